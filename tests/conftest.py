@@ -26,14 +26,19 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "both_databases: a test of `demo_site` on PostgreSQL too")
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("database") == "postgresql":
-        items[:] = [item for item in items if _uses_django_database(item)]
+        items[:] = [item for item in items if _runs_on_both_databases(item)]
 
 
-def _uses_django_database(item):
+def _runs_on_both_databases(item):
     fixtures = {"db", "transactional_db", "django_db_setup"}
-    return item.get_closest_marker("django_db") or fixtures.intersection(item.fixturenames)
+    is_marked = item.get_closest_marker("django_db") or item.get_closest_marker("both_databases")
+    return is_marked or fixtures.intersection(item.fixturenames)
 
 
 @pytest.hookimpl(wrapper=True)

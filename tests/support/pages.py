@@ -3,9 +3,13 @@
 `page` is a visitor who has not signed in; `open_page(**options)` makes more, with the options of
 Playwright's `new_context` (PHONE, color_scheme="dark", java_script_enabled=False). Their addresses
 are relative to `demo_site`. A test fails if any of them logged an error that it did not expect.
+
+Under `--database=postgresql` the site runs on PostgreSQL and Redis with a worker, and the tests
+marked `both_databases` run again.
 """
 
 import json
+from contextlib import ExitStack
 from urllib.parse import urlencode
 
 import pytest
@@ -81,10 +85,16 @@ class Lab:
 
 
 @pytest.fixture(scope="session")
-def demo_site(tmp_path_factory):
+def demo_site(request, tmp_path_factory):
     """A server with the demo's public projects. Leave those as they are: change a `lab`."""
-    folder = tmp_path_factory.mktemp("demo")
-    with Site(folder, "--workers", "1", "--demo") as site:
+    folder, variables = tmp_path_factory.mktemp("demo"), {}
+    if request.config.getoption("database") == "postgresql":
+        variables["DATABASE_URL"] = request.getfixturevalue("postgresql").new_database()
+        variables["REDIS_URL"] = request.getfixturevalue("redis").url.removesuffix("0") + "9"
+    with ExitStack() as stack:
+        site = stack.enter_context(Site(folder, "--workers", "1", "--demo", **variables))
+        if variables:
+            stack.enter_context(site.worker())
         printed = site.run("shell", "--no-imports", "-c", _PREPARE)
         site.sessions, site.spare_projects = json.loads(printed.splitlines()[-1])
         yield site

@@ -29,6 +29,7 @@ def settled(page, query):
     expect(page.locator(".htmx-request, .htmx-settling, .htmx-added")).to_have_count(0)
 
 
+@pytest.mark.both_databases
 def test_the_grid_follows_the_form_without_a_page_load_and_back_works(builder):
     settled(builder, "by=pti")
     expect(builder.locator("#finding")).to_contain_text(re.compile("pti=on measured .* lower"))
