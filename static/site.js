@@ -56,6 +56,32 @@
     }
   }, true);
 
+  // A second click on a form that is on its way is dropped. The server would drop it too.
+  const sending = new Set();
+  document.addEventListener("submit", (event) => {
+    if (event.defaultPrevented || event.target.method !== "post") return;
+    if (sending.has(event.target)) return event.preventDefault();
+    sending.add(event.target);
+    // No event tells of a navigation that was stopped.
+    setTimeout(() => sending.delete(event.target), 5000);
+  });
+  window.addEventListener("pageshow", () => sending.clear());
+  document.addEventListener("htmx:confirm", (event) => {
+    if (!sending.has(event.target)) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, true);
+  document.addEventListener("htmx:beforeSend", ({ target, detail }) => {
+    const { verb, triggeringEvent } = detail.requestConfig;
+    if (verb !== "post" || !["submit", "click"].includes(triggeringEvent?.type)) return;
+    // A form that previews itself as it changes saves nothing.
+    if (target.matches("[data-latest]")) return;
+    sending.add(target);
+    detail.xhr.addEventListener("loadend", () => {
+      if (!detail.xhr.getResponseHeader("HX-Redirect")) sending.delete(target);
+    });
+  });
+
   document.addEventListener("change", (event) => {
     if (event.target.closest("[data-submit]")) event.target.form?.requestSubmit();
   });

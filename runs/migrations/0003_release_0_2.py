@@ -7,6 +7,15 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Submission",
+            fields=[
+                ("key", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ("page", models.CharField(max_length=64)),
+                ("reply", models.BinaryField(null=True)),
+                ("expires_at", models.DateTimeField()),
+            ],
+        ),
         migrations.AddField(
             model_name="change",
             name="deleted",

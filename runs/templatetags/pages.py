@@ -4,6 +4,7 @@ import shlex
 from datetime import datetime
 
 from django import template
+from django.forms import BaseForm
 from django.template.context import Context
 from django.templatetags.static import static
 from django.utils import timezone
@@ -12,7 +13,7 @@ from django.utils.html import format_html
 from benchdash import __version__
 from runs.compare import wording
 from runs.models import Project
-from runs.web import frame
+from runs.web import frame, stale_forms
 from runs.web.markdown import render_markdown
 
 register = template.Library()
@@ -45,6 +46,13 @@ def connecting(context: Context) -> dict[str, str]:
         "set_up": f"curl -O {site}/agent.pyz\n"
         f"export BENCHDASH_URL={site} BENCHDASH_PROJECT={slug} BENCHDASH_TOKEN=...",
     }
+
+
+@register.simple_tag
+def opened_with(form: BaseForm | None = None, **values: object) -> str:
+    """For an edit form: `{% opened_with form %}`, or `{% opened_with notes=run.notes %}`."""
+    digests = stale_forms.digests_of_form(form) if form else stale_forms.digests_of(values)
+    return format_html('<input type="hidden" name="{}" value="{}">', stale_forms.FIELD, digests)
 
 
 @register.filter

@@ -6,6 +6,7 @@ from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
 from runs.problems import Refusal
+from runs.web import stale_forms
 
 _HEADINGS = {
     401: "Sign in to do that",
@@ -23,6 +24,8 @@ class RefusalPages(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, Refusal):
             return error_page(request, exception.status, exception.message)
+        if isinstance(exception, stale_forms.EditConflict):
+            return _conflict_page(request, exception)
         return None
 
 
@@ -38,7 +41,23 @@ def error_page(
         # A request can fail before the middleware has found out who sent it.
         known = request if hasattr(request, "user") and not anonymous else None
         return HttpResponse(render_to_string("error.html", context, known), status=status)
-    response = render(None, "parts/alert.html", context, status=status)
+    return _as_alert(render(None, "parts/alert.html", context, status=status))
+
+
+def _conflict_page(request: HttpRequest, conflict: stale_forms.EditConflict) -> HttpResponse:
+    posted = [
+        (name, value)
+        for name, values in request.POST.lists()
+        for value in values
+        if name not in ("csrfmiddlewaretoken", stale_forms.FIELD)
+    ]
+    context = {"conflict": conflict, "posted": posted}
+    if _wants_fragment(request):
+        return _as_alert(render(request, "parts/conflict.html", context, status=409))
+    return render(request, "conflict.html", context, status=409)
+
+
+def _as_alert(response: HttpResponse) -> HttpResponse:
     response.headers["HX-Retarget"] = "#page-alert"
     response.headers["HX-Reswap"] = "innerHTML"
     response.headers["HX-Reselect"] = ".notice"

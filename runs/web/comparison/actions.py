@@ -1,5 +1,6 @@
 """The forms on a comparison's page. None of them changes a figure."""
 
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
 
@@ -8,9 +9,11 @@ from runs.access.quotas import admit_comparison
 from runs.access.rights import Right, Visitor, comparison_for, require
 from runs.compare import lifecycle, previews
 from runs.compare.evidence import finished_document
+from runs.models import Comparison
 from runs.problems import Refusal
 from runs.web.comparison.showing import question_url
 from runs.web.outcome import go_to, text_of
+from runs.web.stale_forms import changed_values
 
 _LONGEST_TITLE, _LONGEST_NOTES = 200, 100_000
 
@@ -29,11 +32,13 @@ def save(request: HttpRequest, id: str) -> HttpResponse:
 @require_POST
 def describe(request: HttpRequest, id: str) -> HttpResponse:
     comparison = comparison_for(Visitor.of(request), id, Right.EDIT)
-    lifecycle.describe(
-        comparison,
-        title=text_of(request.POST, "title", _LONGEST_TITLE),
-        notes=text_of(request.POST, "notes", _LONGEST_NOTES),
-    )
+    typed = {
+        "title": text_of(request.POST, "title", _LONGEST_TITLE),
+        "notes": text_of(request.POST, "notes", _LONGEST_NOTES),
+    }
+    with transaction.atomic():
+        current = Comparison.objects.select_for_update().values(*typed).get(pk=comparison.pk)
+        lifecycle.describe(comparison, **changed_values(request.POST, typed, current))
     return go_to(request, comparison.get_absolute_url(), "Saved the title and the notes.")
 
 
