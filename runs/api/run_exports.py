@@ -1,6 +1,6 @@
 """Any selection of runs as one streamed file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
@@ -10,8 +10,10 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from runs.api.base import ERRORS, site_url
-from runs.api.run_lines import csv_lines, json_lines
+from runs.api.run_lines import PAGE, csv_lines, json_lines
 from runs.api.runs import SELECTING, selection_for
+from runs.catalog import Selection, select
+from runs.models.snapshot import snapshot
 
 #: Its quote is never closed, so that a parser of CSV or of JSON fails on it.
 CUT_SHORT = b'"benchdash: this export failed here and is incomplete. Download it again.\n'
@@ -25,8 +27,7 @@ class RunsAsCSV(APIView):
     )
     def get(self, request: Request, project: str) -> StreamingHttpResponse:
         """A row for each run: its fields, then its dimensions, then its metrics."""
-        lines = csv_lines(selection_for(request, project), site_url(request))
-        return _streamed(lines, "text/csv; charset=utf-8", f"{project}-runs.csv")
+        return _streamed(request, project, csv_lines, "text/csv; charset=utf-8", "csv")
 
 
 class RunsAsJSONLines(APIView):
@@ -37,23 +38,36 @@ class RunsAsJSONLines(APIView):
     )
     def get(self, request: Request, project: str) -> StreamingHttpResponse:
         """A line for each run, as in the list of runs."""
-        lines = json_lines(selection_for(request, project), site_url(request))
-        return _streamed(lines, "application/x-ndjson", f"{project}-runs.jsonl")
+        return _streamed(request, project, json_lines, "application/x-ndjson", "jsonl")
 
 
-def _streamed(pages: Iterator[bytes], content_type: str, name: str) -> StreamingHttpResponse:
-    # Read before the headers are sent, so that most failures still get a status of their own.
-    first = next(pages)
+def _streamed(
+    request: Request,
+    project: str,
+    lines: Callable[[Selection, str], Iterator[bytes]],
+    content_type: str,
+    extension: str,
+) -> StreamingHttpResponse:
+    checked, site = selection_for(request, project), site_url(request)
+
+    def pages() -> Iterator[bytes]:
+        """The response closes this, and so ends the snapshot, also when the client goes away."""
+        with snapshot():
+            yield from lines(select(checked.project, [one.text for one in checked.filters]), site)
 
     def body() -> Iterator[bytes]:
-        yield first
         try:
-            yield from pages
+            yield from pages()
         except Exception:
             # Raising drops the connection short of the last chunk. A proxy that speaks HTTP/1.0
             # hides that, so the file has to say it too.
             yield CUT_SHORT
             raise
 
-    disposition = content_disposition_header(True, name) or "attachment"
-    return StreamingHttpResponse(body(), content_type, headers={"Content-Disposition": disposition})
+    # One page is read at once, so that a failure gets a status of its own. More are not begun
+    # here: middleware would then run inside the snapshot, and might drop the response unclosed.
+    content = list(pages()) if checked.at_most() <= PAGE else body()
+    disposition = content_disposition_header(True, f"{project}-runs.{extension}") or "attachment"
+    return StreamingHttpResponse(
+        content, content_type, headers={"Content-Disposition": disposition}
+    )

@@ -13,7 +13,7 @@ _FIELDS = (
     "id", "url", "status", "started_at", "excluded", "experiment", "batch", "repetition", "upload",
     "n",
 )  # fmt: skip
-_PAGE = 2000
+PAGE = 2000
 
 
 def json_lines(selection: Selection, site: str) -> Iterator[bytes]:
@@ -53,10 +53,13 @@ def _number_fields(figures: list[float | None]) -> str:
 
 
 def _pages(selection: Selection) -> Iterator[list[RunRecord]]:
-    """Without runs that arrive meanwhile, whose dimensions a header could not have foreseen."""
-    newest = int(selection.catalog.buckets["newest"].max(initial=0))
-    for records in stream(selection, _PAGE):
-        yield [run for run in records if run.pk <= newest]
+    """Raises unless they hold as many runs as were counted, so that no short file ends well."""
+    expected, sent = selection.count(), 0
+    for records in stream(selection, PAGE):
+        sent += len(records)
+        yield records
+    if sent != expected:
+        raise RuntimeError(f"An export found {sent:,} runs where {expected:,} had been counted.")
 
 
 def _metrics_with_sd(selection: Selection) -> list[str]:

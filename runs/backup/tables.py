@@ -1,7 +1,7 @@
 """The tables as they were after given migrations, and what the two databases do differently."""
 
-from collections.abc import Collection, Generator, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Generator
+from contextlib import closing
 from typing import Any
 
 import psycopg
@@ -55,21 +55,6 @@ def columns_of(model: type[Model]) -> dict[str, str]:
 
 def existing_tables() -> list[str]:
     return [name for name in connection.introspection.table_names() if name.startswith(f"{APP}_")]
-
-
-@contextmanager
-def one_moment() -> Iterator[None]:
-    """Every read inside sees the same state, and no writer waits for it.
-
-    Not `atomic`, which takes SQLite's write lock.
-    """
-    is_sqlite = connection.vendor == "sqlite"
-    with connection.cursor() as cursor:
-        cursor.execute("BEGIN" if is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-        try:
-            yield
-        finally:
-            cursor.execute("ROLLBACK")
 
 
 def rows_of(model: type[Model]) -> Generator[tuple[Any, ...], None, None]:

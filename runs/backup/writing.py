@@ -16,6 +16,7 @@ from django.utils import timezone
 from benchdash import __version__
 from runs.backup import manifest, tables
 from runs.backup.manifest import Manifest, Table
+from runs.models.snapshot import snapshot
 from runs.problems import Refusal
 
 # SQLite gives times without their zone.
@@ -44,7 +45,7 @@ def save_backup(path: Path) -> Manifest:
 
 def write_backup(output: IO[bytes]) -> Manifest:
     """It does not migrate first, so a new release can back up the database of an old one."""
-    with tables.one_moment():
+    with snapshot():
         started = timezone.now().isoformat(timespec="seconds")
         migrations = _checked(tables.applied_migrations())
         with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:

@@ -26,32 +26,40 @@ class _Tally:
     bucket_ids: NDArray[np.int64]
     #: Four rows: a bucket's place, an experiment's number, its runs there, and the newest one's id.
     rows: NDArray[np.int64]
+    #: Each experiment's number. They count from 0, in this order.
+    numbers: Mapping[str, int]
+
+
+_NOTHING = _Tally(0, np.empty(0, np.int64), np.empty((4, 0), np.int64), {})
 
 
 class Experiments:
-    """One project's. Nothing is read until it is first asked for."""
+    """One catalogue's. Nothing is read until it is first asked for."""
 
-    def __init__(self) -> None:
-        self._numbers: dict[str, int] = {}
-        self._tally = _Tally(0, np.empty(0, np.int64), np.empty((4, 0), np.int64))
+    def __init__(self, tally: _Tally = _NOTHING) -> None:
+        self._tally = tally
         self._lock = threading.Lock()
+
+    def successor(self) -> "Experiments":
+        """For a later catalogue, which starts from what has been counted for this one."""
+        return Experiments(self._tally)
 
     def newest(
         self,
         project: Project,
+        revision: int,
         buckets: Mapping[str, NDArray[np.int64]],
         passes: NDArray[np.bool_],
         limit: int,
     ) -> list[tuple[str, int]]:
-        """(experiment, runs) in those of a catalogue's buckets that pass, newest first."""
+        """(experiment, runs) in those of the catalogue's buckets that pass, newest first."""
         with self._lock:
-            revision = int(buckets["revision"].max(initial=0))
-            if self._tally.revision < revision:
-                self._tally = self._caught_up(project, buckets, revision)
-            tally, names = self._tally, list(self._numbers)
-        if len(tally.bucket_ids) > len(passes):
-            # Another request has brought the tally past this catalogue.
-            passes = np.isin(tally.bucket_ids, buckets["id"][passes])
+            if (tally := self._tally).revision != revision:
+                tally = self._caught_up(project, buckets, revision)
+                # Outside a snapshot, the runs that were counted may be of another revision.
+                if Project.objects.filter(pk=project.pk, revision=revision).exists():
+                    self._tally = tally
+        names = list(tally.numbers)
         selected = np.flatnonzero(passes[tally.rows[0]])
         numbers, counts, run_ids = (row[selected] for row in tally.rows[1:])
         totals = np.bincount(numbers, counts, len(names))
@@ -71,8 +79,9 @@ class Experiments:
             found = Run.objects.filter(Among(F("bucket_id"), changed.tolist()))
         found = found.exclude(experiment="")
         counted = found.values_list("bucket_id", "experiment").annotate(Count("id"), Max("id"))
+        numbers = dict(old.numbers)
         numbered = [
-            (bucket, self._numbers.setdefault(name, len(self._numbers)), count, newest)
+            (bucket, numbers.setdefault(name, len(numbers)), count, newest)
             for bucket, name, count, newest in counted
         ]
         new = np.array(numbered, np.int64).reshape(-1, 4).T
@@ -84,4 +93,4 @@ class Experiments:
             kept = np.vstack([np.searchsorted(ids, old.bucket_ids)[kept[0]], kept[1:]])
         if (is_stale := is_changed[kept[0]]).any():
             kept = kept.compress(~is_stale, axis=1)
-        return _Tally(revision, ids, np.hstack([kept, new]))
+        return _Tally(revision, ids, np.hstack([kept, new]), numbers)

@@ -9,6 +9,7 @@ from runs.catalog.filters import filter_for
 from runs.catalog.selection import select
 from runs.dimensions import HOST_FACTS, sort_key
 from runs.models import Project, Run
+from runs.models.snapshot import snapshot
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,7 @@ class Period:
     changes: dict[str, tuple[str, str]]
 
 
+@snapshot()
 def hosts_of(project: Project) -> list[Host]:
     selection = select(project, ["host!="])
     counts = {f.key: dict(f.values) for f in selection.facets() if f.key == "host"}.get("host", {})
@@ -49,6 +51,7 @@ def hosts_of(project: Project) -> list[Host]:
     return sorted(hosts, key=lambda host: sort_key("host", host.name))
 
 
+@snapshot()
 def periods_of(project: Project, host: str) -> list[Period]:
     """Oldest first. A run whose start is not known is placed at the time of its upload."""
     selection = select(project, [filter_for("host", host)])

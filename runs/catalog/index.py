@@ -1,13 +1,13 @@
 """Each project's buckets in memory, brought up to date from the rows that changed.
 
-The database stays the only state: a process that starts afresh, or drops a project from its
-cache, reads the same catalogue again.
+The database stays the only state. A catalogue is used, or built upon, only if the database has been
+at its revision, so none outlives a restore or a rollback. See `runs.models.revision`.
 """
 
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -19,10 +19,15 @@ from runs.catalog.experiments import Experiments
 from runs.catalog.sets import Dimensions, SetTable
 from runs.dimensions import is_environment
 from runs.models import Bucket, DimensionSet, Layout, Project
+from runs.models.revision import newest_reached
+from runs.models.snapshot import snapshot, snapshot_memo
 from runs.models.sql import Among
+from runs.problems import Refusal
 
 STATUSES = ("ok", "incomplete", "failed")
 _CACHED_PROJECTS = 64
+#: A reader whose snapshot is older than all of these reads the whole catalogue again.
+_KEPT_REVISIONS = 4
 _COLUMNS = (
     "id",
     "environment",
@@ -74,6 +79,8 @@ class Catalog:
     environments: SetTable = field(default_factory=SetTable)
     cases: SetTable = field(default_factory=SetTable)
     layouts: list[tuple[str, ...]] = field(default_factory=list)
+    #: By id, each layout's place in `layouts`.
+    layout_places: Mapping[int, int] = field(default_factory=dict)
     experiments: Experiments = field(default_factory=Experiments)
 
     @property
@@ -120,11 +127,15 @@ class Catalog:
         }
 
 
+class ProjectGone(Refusal):
+    status = 404
+
+
 class _Entry:
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.catalog = Catalog(0, {name: np.empty(0, np.int64) for name in _COLUMNS})
-        self.layout_places: dict[int, int] = {}
+        #: The one that the database was last seen at comes first.
+        self.catalogs: tuple[Catalog, ...] = ()
 
 
 _entries: OrderedDict[str, _Entry] = OrderedDict()
@@ -132,20 +143,24 @@ _entries_lock = threading.Lock()
 
 
 def catalog_of(project: Project, *, fresh: bool = False) -> Catalog:
-    """The catalogue, at least as new as `project` was when it was loaded, or as now if `fresh`.
+    """In a snapshot, the catalogue of just that state.
 
-    Do not call it in a transaction after `Ledger.close`: that could still be rolled back.
+    Otherwise it is at least as new as `project` was when it was loaded, or as now if `fresh`.
     """
     with _entries_lock:
         entry = _entries.get(project.salt) or _entries.setdefault(project.salt, _Entry())
         _entries.move_to_end(project.salt)
         if len(_entries) > _CACHED_PROJECTS:
             _entries.popitem(last=False)
-    if fresh or entry.catalog.revision < project.revision:
-        with entry.lock:
-            if fresh or entry.catalog.revision < project.revision:
-                entry.catalog = _caught_up(entry, project)
-    return entry.catalog
+    if (memo := snapshot_memo()) is not None:
+        if project.salt not in memo:
+            memo[project.salt] = _current(entry, project)
+        return memo[project.salt]
+    kept = entry.catalogs
+    if kept and kept[0].revision == project.revision and not fresh:
+        return kept[0]
+    with snapshot():
+        return _current(entry, project)
 
 
 def groups_of(project: Project, bucket_ids: Iterable[int]) -> dict[int, Group]:
@@ -160,8 +175,30 @@ def groups_of(project: Project, bucket_ids: Iterable[int]) -> dict[int, Group]:
     return catalog.groups_at(places)
 
 
-def _caught_up(entry: _Entry, project: Project) -> Catalog:
-    old = entry.catalog
+def _current(entry: _Entry, project: Project) -> Catalog:
+    kept = {catalog.revision: catalog for catalog in entry.catalogs}
+    revision, reached = _newest_reached(project, kept)
+    if revision in kept and entry.catalogs[0] is kept[revision]:
+        return kept[revision]
+    with entry.lock:
+        if built_meanwhile := {c.revision: c for c in entry.catalogs if c.revision not in kept}:
+            kept |= built_meanwhile
+            revision, reached = _newest_reached(project, kept)
+        catalog = kept.get(reached) or Catalog(0, dict.fromkeys(_COLUMNS, np.empty(0, np.int64)))
+        if reached != revision:
+            catalog = _caught_up(catalog, project, revision)
+        others = [one for one in entry.catalogs if one.revision != catalog.revision]
+        entry.catalogs = (catalog, *others)[:_KEPT_REVISIONS]
+    return catalog
+
+
+def _newest_reached(project: Project, revisions: Iterable[int]) -> tuple[int, int]:
+    if found := newest_reached(project, list(revisions)):
+        return found
+    raise ProjectGone("not-found", "This project has just been deleted.")
+
+
+def _caught_up(old: Catalog, project: Project, revision: int) -> Catalog:
     # Revisions are committed in order, so one statement sees all of them up to the newest it sees.
     rows = sorted(
         Bucket.objects.filter(project=project, revision__gt=old.revision).values_list(
@@ -179,26 +216,34 @@ def _caught_up(entry: _Entry, project: Project) -> Catalog:
     ids, environments, cases, layouts, statuses, excluded, counts, newest, revisions = (
         zip(*rows, strict=True) if rows else [()] * len(_COLUMNS)
     )
-    if missing := list(set(layouts).difference(entry.layout_places)):
-        for pk, names in Layout.objects.filter(Among(F("id"), missing)).values_list(
-            "id", "metrics"
-        ):
-            entry.layout_places[pk] = len(old.layouts)
-            old.layouts.append(tuple(names.split()))
+    layout_places, names = dict(old.layout_places), list(old.layouts)
+    if missing := list(set(layouts).difference(layout_places)):
+        found = Layout.objects.filter(Among(F("id"), missing))
+        for pk, metrics in found.values_list("id", "metrics"):
+            layout_places[pk] = len(names)
+            names.append(tuple(metrics.split()))
+    environment_sets = _with_sets(old.environments, environments)
+    case_sets = _with_sets(old.cases, cases)
     changed: tuple[Any, ...] = (
         ids,
-        _places(old.environments, environments),
-        _places(old.cases, cases),
-        [entry.layout_places[layout] for layout in layouts],
+        list(map(environment_sets.places.__getitem__, environments)),
+        list(map(case_sets.places.__getitem__, cases)),
+        [layout_places[layout] for layout in layouts],
         [STATUSES.index(status) for status in statuses],
         excluded,
         counts,
         newest,
         revisions,
     )
-    buckets = _merged(old.buckets, dict(zip(_COLUMNS, changed, strict=True)))
-    revision = max(old.revision, project.revision, *revisions)
-    return replace(old, revision=revision, buckets=buckets)
+    return Catalog(
+        max([revision, *revisions]),
+        _merged(old.buckets, dict(zip(_COLUMNS, changed, strict=True))),
+        environment_sets,
+        case_sets,
+        names,
+        layout_places,
+        old.experiments.successor(),
+    )
 
 
 def _merged(old: Mapping[str, Integers], rows: Mapping[str, Any]) -> dict[str, Integers]:
@@ -219,9 +264,8 @@ def _merged(old: Mapping[str, Integers], rows: Mapping[str, Any]) -> dict[str, I
     return merged
 
 
-def _places(table: SetTable, set_ids: Iterable[int]) -> list[int]:
+def _with_sets(table: SetTable, set_ids: Iterable[int]) -> SetTable:
     if missing := [set_id for set_id in set(set_ids) if set_id not in table.places]:
         found = DimensionSet.objects.filter(Among(F("id"), missing))
-        for set_id, facts, labels in found.values_list("id", "facts", "labels"):
-            table.add(set_id, facts, labels)
-    return [table.places[set_id] for set_id in set_ids]
+        return table.extended(found.values_list("id", "facts", "labels"))
+    return table

@@ -40,7 +40,7 @@ def page_of(
 
 
 def stream(selection: Selection, size: int = 5000) -> Iterator[list[RunRecord]]:
-    """Every selected run, in constant memory and without holding a transaction open."""
+    """Every selected run, in constant memory. Call `select` and this in one `snapshot`."""
     page = page_of(selection, limit=size)
     yield page.records
     while page.next is not None:

@@ -88,8 +88,11 @@ class Selection:
         It reads the selected runs, except for the experiments of a selection by dimensions alone.
         """
         if key == "experiment" and not self.row_condition:
-            experiments, buckets = self.catalog.experiments, self.catalog.buckets
-            return Facet(key, experiments.newest(self.project, buckets, self.passes, limit))
+            catalog = self.catalog
+            newest = catalog.experiments.newest(
+                self.project, catalog.revision, catalog.buckets, self.passes, limit
+            )
+            return Facet(key, newest)
         present = self.queryset().exclude(**{key: ""})
         counted = present.values_list(key).annotate(runs=Count("id"), newest=Max("id"))
         return Facet(key, [row[:2] for row in counted.order_by("-newest")[:limit]])

@@ -1,7 +1,6 @@
 """A project's dimension sets in memory, with one array of value codes for each key."""
 
-import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,30 +28,37 @@ class KeyColumn:
 
 
 class SetTable:
-    """It only grows, so a set's place in it never changes and threads can share it."""
+    """Never changed. A set keeps its place in the tables that `extended` makes."""
 
     def __init__(self) -> None:
         self.sets: list[Dimensions] = []
         self.places: dict[int, int] = {}
         self.keys: frozenset[str] = frozenset()
         self._columns: dict[str, KeyColumn] = {}
-        self._lock = threading.Lock()
 
-    def add(self, set_id: int, facts: Mapping[str, str], labels: Mapping[str, str]) -> None:
-        values = resolve(facts, labels) if labels else facts
-        self.places[set_id] = len(self.sets)
-        self.sets.append(Dimensions(facts, labels, values))
-        if not self.keys.issuperset(values):
-            self.keys = self.keys.union(values)
+    def extended(
+        self, rows: Iterable[tuple[int, Mapping[str, str], Mapping[str, str]]]
+    ) -> "SetTable":
+        """A table with these sets as well: (id, facts, labels)."""
+        table = SetTable()
+        table.sets, table.places = self.sets.copy(), self.places.copy()
+        table._columns = self._columns.copy()
+        keys = set(self.keys)
+        for set_id, facts, labels in rows:
+            values = resolve(facts, labels) if labels else facts
+            table.places[set_id] = len(table.sets)
+            table.sets.append(Dimensions(facts, labels, values))
+            keys.update(values)
+        table.keys = frozenset(keys)
+        return table
 
     def column(self, key: str) -> KeyColumn:
         column = self._columns.get(key)
         if column is None or len(column.codes) < len(self.sets):
-            with self._lock:
-                column = self._columns[key] = self._extended(key, self._columns.get(key))
+            column = self._columns[key] = self._completed(key, column)
         return column
 
-    def _extended(self, key: str, old: KeyColumn | None) -> KeyColumn:
+    def _completed(self, key: str, old: KeyColumn | None) -> KeyColumn:
         old = old or KeyColumn(("",), np.empty(0, np.intp))
         added = [one.values.get(key, "") for one in self.sets[len(old.codes) :]]
         values = tuple(sorted({*old.values, *added}, key=lambda value: sort_key(key, value)))

@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.db import Error, connection
 from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Greatest
 from django.utils import timezone
 from kombu.exceptions import KombuError
 from redis import RedisError
@@ -27,6 +28,8 @@ from runs.access.outages import is_outage
 from runs.compare.spec import Spec
 from runs.compare.validation import selection_for
 from runs.models import Comparison
+from runs.models.revision import has_reached
+from runs.models.snapshot import snapshot
 from runs.problems import Refusal
 from runs.slots import Slots
 
@@ -81,9 +84,10 @@ def work_on(pk: int) -> None:
 
     An outage is raised. The claim then lapses, and `recover` finds the row again.
     """
-    row = pending().filter(pk=pk)
     while _unclaimed().filter(pk=pk).update(claimed_at=timezone.now(), attempts=F("attempts") + 1):
         comparison = Comparison.objects.select_related("project").get(pk=pk)
+        # A restore may give its id to another comparison while this one is computed.
+        row = pending().filter(pk=pk, public_id=comparison.public_id)
         if comparison.attempts > MAX_ATTEMPTS:
             message = (
                 f"The worker stopped or lost its database on each of {MAX_ATTEMPTS} tries. "
@@ -137,7 +141,7 @@ def drop_queue() -> None:
 def _attempt(comparison: Comparison, row: QuerySet[Comparison]) -> None:
     from runs.compare.compute import compute
 
-    with _heartbeat(row):
+    with _heartbeat(row), snapshot():
         spec = Spec.from_json(comparison.request)
         selection = selection_for(comparison.project, spec)
         is_long = selection.at_most() > LONG_FROM_RUNS and selection.count() > LONG_FROM_RUNS
@@ -145,10 +149,12 @@ def _attempt(comparison: Comparison, row: QuerySet[Comparison]) -> None:
             computed = compute(spec, selection) if has_turn else None
     if computed:
         columns = {name: getattr(computed, name) for name in Computed.__dataclass_fields__}
-        row.update(status=Comparison.Status.DONE, **columns)
-    else:
-        # `recover` offers it again shortly. Waiting here would take the place that is kept free.
-        row.update(claimed_at=None, attempts=F("attempts") - 1)
+        # Not if a restore has meanwhile taken away the runs that it was computed from.
+        still_true = row.filter(has_reached(computed.revision))
+        if still_true.update(status=Comparison.Status.DONE, **columns):
+            return
+    # `recover` offers it again shortly. Waiting here would take the place that is kept free.
+    row.update(claimed_at=None, attempts=Greatest(F("attempts") - 1, 0))
 
 
 def _queue(pk: int) -> bool:

@@ -23,6 +23,7 @@ from runs.history.spec import TIME, HistorySpec
 from runs.history.timeline import Timeline, timeline_of
 from runs.metrics import Metric, headline
 from runs.models import Project
+from runs.models.snapshot import snapshot
 from runs.problems import Refusal
 from runs.stats.arrays import Indices, combine, counts, figures, varies_within
 from runs.stats.changepoints import Step
@@ -35,6 +36,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 
 
+@snapshot()
 def history_of(project: Project, spec: HistorySpec) -> History:
     """Of the good runs that pass the filters. With no such runs, it has no series."""
     selection = select(project, [*spec.filter, "status=ok", "excluded=false"])

@@ -16,6 +16,7 @@ from runs.compare import previews
 from runs.compare.spec import FIELDS, Spec
 from runs.jsontext import storable
 from runs.models import Comparison, Project
+from runs.models.snapshot import snapshot
 from runs.problems import Refusal
 from runs.report.view import View
 from runs.web.browse.address import filters_of
@@ -74,6 +75,7 @@ def _preview(request: HttpRequest, project: Project, spec: Spec) -> Comparison:
     return previews.preview_of(project, spec, partial(admit_comparison, request))
 
 
+@snapshot()
 def _form(project: Project, spec: Spec, answered: Spec, view: View) -> dict[str, Any]:
     offer = Offer.of(select(project, spec.filter))
     free = {key: note for key, note in offer.dimensions.items() if key not in spec.by}

@@ -19,12 +19,14 @@ from runs.problems import Refusal
 from runs.web.builder import sent
 from runs.web.builder.controls import Offer, Picker, options_of
 from runs.web.figures import figure_text
+from runs.web.snapshot import in_snapshot
 from runs.web.snippets import python_call, snippets_for, with_query
 
 _SERIES = 24
 
 
 @require_safe
+@in_snapshot
 def history(request: HttpRequest, project: str) -> HttpResponse:
     # Imported here because ruptures takes a second, which no other request should pay.
     from runs.history.build import history_of
