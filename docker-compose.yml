@@ -17,6 +17,8 @@ x-benchdash: &benchdash
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env, as docs/operating.md shows}
     REDIS_URL: redis://redis:6379/0
     BENCHDASH_SECRET_KEY: ${BENCHDASH_SECRET_KEY:?set it in .env, as docs/operating.md shows}
+    # While this is loopback, a proxy on the host is believed about its clients' addresses.
+    BENCHDASH_PUBLISHED_ON: ${BENCHDASH_LISTEN:-127.0.0.1:8000}
     # Passed on where .env sets them.
     BENCHDASH_PUBLIC_URL:
     BENCHDASH_ALLOWED_HOSTS:
@@ -27,6 +29,7 @@ x-benchdash: &benchdash
     BENCHDASH_KEEP_PREVIEWS_HOURS:
     BENCHDASH_MAX_UPLOAD_BYTES:
     BENCHDASH_MAX_UNPACKED_BYTES:
+    BENCHDASH_MAX_UPLOAD_MEMORY_BYTES:
     BENCHDASH_MAX_ARCHIVE_FILES:
     BENCHDASH_MAX_LINE_LENGTH:
     BENCHDASH_MAX_JSON_DEPTH:

@@ -29,7 +29,11 @@ def main() -> None:
     except OperationalError as error:
         if "--traceback" in sys.argv:
             raise
+        from runs.access.outages import is_contention
+
         cause = str(error).strip().partition("\n")[0]
+        if is_contention(error):
+            sys.exit(f"benchdash: The database was busy with other work: {cause}. Try again.")
         remedy = (
             "Check that its disk has room, and that this user may write there."
             if settings.USES_SQLITE

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Sequence
 from dataclasses import asdict
-from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
 from runs.limits import RATES, Limits, variable_for
+
+_OFF, _ON = ["0", "false", "no", "off"], ["1", "true", "yes", "on"]
 
 
 def text(name: str) -> str:
@@ -48,8 +49,7 @@ def choice(name: str, choices: Sequence[str]) -> str:
 
 
 def switch(name: str) -> bool:
-    off, on = ["0", "false", "no", "off"], ["1", "true", "yes", "on"]
-    return choice(name, off + on) in on
+    return choice(name, _OFF + _ON) in _ON
 
 
 def limits() -> Limits:
@@ -59,15 +59,6 @@ def limits() -> Limits:
         least = 0 if limit == "anonymous_comparisons_per_hour" else 1
         values[limit] = (rate if limit in RATES else whole_number)(name, default, least)
     return Limits(**values)
-
-
-def networks(name: str, default: str) -> tuple[IPv4Network | IPv6Network, ...]:
-    try:
-        return tuple(ip_network(word, strict=False) for word in words(name, default))
-    except ValueError as error:
-        raise ImproperlyConfigured(
-            f"{name} must list addresses or networks, such as 10.0.0.0/8: {error}."
-        ) from None
 
 
 def url(name: str, schemes: Sequence[str], example: str) -> str:
@@ -83,6 +74,30 @@ def url(name: str, schemes: Sequence[str], example: str) -> str:
             f"{name} must look like {example}. Percent-encode any of / ? # @ in a password."
         )
     return value
+
+
+def redis_url(name: str) -> tuple[str, dict[str, Any]]:
+    """The URL without its `ssl_` parameters, and those as arguments of redis-py's connection.
+
+    Left in the URL, they mean different things to Celery, which verifies nothing unless told to.
+    """
+    value = url(name, ["redis", "rediss"], "redis://:PASSWORD@HOST:6379/0")
+    parts = urlsplit(value)
+    query = dict(parse_qsl(parts.query))
+    tls: dict[str, Any] = {key: query.pop(key) for key in list(query) if key.startswith("ssl_")}
+    if parts.scheme != "rediss":
+        if tls:
+            raise ImproperlyConfigured(f"{name} has ssl_ parameters, so start it with rediss://.")
+        return value, {}
+    for key in ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile"):
+        if key in tls and not os.access(tls[key], os.R_OK):
+            raise ImproperlyConfigured(f"{key} in {name} names {tls[key]}, which cannot be read.")
+    verify = tls.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if verify not in ("required", "optional", "none"):
+        raise ImproperlyConfigured(f"ssl_cert_reqs in {name} must be required or none.")
+    tls["ssl_cert_reqs"] = verify
+    tls["ssl_check_hostname"] = tls.get("ssl_check_hostname", "on").lower() not in _OFF
+    return parts._replace(query=urlencode(query)).geturl(), tls
 
 
 def site_address(name: str) -> str:

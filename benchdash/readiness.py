@@ -78,5 +78,9 @@ def _backlog() -> tuple[int | None, float | None]:
 @cache
 def _redis() -> Any:
     return Redis.from_url(
-        settings.REDIS_URL, socket_timeout=1, socket_connect_timeout=1, retry=None
+        settings.REDIS_URL,
+        socket_timeout=1,
+        socket_connect_timeout=1,
+        retry=None,
+        **settings.REDIS_TLS,
     )

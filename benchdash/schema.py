@@ -7,23 +7,22 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from django.core.management import CommandError, call_command
-from django.db import connection
+from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from benchdash import __version__
 
-_ADVISORY_LOCK = 0x62656E6368
+#: Not the number that 0.1.0 used, which a pooled connection may hold for as long as it lives.
+_ADVISORY_LOCK = 0x62656E636832
 
 
 @contextmanager
 def start_up_lock() -> Iterator[None]:
+    """On PostgreSQL it is one transaction, since PgBouncer keeps no session for longer."""
     if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
-            try:
-                yield
-            finally:
-                cursor.execute("SELECT pg_advisory_unlock(%s)", [_ADVISORY_LOCK])
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_ADVISORY_LOCK])
+            yield
         return
     database = Path(connection.settings_dict["NAME"])
     # SQLite would open such a file for reading without a word, and then refuse every upload.

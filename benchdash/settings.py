@@ -1,5 +1,6 @@
 """Settings, all from the environment. `docs/operating.md` lists the variables."""
 
+import sqlite3
 from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
@@ -7,8 +8,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
-from benchdash import __version__, logs, paths
+from benchdash import __version__, logs, paths, proxies
 from benchdash import environment as env
 
 paths.make_agent_importable()
@@ -32,8 +34,7 @@ if PUBLIC_URL:
     _host = urlsplit(PUBLIC_URL).hostname or ""
     ALLOWED_HOSTS += [f"[{_host}]" if ":" in _host else _host, "localhost", "127.0.0.1"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
-#: Whose X-Forwarded-For is believed.
-TRUSTED_PROXIES = env.networks("BENCHDASH_TRUSTED_PROXIES", "127.0.0.1 ::1")
+TRUSTED_PROXIES = proxies.trusted_proxies()
 if PUBLIC_URL.startswith("https:"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
@@ -50,6 +51,12 @@ KEEP_PREVIEWS = timedelta(hours=env.whole_number("BENCHDASH_KEEP_PREVIEWS_HOURS"
 DATABASE: dict[str, Any] = environ.Env.db_url_config(_DATABASE_URL or "sqlite://")
 USES_SQLITE = DATABASE["ENGINE"].endswith("sqlite3")
 if USES_SQLITE:
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise ImproperlyConfigured(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and storing results needs 3.35 or "
+            "later, for RETURNING. Install benchdash with a Python that has a later SQLite, such "
+            "as conda-forge's, or set DATABASE_URL to use PostgreSQL."
+        )
     if DATABASE["NAME"] == ":memory:":
         DATABASE["NAME"] = str(DATA_DIR / "benchdash.sqlite3")
     # A transaction that starts as a reader cannot wait for the write lock, so all start as writers.
@@ -60,6 +67,8 @@ if USES_SQLITE:
         "PRAGMA journal_size_limit=67108864",
     }
 else:
+    # Such a cursor outlives its transaction, after which PgBouncer may give us another session.
+    DATABASE["DISABLE_SERVER_SIDE_CURSORS"] = True
     DATABASE["OPTIONS"] = {
         "connect_timeout": 5,
         # Without these, a request waits a quarter of an hour for a machine that has vanished.
@@ -72,10 +81,11 @@ else:
 DATABASES = {"default": {**DATABASE, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
 
-REDIS_URL = env.url("REDIS_URL", ["redis", "rediss"], "redis://:PASSWORD@HOST:6379/0")
+REDIS_URL, REDIS_TLS = env.redis_url("REDIS_URL")
 #: Whether comparisons are computed inside the request, as tests that share a transaction need.
 COMPARE_INLINE = False
 CELERY_BROKER_URL = REDIS_URL or "memory://"
+CELERY_BROKER_USE_SSL = REDIS_TLS
 # Publishing must fail at once when Redis is away: the database knows what is pending.
 CELERY_BROKER_TRANSPORT_OPTIONS = {
     "socket_timeout": 1,
@@ -109,6 +119,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "runs.web.policy.ContentSecurityPolicy",
+    "runs.web.double_submit.DoubleSubmitMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

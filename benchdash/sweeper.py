@@ -5,7 +5,7 @@ Any number may run at once, since each step is a conditional update or a delete.
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import count
 
@@ -51,21 +51,29 @@ def clear_expired() -> None:
 
 
 def _sweep(worker: str) -> None:
-    failing = False
+    failing: set[str] = set()
     for round_number in count():
-        steps: list[Callable[[], None]] = [close_old_connections, dispatch.recover]
+        steps: dict[str, Callable[[], None]] = {}
         if worker:
-            steps.insert(0, partial(report_alive, worker))
+            steps["Reporting to Redis"] = partial(report_alive, worker)
+        steps["Checking the database connection"] = close_old_connections
+        steps["Recovering comparisons"] = dispatch.recover
         if round_number % _CLEAR_EVERY == 0:
-            steps.append(clear_expired)
-        try:
-            for step in steps:
-                step()
-            failing = False
-        except Exception as error:
-            if not failing:
-                is_outage = isinstance(error, Error | RedisError)
-                logger.warning("Recovery is held up: %s", error, exc_info=not is_outage)
-            failing = True
+            steps["Clearing old previews and sessions"] = clear_expired
+        failing = _run_each(steps, failing)
         if _stopped.wait(settings.RECOVER_AFTER.total_seconds() / 10):
             return
+
+
+def _run_each(steps: Mapping[str, Callable[[], None]], already_logged: set[str]) -> set[str]:
+    """The names of the steps that failed. No failure keeps a later step from running."""
+    failed = set()
+    for name, step in steps.items():
+        try:
+            step()
+        except Exception as error:
+            failed.add(name)
+            if name not in already_logged:
+                is_outage = isinstance(error, Error | RedisError)
+                logger.warning("%s failed: %s", name, error, exc_info=not is_outage)
+    return failed

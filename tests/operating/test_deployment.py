@@ -1,15 +1,24 @@
 """The container files and the settings. No container is started: their commands run natively."""
 
 import os
+import runpy
 import subprocess
 import sys
 import tempfile
+from contextlib import nullcontext
 
+import psycopg
 import pytest
 import yaml
+from celery import Celery
+from kombu.exceptions import OperationalError
 
-from tests.support.installations import SPEC, finished, upload
+from benchdash import readiness
+from benchdash.proxies import trusted_proxies
+from runs.access.addresses import client_address
+from tests.support.installations import ROWS, SPEC, finished, stored, upload
 from tests.support.processes import Process, program, wait_until
+from tests.support.services import PgBouncer, Redis
 from tests.support.shared import ROOT
 from tests.support.site import Site, fetch
 
@@ -30,11 +39,25 @@ def test_compose_has_no_default_for_a_secret(missing):
     assert done.returncode and missing in done.stderr
 
 
-def test_the_services_commands_and_health_checks_work(postgresql, redis, tmp_path):
+@pytest.fixture(scope="module")
+def tls_redis():
+    with Redis(tls=True) as server:
+        yield server
+
+
+@pytest.fixture
+def pgbouncer(postgresql):
+    with PgBouncer(postgresql) as server:
+        yield server
+
+
+def test_the_services_work_through_pgbouncer_and_with_redis_over_tls(
+    pgbouncer, tls_redis, tmp_path
+):
     services = yaml.safe_load(compose_config(**SECRETS).stdout)["services"]
     assert all("healthcheck" in service for service in services.values())
     given = {name: value or "" for name, value in services["web"]["environment"].items()}
-    given |= {"DATABASE_URL": postgresql.new_database(), "REDIS_URL": redis.url}
+    given |= {"DATABASE_URL": pgbouncer.new_database(), "REDIS_URL": tls_redis.url}
     site = Site(tmp_path, **given)
     site.env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), site.env["PATH"]])
 
@@ -60,7 +83,88 @@ def test_the_services_commands_and_health_checks_work(postgresql, redis, tmp_pat
         upload(site, 1)
         comparison = site.api("projects/lab/comparisons/", site.secret, SPEC).json()
         assert finished(site, comparison)["status"] == "done"
+        assert stored(site) == {1: ROWS}
+        site.run("backup", "backup.zip")
     assert (web.child.returncode, worker.child.returncode) == (0, 0)
+    with psycopg.connect(given["DATABASE_URL"]) as connection:
+        left = connection.execute(
+            "SELECT 1 FROM pg_locks JOIN pg_database ON oid = database "
+            "WHERE locktype = 'advisory' AND datname = current_database()"
+        )
+        assert not left.rowcount
+
+    site.env["DATABASE_URL"] = pgbouncer.new_database()
+    site.run("restore", "backup.zip")
+    with psycopg.connect(site.env["DATABASE_URL"]) as connection:
+        assert connection.execute("SELECT 1 FROM runs_run").rowcount == ROWS
+
+
+@pytest.mark.parametrize(
+    "address, is_accepted",
+    [
+        ("127.0.0.1:{port}/0?ssl_ca_certs={ca}", True),
+        ("127.0.0.1:{port}/0?ssl_ca_certs={ca}&ssl_cert_reqs=CERT_REQUIRED", True),
+        ("127.0.0.1:{port}/0", False),
+        ("localhost:{port}/0?ssl_ca_certs={ca}", False),
+        ("localhost:{port}/0?ssl_ca_certs={ca}&ssl_check_hostname=no", True),
+        ("127.0.0.1:{port}/0?ssl_cert_reqs=CERT_NONE", True),
+    ],
+)
+def test_celery_and_readiness_accept_the_same_certificates(
+    tls_redis, monkeypatch, settings, address, is_accepted
+):
+    monkeypatch.setenv("REDIS_URL", "rediss://" + address.format(**vars(tls_redis)))
+    configured = runpy.run_path(ROOT / "benchdash" / "settings.py")
+    settings.REDIS_URL, settings.REDIS_TLS = configured["REDIS_URL"], configured["REDIS_TLS"]
+    monkeypatch.setattr(readiness, "_redis", readiness._redis.__wrapped__)
+    celery = Celery(set_as_current=False, fixups=[])
+    celery.config_from_object(configured, namespace="CELERY")
+
+    assert (readiness.workers() is not None) == is_accepted
+    refusal = pytest.raises(OperationalError, match="certificate verify failed")
+    with celery.connection_for_write() as broker, nullcontext() if is_accepted else refusal:
+        broker.ensure_connection(max_retries=0)
+
+
+@pytest.mark.parametrize(
+    "variables, peer, client",
+    [
+        ({}, "172.18.0.1", "10.0.0.7"),
+        ({}, "172.18.0.5", "172.18.0.5"),
+        ({"BENCHDASH_LISTEN": "0.0.0.0:8000"}, "172.18.0.1", "172.18.0.1"),
+        (
+            {"BENCHDASH_LISTEN": "0.0.0.0:8000", "BENCHDASH_TRUSTED_PROXIES": "gateway"},
+            "172.18.0.1",
+            "10.0.0.7",
+        ),
+    ],
+)
+def test_under_compose_only_a_proxy_on_the_host_is_believed(
+    monkeypatch, settings, rf, tmp_path, variables, peer, client
+):
+    web = yaml.safe_load(compose_config(**SECRETS, **variables).stdout)["services"]["web"]
+    for name, value in web["environment"].items():
+        monkeypatch.setenv(name, value or "")
+    gateway = int.from_bytes(bytes([172, 18, 0, 1]), sys.byteorder)
+    routes = tmp_path / "route"
+    routes.write_text(
+        "Iface\tDestination\tGateway \tFlags\n"
+        f"eth0\t00000000\t{gateway:08X}\t0003\neth0\t000012AC\t00000000\t0001\n"
+    )
+    settings.TRUSTED_PROXIES = trusted_proxies(routes)
+    request = rf.get("/", REMOTE_ADDR=peer, HTTP_X_FORWARDED_FOR="10.9.9.9, 10.0.0.7")
+
+    assert client_address(request) == client
+
+
+@pytest.mark.parametrize("start", ["from benchdash import __main__", "import benchdash.wsgi"])
+def test_an_old_sqlite_is_refused_with_the_remedy(tmp_path, start):
+    old = "import sqlite3 as s; s.sqlite_version, s.sqlite_version_info = '3.34.1', (3, 34, 1)"
+    command = [sys.executable, "-c", f"{old}; {start}", "token", "lab"]
+    done = subprocess.run(command, cwd=ROOT, env=Site(tmp_path).env, capture_output=True, text=True)
+
+    assert done.returncode == 1
+    assert all(words in done.stderr for words in ("SQLite 3.34.1", "3.35", "DATABASE_URL"))
 
 
 def test_the_deployment_check_is_clean_behind_tls(tmp_path):
@@ -75,6 +179,8 @@ def test_the_deployment_check_is_clean_behind_tls(tmp_path):
         ("BENCHDASH_MAX_CELLS", "many"),
         ("BENCHDASH_PUBLIC_URL", "benchdash.example.org"),
         ("DATABASE_URL", "mysql://root:hush@localhost/db"),
+        ("REDIS_URL", "rediss://:hush@localhost/0?ssl_cert_reqs=requird"),
+        ("REDIS_URL", "rediss://:hush@localhost/0?ssl_ca_certs=/no/such.pem"),
     ],
 )
 def test_a_mistaken_setting_is_named_without_its_password(tmp_path, name, value):

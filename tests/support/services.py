@@ -1,12 +1,13 @@
-"""Throw-away PostgreSQL, Redis and MariaDB servers. Each is a context manager."""
+"""Throw-away PostgreSQL, PgBouncer, Redis and MariaDB servers. Each is a context manager."""
 
 import os
 import secrets
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psycopg
@@ -73,13 +74,61 @@ class PostgreSQL(_Service):
         return True
 
 
+class PgBouncer(_Service):
+    """In transaction mode. It takes its connections in turn, so a client's session changes."""
+
+    def __init__(self, postgresql):
+        bouncer = program("pgbouncer", "pgbouncer")
+        super().__init__()
+        self._behind = postgresql
+        config = self.folder / "pgbouncer.ini"
+        config.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgresql.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\n"
+            "unix_socket_dir =\nauth_type = any\npool_mode = transaction\n"
+            "default_pool_size = 3\nserver_round_robin = 1\n"
+        )
+        self._define([bouncer, config], **unprivileged(self.folder))
+
+    def new_database(self):
+        """The URL of a new, empty database, whose pool is already full of connections."""
+        url = self._behind.new_database().replace(f":{self._behind.port}/", f":{self.port}/")
+        with ExitStack() as stack:
+            for _ in range(3):
+                stack.enter_context(psycopg.connect(url)).execute("SELECT 1")
+        return url
+
+    def _answers(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
 class Redis(_Service):
-    def __init__(self):
+    """With `tls`, its certificate is for 127.0.0.1 alone, and signed by the throw-away `ca`."""
+
+    def __init__(self, *, tls=False):
         server = program("redis-server", "redis-server")
         super().__init__()
         self.url = f"redis://127.0.0.1:{self.port}/0"
-        listen = ["--bind", "127.0.0.1", "--port", self.port]
-        self._define([server, *listen, "--save", "", "--dir", self.folder])
+        listen = ["--port", self.port]
+        if tls:
+            self.ca = self._certificate("ca")
+            signed = ["-CA", self.ca, "-CAkey", self.ca.with_suffix(".key")]
+            signed += ["-addext", "subjectAltName=IP:127.0.0.1"]
+            own = self._certificate("redis", *signed, "-addext", "basicConstraints=CA:FALSE")
+            self.url = f"rediss://127.0.0.1:{self.port}/0?ssl_ca_certs={self.ca}"
+            listen = ["--port", 0, "--tls-port", self.port, "--tls-auth-clients", "no"]
+            listen += ["--tls-cert-file", own, "--tls-key-file", own.with_suffix(".key")]
+        self._define([server, "--bind", "127.0.0.1", *listen, "--save", "", "--dir", self.folder])
+
+    def _certificate(self, name, *options):
+        path = self.folder / f"{name}.pem"
+        request = [program("openssl", "openssl"), "req", "-x509", "-subj", f"/CN={name}", "-nodes"]
+        request += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1"]
+        request += ["-addext", "keyUsage=digitalSignature,keyCertSign"]
+        files = ["-out", path, "-keyout", path.with_suffix(".key")]
+        subprocess.run([*request, *files, *options], check=True, capture_output=True)
+        return path
 
     def _answers(self):
         try:
