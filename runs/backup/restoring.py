@@ -28,6 +28,9 @@ def restore(archive: Archive) -> None:
             with connection.cursor() as cursor:
                 # A migration leaves some foreign keys immediate, and tables come in any order.
                 cursor.execute("SET CONSTRAINTS ALL DEFERRED")
+                if "0003_release_0_2" not in archive.manifest.migrations:
+                    # These cannot hold a long name from SQLite. That migration replaces them.
+                    cursor.execute("DROP INDEX run_by_experiment, run_by_batch")
         try:
             for table in archive.manifest.tables:
                 _fill(archive, table)

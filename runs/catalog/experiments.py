@@ -56,8 +56,9 @@ class Experiments:
         with self._lock:
             if (tally := self._tally).revision != revision:
                 tally = self._caught_up(project, buckets, revision)
-                # Outside a snapshot, the runs that were counted may be of another revision.
-                if Project.objects.filter(pk=project.pk, revision=revision).exists():
+                # Not kept if the runs that were counted are of another revision, as they may be
+                # outside a snapshot, or if pg_restore has not yet filled their table.
+                if Run.objects.filter(project=project, project__revision=revision).exists():
                     self._tally = tally
         names = list(tally.numbers)
         selected = np.flatnonzero(passes[tally.rows[0]])

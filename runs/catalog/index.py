@@ -187,6 +187,9 @@ def _current(entry: _Entry, project: Project) -> Catalog:
         catalog = kept.get(reached) or Catalog(0, dict.fromkeys(_COLUMNS, np.empty(0, np.int64)))
         if reached != revision:
             catalog = _caught_up(catalog, project, revision)
+            if catalog.buckets["revision"].max(initial=0) != catalog.revision:
+                # Every revision marks a bucket. pg_restore has not yet filled that table.
+                return catalog
         others = [one for one in entry.catalogs if one.revision != catalog.revision]
         entry.catalogs = (catalog, *others)[:_KEPT_REVISIONS]
     return catalog

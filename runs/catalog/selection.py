@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from runs import dimensions
 from runs.catalog import facets
 from runs.catalog.facets import Facet
-from runs.catalog.fields import ROW_FIELDS, condition_for
+from runs.catalog.fields import ROW_FIELDS, condition_for_all
 from runs.catalog.filters import Filter, bad_filter, parse_filter
 from runs.catalog.index import STATUSES, Catalog, Group, Integers, catalog_of
 from runs.models import Project, Run
@@ -147,13 +147,11 @@ def select(project: Project, filters: Iterable[str] = ()) -> Selection:
     parsed = tuple(parse_filter(text) for text in filters if text.strip())
     catalog = catalog_of(project)
     passes = np.ones(len(catalog.buckets["id"]), np.bool_)
-    row_condition = Q()
+    row_condition = condition_for_all(project, [one for one in parsed if one.key in ROW_FIELDS])
     for one in parsed:
-        if one.key in ROW_FIELDS:
-            row_condition &= condition_for(project, one)
-        elif one.key in ("status", "excluded"):
+        if one.key in ("status", "excluded"):
             passes &= _by_state(catalog, one)
-        else:
+        elif one.key not in ROW_FIELDS:
             passes &= _by_dimension(catalog, one)
     return Selection(project, parsed, catalog, passes, row_condition)
 

@@ -23,17 +23,18 @@ class Revision(models.Model):
 
 def raise_revision(project: Project) -> None:
     """For `runs.ingest.ledger`. The project's row stays locked until the transaction ends."""
+    step = 1 + secrets.randbits(32)
+    rise = f"UPDATE runs_project SET revision = revision + {step} WHERE id = %s RETURNING revision"
+    record = "INSERT INTO runs_revision (project_id, number)"
     with connection.cursor() as cursor:
-        step = 1 + secrets.randbits(32)
-        cursor.execute(
-            "UPDATE runs_project SET revision = revision + %s WHERE id = %s RETURNING revision",
-            [step, project.pk],
-        )
-        project.revision = cursor.fetchone()[0]
-        cursor.execute(
-            "INSERT INTO runs_revision (project_id, number) VALUES (%s, %s)",
-            [project.pk, project.revision - step],
-        )
+        if connection.vendor == "postgresql":
+            # One round trip, since other uploads wait for the row.
+            both = f"WITH new AS ({rise}) {record} SELECT %s, revision - {step} FROM new"
+            cursor.execute(f"{both} RETURNING number + {step}", [project.pk, project.pk])
+            project.revision = cursor.fetchone()[0]
+        else:
+            project.revision = cursor.execute(rise, [project.pk]).fetchone()[0]
+            cursor.execute(f"{record} VALUES (%s, %s)", [project.pk, project.revision - step])
 
 
 def newest_reached(project: Project, numbers: list[int]) -> tuple[int, int] | None:
