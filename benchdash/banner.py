@@ -1,15 +1,13 @@
 """What `benchdash serve` prints once it is ready."""
 
-import os
-import shlex
 import socket
-import sys
 from ipaddress import ip_address
-from pathlib import Path
+from textwrap import indent
 
 from django.conf import settings
 
 from benchdash import __version__
+from runs.web.connecting import agent_steps, is_in_container, token_step
 
 
 def banner(host: str, port: int, sign_in_path: str | None) -> str:
@@ -19,7 +17,7 @@ def banner(host: str, port: int, sign_in_path: str | None) -> str:
     site = settings.PUBLIC_URL or f"http://{here}:{port}"
     for_agents = site
     # A container's own name means nothing outside it.
-    if address.is_unspecified and not (settings.PUBLIC_URL or os.path.exists("/.dockerenv")):
+    if address.is_unspecified and not (settings.PUBLIC_URL or is_in_container()):
         for_agents = f"http://{socket.gethostname()}:{port}"
     lines = ["", f"benchdash {__version__} is at {site}", f"  {_storage()}", ""]
     if sign_in_path:
@@ -28,14 +26,9 @@ def banner(host: str, port: int, sign_in_path: str | None) -> str:
             f"  {site}{sign_in_path}",
             "",
         ]
-    lines += [
-        "To connect an agent, make a token here or in a project's settings:",
-        f"  {_command()} token my-lab --scope upload",
-        "Then, on the machine that runs the benchmark:",
-        f"  curl -O {for_agents}/agent.pyz",
-        f"  export BENCHDASH_URL={for_agents} BENCHDASH_PROJECT=my-lab BENCHDASH_TOKEN=...",
-        "  python3 agent.pyz run --threads 1,2,4 --repeat 3 -- sysbench cpu run",
-    ]
+    lines.append("To connect an agent, paste these, or those in a project's settings:")
+    for step in [token_step("my-lab"), *agent_steps(for_agents, "my-lab")]:
+        lines += [f"  # {step.text}", indent(step.commands, "  ")]
     if address.is_loopback and not settings.PUBLIC_URL:
         lines.append(f"Only this machine can connect. For others, add --bind 0.0.0.0:{port}.")
     return "\n".join([*lines, "", ""])
@@ -48,17 +41,3 @@ def _storage() -> str:
     else:
         kept = f"Data is in the PostgreSQL database {database['NAME']}."
     return kept + (" Comparisons need `benchdash worker`." if settings.REDIS_URL else "")
-
-
-def _command() -> str:
-    """This command, as it would have to be typed in another terminal to reach the same data."""
-    program = Path(sys.argv[0])
-    if program.name == "__main__.py":
-        words = [sys.executable, "-m", "benchdash"]
-    elif program.suffix == ".py":
-        words = [sys.executable, sys.argv[0]]
-    else:
-        words = [sys.argv[0]]
-    if settings.USES_SQLITE and os.environ.get("BENCHDASH_DATA_DIR"):
-        return f"BENCHDASH_DATA_DIR={shlex.quote(str(settings.DATA_DIR))} {shlex.join(words)}"
-    return shlex.join(words)

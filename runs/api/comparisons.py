@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any, Literal, TypedDict
 
-from drf_spectacular.utils import OpenApiExample, extend_schema
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -38,6 +38,8 @@ class _Heading(TypedDict):
     created_at: datetime
     title: str
     shared: bool
+    listed: bool
+    pinned: bool
 
 
 class _ListedComparison(_Heading):
@@ -52,10 +54,11 @@ class _Whole(_Heading, Document):
 
 
 class _Asked(SpecDocument):
-    """Only `by` is required. A title or notes need the right to edit."""
+    """Only `by` is required. A title, notes or a place in the list need the right to edit."""
 
     title: str
     notes: str
+    listed: bool
 
 
 class _ComparisonPage(TypedDict):
@@ -72,16 +75,15 @@ class ComparisonDescriptionSerializer(serializers.Serializer):
     title = serializers.CharField(max_length=200, allow_blank=True, required=False)
     notes = serializers.CharField(max_length=100_000, allow_blank=True, required=False)
     shared = serializers.BooleanField(required=False)
+    listed = serializers.BooleanField(required=False, help_text="Show it in the project's lists.")
+    pinned = serializers.BooleanField(
+        required=False, help_text="The one pinned last is shown on the home page and the overview."
+    )
 
 
 _ALWAYS = ("notes", "outdated", "method_version", "spec", "cells", "summaries", "warnings")
 _COMPARISON = component("Comparison", _Whole, [*_ListedComparison.__annotations__, *_ALWAYS])
 _STARTED = {201: _COMPARISON, 202: _COMPARISON, **ERRORS}
-_EXAMPLE = OpenApiExample(
-    "PTI on against off",
-    {"by": ["pti"], "baseline": {"pti": "off"}, "filter": ["pti=on,off"]},
-    request_only=True,
-)
 
 
 class Comparisons(APIView):
@@ -91,8 +93,8 @@ class Comparisons(APIView):
         responses={200: component("ComparisonPage", _ComparisonPage), **ERRORS},
     )
     def get(self, request: Request, project: str) -> Response:
-        """The project's saved comparisons, newest first."""
-        found = lifecycle.saved_comparisons(project_for(Visitor.of(request), project))
+        """The project's listed comparisons, newest first."""
+        found = lifecycle.listed_comparisons(project_for(Visitor.of(request), project))
         check_query(request, "limit", "cursor")
         page, cursor = newest_rows(request, found)
         results = [lifecycle.heading_of(one, site_url(request)) for one in page]
@@ -101,7 +103,6 @@ class Comparisons(APIView):
     @extend_schema(
         operation_id="compare",
         request=component("ComparisonSpec", _Asked, ["by"]),
-        examples=[_EXAMPLE],
         responses=_STARTED,
     )
     def post(self, request: Request, project: str) -> Response:
@@ -112,11 +113,12 @@ class Comparisons(APIView):
         body, words = json_body(request), {}
         if isinstance(body, dict):
             words = {name: text for name in ("title", "notes") if (text := body.pop(name, None))}
-        if words:
+            words |= {"listed": body.pop("listed")} if "listed" in body else {}
+        if any(words.values()):
             require(visitor, found, Right.EDIT)
-            description = ComparisonDescriptionSerializer(data=words)
-            description.is_valid(raise_exception=True)
-            words = description.validated_data
+        description = ComparisonDescriptionSerializer(data=words)
+        description.is_valid(raise_exception=True)
+        words = {"listed": Right.EDIT in rights_of(visitor, found), **description.validated_data}
         spec = Spec.from_json(body)
         admit_comparison(request)
         comparison = lifecycle.create(found, spec, user=visitor.user, **words)
@@ -137,7 +139,7 @@ class OneComparison(APIView):
         responses={200: _COMPARISON, **ERRORS},
     )
     def patch(self, request: Request, id: str) -> Response:
-        """Sets its title and its notes (Markdown), or opens it to anyone with the link."""
+        """Sets its title and notes (Markdown), and whether it is listed, pinned or shared."""
         check_query(request)
         comparison = comparison_for(Visitor.of(request), id, Right.EDIT)
         lifecycle.describe(comparison, **validated(request, ComparisonDescriptionSerializer))
@@ -175,9 +177,11 @@ class Refresh(APIView):
         visitor = Visitor.of(request)
         comparison = comparison_for(visitor, id)
         require(visitor, comparison.project, Right.READ)
-        may_title = Right.EDIT in rights_of(visitor, comparison.project)
+        may_edit = Right.EDIT in rights_of(visitor, comparison.project)
         admit_comparison(request)
-        fresh = lifecycle.refresh(comparison, user=visitor.user, with_title=may_title)
+        fresh = lifecycle.refresh(
+            comparison, user=visitor.user, with_title=may_edit, listed=may_edit
+        )
         return _started(request, fresh)
 
 

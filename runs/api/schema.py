@@ -9,8 +9,9 @@ from django.views.decorators.http import require_safe
 from drf_spectacular.generators import SchemaGenerator
 
 _INTRODUCTION = """\
-Send a project's token as `Authorization: Bearer TOKEN`; `benchdash token PROJECT` makes one. \
-A public project can be read without one.
+Send a project's token as `Authorization: Bearer TOKEN`; its settings page makes one. \
+A public project can be read without one. If you are signed in, "Try it out" acts as you. \
+The examples change nothing as they stand, and each one's *Schema* lists the fields to add.
 
 An error is JSON with a stable `code`, and a `message` that names the cause and the remedy. \
 A name that is not known is a 400 that suggests the nearest one. \
@@ -31,6 +32,16 @@ _PATH_PARAMETERS = {
     "project": "The project's name.",
     "id": "The last part of the address of its page.",
 }
+#: The bodies that "Try it out" starts with, none of which changes what a project holds or shows.
+#: Any other gets `{}`, as the page would otherwise invent one, with every switch set to true.
+_EXAMPLES: dict[str, dict[str, Any]] = {
+    "compare": {
+        "by": ["pti"], "baseline": {"pti": "off"}, "filter": ["pti=on,off"], "listed": False,
+    },
+    "edit_runs": {"filter": ["host=db1"], "excluded": True, "reason": "Noisy", "dry_run": True},
+    "delete_runs": {"filter": ["status=failed"], "dry_run": True},
+    "rename_host": {"host": "", "name": ""},
+}  # fmt: skip
 _REPLIES = {
     "200": "OK.",
     "201": "Created.",
@@ -57,6 +68,9 @@ def with_common_words(result: dict[str, Any], **context: Any) -> dict[str, Any]:
             for parameter in operation.get("parameters", ()):
                 if parameter["in"] == "path" and parameter["name"] in _PATH_PARAMETERS:
                     parameter.setdefault("description", _PATH_PARAMETERS[parameter["name"]])
+            if body := operation.get("requestBody", {}).get("content", {}).get("application/json"):
+                body.pop("examples", None)
+                body["example"] = _EXAMPLES.get(operation["operationId"], {})
             for status, reply in operation["responses"].items():
                 reply["description"] = _REPLIES.get(status, reply["description"])
     return result

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import orjson
-from django.db.models import QuerySet
+from django.db.models import F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from runs.catalog.index import catalog_of
@@ -27,6 +27,7 @@ def create(
     user: User | None = None,
     title: str = "",
     notes: str = "",
+    listed: bool = True,
     wait_s: float = 1.0,
 ) -> Comparison:
     """Checks the spec, queues the work and waits a little. It may come back pending or failed.
@@ -41,6 +42,7 @@ def create(
         queued_at=timezone.now(),
         title=title,
         notes=notes,
+        listed=listed,
     )
     dispatch.start(comparison)
     comparison = dispatch.wait(comparison, wait_s)
@@ -73,11 +75,15 @@ def as_answered(spec: Spec, document: Document) -> Spec:
 
 
 def refresh(
-    comparison: Comparison, *, user: User | None = None, with_title: bool = False
+    comparison: Comparison,
+    *,
+    user: User | None = None,
+    with_title: bool = False,
+    listed: bool = True,
 ) -> Comparison:
     """A new comparison of today's runs. Notes describe the old figures, so they stay behind."""
     title = comparison.title if with_title else ""
-    return create(comparison.project, spec_of(comparison), user=user, title=title)
+    return create(comparison.project, spec_of(comparison), user=user, title=title, listed=listed)
 
 
 def document_of(comparison: Comparison) -> Document | None:
@@ -117,10 +123,18 @@ def describe(
     title: str | None = None,
     notes: str | None = None,
     shared: bool | None = None,
+    listed: bool | None = None,
+    pinned: bool | None = None,
 ) -> None:
-    """Changes what lies outside the frozen value."""
-    given = {"title": title, "notes": notes, "shared": shared}
-    changes = {name: value for name, value in given.items() if value is not None}
+    """Changes what lies outside the frozen value. What is pinned is also listed."""
+    given = {"title": title, "notes": notes, "shared": shared, "listed": listed}
+    changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if pinned:
+        if listed is False:
+            raise Refusal("invalid", "A pinned comparison is listed. Leave out one of the two.")
+        changes |= {"pinned_at": timezone.now(), "listed": True}
+    elif pinned is False or listed is False:
+        changes["pinned_at"] = None
     Comparison.objects.filter(pk=comparison.pk, deleted_at__isnull=True).update(**changes)
     vars(comparison).update(changes)
 
@@ -129,7 +143,7 @@ def delete(comparison: Comparison) -> None:
     """Removes its content. The row stays, so that its link can answer 410."""
     Comparison.objects.filter(pk=comparison.pk).update(
         deleted_at=timezone.now(), request={}, document=None, frozen_runs=None, error=None,
-        finding="", title="", notes="",
+        finding="", title="", notes="", pinned_at=None,
     )  # fmt: skip
 
 
@@ -137,6 +151,24 @@ def saved_comparisons(project: Project) -> QuerySet[Comparison]:
     """Newest first, without their documents."""
     found = project.comparisons.filter(saved=True, deleted_at__isnull=True)
     return found.defer("document", "frozen_runs").order_by("-id")
+
+
+def listed_comparisons(project: Project) -> QuerySet[Comparison]:
+    return saved_comparisons(project).filter(listed=True)
+
+
+def pinned_first(found: QuerySet[Comparison]) -> QuerySet[Comparison]:
+    return found.order_by(F("pinned_at").desc(nulls_last=True), "-id")
+
+
+def headlines(project: Project | OuterRef) -> QuerySet[Comparison]:
+    """The first is what the project shows: the one pinned last, or else the newest with a title.
+
+    Only an editor can give a title, even to a comparison whose maker is not recorded.
+    """
+    chosen = Q(pinned_at__isnull=False) | ~Q(title="")
+    found = Comparison.objects.filter(chosen, project=project, saved=True, listed=True)
+    return pinned_first(found.exclude(finding="").defer("document", "frozen_runs"))
 
 
 def heading_of(comparison: Comparison, site_url: str) -> dict[str, Any]:
@@ -150,6 +182,8 @@ def heading_of(comparison: Comparison, site_url: str) -> dict[str, Any]:
         "created_at": comparison.created_at,
         "title": comparison.title,
         "shared": comparison.shared,
+        "listed": comparison.listed,
+        "pinned": comparison.pinned_at is not None,
         "finding": comparison.finding,
     }
 

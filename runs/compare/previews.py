@@ -47,9 +47,11 @@ def settled(preview: Comparison) -> Comparison:
     return preview
 
 
-def save(preview: Comparison, user: User | None, title: str = "") -> Comparison:
+def save(
+    preview: Comparison, user: User | None, title: str = "", *, listed: bool = True
+) -> Comparison:
     """A permalink to the very figures that the preview showed."""
     if preview.status != Comparison.Status.DONE:
         raise NotFinished("not-finished", "Wait for the grid, then save the comparison.")
     copied = {name: getattr(preview, name) for name in _COPIED}
-    return preview.project.comparisons.create(created_by=user, title=title, **copied)
+    return preview.project.comparisons.create(created_by=user, title=title, listed=listed, **copied)

@@ -41,6 +41,7 @@ def _load(name: str, study: dict[str, Any]) -> Project:
         options = {"metric": study.get("metrics", [])}
         ingest(project, Delivery(content, table, options=options), sender="demo")
     # Lists show the newest first, so the study's main comparison is made last.
+    main = next(iter(wanted))
     for public_id, entry in reversed(wanted.items()):
         if public_id not in present:
             comparison = Comparison.objects.create(
@@ -49,6 +50,7 @@ def _load(name: str, study: dict[str, Any]) -> Project:
                 request=Spec.from_json(entry["spec"]).as_json(),
                 queued_at=timezone.now(),
                 title=entry["title"],
+                pinned_at=timezone.now() if public_id == main else None,
                 notes=f"{entry['notes'].strip()}\n\n{study['credit']}",
             )
             # Here rather than on a worker, which may not have started yet.

@@ -42,6 +42,16 @@ class Migration(migrations.Migration):
             name="run_ids",
             field=models.BinaryField(null=True),
         ),
+        migrations.AddField(
+            model_name="comparison",
+            name="listed",
+            field=models.BooleanField(default=True),
+        ),
+        migrations.AddField(
+            model_name="comparison",
+            name="pinned_at",
+            field=models.DateTimeField(null=True),
+        ),
         migrations.CreateModel(
             name="Revision",
             fields=[

@@ -48,6 +48,10 @@ class Comparison(models.Model):
     notes = models.TextField(blank=True)
     #: Whether anyone with the link may see it, though its project is private.
     shared = models.BooleanField(default=False)
+    #: Whether the project's lists show it. A link saved without the right to edit is not listed.
+    listed = models.BooleanField(default=True)
+    #: The comparison pinned last is the project's headline.
+    pinned_at = models.DateTimeField(null=True)
     deleted_at = models.DateTimeField(null=True)
 
     class Meta:

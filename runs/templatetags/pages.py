@@ -1,6 +1,5 @@
 """Tags and filters that every template has."""
 
-import shlex
 from datetime import datetime
 
 from django import template
@@ -13,12 +12,13 @@ from django.utils.html import format_html
 from benchdash import __version__
 from runs.compare import wording
 from runs.models import Project
-from runs.web import frame, stale_forms
+from runs.web import connecting, frame, stale_forms
 from runs.web.markdown import render_markdown
 
 register = template.Library()
 register.filter("markdown", render_markdown)
 register.filter("number", wording.number)
+register.simple_tag(connecting.sweep_command)
 
 _SPANS = ((86_400, "day"), (3600, "hour"), (60, "minute"))
 
@@ -38,14 +38,10 @@ def project_tabs(context: Context) -> list[frame.Tab]:
 
 
 @register.simple_tag(takes_context=True)
-def connecting(context: Context) -> dict[str, str]:
-    """The commands that connect an agent to the page's project."""
-    site, slug = shlex.quote(frame.site_url(context["request"])), context["project"].slug
-    return {
-        "token": f"benchdash token {slug} --scope upload",
-        "set_up": f"curl -O {site}/agent.pyz\n"
-        f"export BENCHDASH_URL={site} BENCHDASH_PROJECT={slug} BENCHDASH_TOKEN=...",
-    }
+def connecting_steps(context: Context, token: str = "") -> list[connecting.Step]:
+    request, slug = context["request"], context["project"].slug
+    first = [connecting.token_step(slug)] if request.user.is_superuser and not token else []
+    return first + connecting.agent_steps(frame.site_url(request), slug, token)
 
 
 @register.simple_tag

@@ -3,7 +3,7 @@ info:
   title: benchdash
   version: 0.1.0
   description: |-
-    Send a project's token as `Authorization: Bearer TOKEN`; `benchdash token PROJECT` makes one. A public project can be read without one.
+    Send a project's token as `Authorization: Bearer TOKEN`; its settings page makes one. A public project can be read without one. If you are signed in, "Try it out" acts as you. The examples change nothing as they stand, and each one's *Schema* lists the fields to add.
 
     An error is JSON with a stable `code`, and a `message` that names the cause and the remedy. A name that is not known is a 400 that suggests the nearest one. In a list, `next` is the address of the next page, or null. Times are UTC.
 paths:
@@ -47,8 +47,8 @@ paths:
       summary: Get comparison
     patch:
       operationId: edit_comparison
-      description: Sets its title and its notes (Markdown), or opens it to anyone
-        with the link.
+      description: Sets its title and notes (Markdown), and whether it is listed,
+        pinned or shared.
       parameters:
       - in: path
         name: id
@@ -63,6 +63,7 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/PatchedComparisonDescription'
+            example: {}
       security:
       - token: []
       - cookieAuth: []
@@ -607,6 +608,7 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/PatchedProject'
+            example: {}
       security:
       - token: []
       - cookieAuth: []
@@ -685,7 +687,7 @@ paths:
   /api/v1/projects/{project}/comparisons/:
     get:
       operationId: list_comparisons
-      description: The project's saved comparisons, newest first.
+      description: The project's listed comparisons, newest first.
       parameters:
       - in: query
         name: cursor
@@ -750,16 +752,14 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/ComparisonSpec'
-            examples:
-              PTIOnAgainstOff:
-                value:
-                  by:
-                  - pti
-                  baseline:
-                    pti: 'off'
-                  filter:
-                  - pti=on,off
-                summary: PTI on against off
+            example:
+              by:
+              - pti
+              baseline:
+                pti: 'off'
+              filter:
+              - pti=on,off
+              listed: false
         required: true
       security:
       - token: []
@@ -865,6 +865,7 @@ paths:
             schema:
               type: object
               additionalProperties: {}
+            example: {}
       security:
       - token: []
       - cookieAuth: []
@@ -1077,6 +1078,9 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/Rename'
+            example:
+              host: ''
+              name: ''
         required: true
       security:
       - token: []
@@ -1191,6 +1195,10 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/Selection'
+            example:
+              filter:
+              - status=failed
+              dry_run: true
         required: true
       security:
       - token: []
@@ -1235,6 +1243,12 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/BulkEdit'
+            example:
+              filter:
+              - host=db1
+              excluded: true
+              reason: Noisy
+              dry_run: true
         required: true
       security:
       - token: []
@@ -1638,6 +1652,7 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/PatchedEdit'
+            example: {}
       security:
       - token: []
       - cookieAuth: []
@@ -2280,6 +2295,10 @@ components:
           type: string
         shared:
           type: boolean
+        listed:
+          type: boolean
+        pinned:
+          type: boolean
         method_version:
           type: integer
         spec:
@@ -2357,9 +2376,11 @@ components:
       - error
       - finding
       - id
+      - listed
       - method_version
       - notes
       - outdated
+      - pinned
       - project
       - shared
       - spec
@@ -2383,7 +2404,8 @@ components:
       - results
     ComparisonSpec:
       type: object
-      description: Only `by` is required. A title or notes need the right to edit.
+      description: Only `by` is required. A title, notes or a place in the list need
+        the right to edit.
       properties:
         by:
           type: array
@@ -2450,6 +2472,8 @@ components:
           type: string
         notes:
           type: string
+        listed:
+          type: boolean
       required:
       - by
     Concurrency:
@@ -3039,6 +3063,10 @@ components:
           type: string
         shared:
           type: boolean
+        listed:
+          type: boolean
+        pinned:
+          type: boolean
         finding:
           type: string
       required:
@@ -3046,6 +3074,8 @@ components:
       - error
       - finding
       - id
+      - listed
+      - pinned
       - project
       - shared
       - status
@@ -3078,6 +3108,12 @@ components:
           maxLength: 100000
         shared:
           type: boolean
+        listed:
+          type: boolean
+          description: Show it in the project's lists.
+        pinned:
+          type: boolean
+          description: The one pinned last is shown on the home page and the overview.
     PatchedEdit:
       type: object
       properties:

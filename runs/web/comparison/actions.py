@@ -6,7 +6,7 @@ from django.views.decorators.http import require_POST
 
 from runs.access import projects
 from runs.access.quotas import admit_comparison
-from runs.access.rights import Right, Visitor, comparison_for, require
+from runs.access.rights import Right, Visitor, comparison_for, require, rights_of
 from runs.compare import lifecycle, previews
 from runs.compare.evidence import finished_document
 from runs.models import Comparison
@@ -25,8 +25,12 @@ def save(request: HttpRequest, id: str) -> HttpResponse:
     title = text_of(request.POST, "title", _LONGEST_TITLE)
     require(visitor, preview.project, Right.EDIT if title else Right.READ)
     admit_comparison(request)
-    saved = previews.save(preview, visitor.user, title)
-    return go_to(request, saved.get_absolute_url(), "Saved. This link always shows these figures.")
+    is_listed = Right.EDIT in rights_of(visitor, preview.project)
+    saved = previews.save(preview, visitor.user, title, listed=is_listed)
+    message = "Saved. This link always shows these figures."
+    if not is_listed:
+        message += " Keep it: the project does not list it."
+    return go_to(request, saved.get_absolute_url(), message)
 
 
 @require_POST
@@ -49,6 +53,20 @@ def share(request: HttpRequest, id: str) -> HttpResponse:
     message = "Only those who may see the project can open this link."
     if comparison.shared:
         message = "Anyone with the link can open this comparison, and nothing else of the project."
+    return go_to(request, comparison.get_absolute_url(), message)
+
+
+@require_POST
+def pin(request: HttpRequest, id: str) -> HttpResponse:
+    comparison = comparison_for(Visitor.of(request), id, Right.EDIT)
+    if "listed" in request.POST:
+        lifecycle.describe(comparison, listed=request.POST["listed"] == "yes")
+        message = "The project lists it." if comparison.listed else "Only its link leads to it now."
+    else:
+        lifecycle.describe(comparison, pinned=request.POST.get("pinned") == "yes")
+        message = (
+            "Pinned to the home page and the overview." if comparison.pinned_at else "Unpinned."
+        )
     return go_to(request, comparison.get_absolute_url(), message)
 
 

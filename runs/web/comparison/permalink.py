@@ -84,7 +84,7 @@ def chart(request: HttpRequest, id: str, name: str) -> HttpResponse:
 @require_safe
 def saved(request: HttpRequest, project: str) -> HttpResponse:
     found = project_for(Visitor.of(request), project)
-    page = newest_page(request, lifecycle.saved_comparisons(found))
+    page = newest_page(request, lifecycle.listed_comparisons(found))
     titled = [(one, title_of(one.title, one.request["by"])) for one in page["rows"]]
     call, path = python_call("saved", "comparisons"), f"projects/{found.slug}/comparisons/"
     context = {

@@ -13,6 +13,7 @@ urlpatterns = [
     path("c/<str:id>/save/", actions.save, name="save-comparison"),
     path("c/<str:id>/describe/", actions.describe, name="describe-comparison"),
     path("c/<str:id>/share/", actions.share, name="share-comparison"),
+    path("c/<str:id>/pin/", actions.pin, name="pin-comparison"),
     path("c/<str:id>/expect/", actions.expect, name="expect-difference"),
     path("c/<str:id>/delete/", actions.delete, name="delete-comparison"),
 ]

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 from runs.access.rights import Right, Visitor, project_for, rights_of, visible_projects
 from runs.catalog import select
 from runs.catalog.hosts import hosts_of
-from runs.compare.lifecycle import document_of, saved_comparisons
+from runs.compare.lifecycle import document_of, headlines, listed_comparisons, pinned_first
 from runs.compare.wording import title_of
 from runs.models import Bucket, Comparison, Upload
 from runs.report.body import answer_of
@@ -24,7 +24,7 @@ def home(request: HttpRequest) -> HttpResponse:
     own = {"project": OuterRef("pk")}
     run_count = Bucket.objects.filter(**own).values("project").annotate(total=Sum("run_count"))
     uploads = Upload.objects.filter(**own).order_by("-id")
-    found = Comparison.objects.filter(**own, saved=True).exclude(finding="").order_by("-id")
+    found = headlines(OuterRef("pk"))
     projects = visible_projects(Visitor.of(request)).annotate(
         run_count=Subquery(run_count.values("total")),
         uploaded_at=Subquery(uploads.values("received_at")[:1]),
@@ -46,22 +46,25 @@ def overview(request: HttpRequest, project: str) -> HttpResponse:
     found = project_for(visitor, project)
     rights, selection = rights_of(visitor, found), select(found)
     hosts = sorted(hosts_of(found), key=lambda host: host.last_reported_at, reverse=True)
-    comparisons = list(saved_comparisons(found)[: _LISTED + 1])
+    headline = headlines(found).first()
+    others = pinned_first(listed_comparisons(found)).exclude(pk=headline.pk if headline else 0)
+    comparisons = list(others[: _LISTED + 1])
     titled = [(one, title_of(one.title, one.request["by"])) for one in comparisons[:_LISTED]]
-    answer = _answer(comparisons[0]) if comparisons else ""
     states = {value: n for facet in selection.state_facets() for value, n in facet.values}
     context = {
         "project": found,
         "may_upload": Right.UPLOAD in rights,
+        "may_edit": Right.EDIT in rights,
         "may_own": Right.OWN in rights,
         "run_count": selection.count(),
         "failed_count": states.get("failed", 0),
         "incomplete_count": states.get("incomplete", 0),
         "excluded_count": states.get("true", 0),
         "questions": questions_for(found),
-        "latest": answer and titled[0],
-        "answer": answer,
-        "comparisons": titled[1:] if answer else titled,
+        "headline": headline,
+        "headline_title": headline and title_of(headline.title, headline.request["by"]),
+        "answer": headline and _answer(headline),
+        "comparisons": titled,
         "has_more_comparisons": len(comparisons) > _LISTED,
         "uploads": list(listed_uploads(found).order_by("-id")[:_LISTED]),
         "hosts": hosts[:_LISTED],

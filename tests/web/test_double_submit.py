@@ -1,0 +1,88 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
+
+import pytest
+import requests
+from django.test import Client
+from django.utils import timezone
+
+from runs.models import Comparison, Token, User
+from runs.models.submission import Submission
+from tests.support.forms import form_in, strict
+
+TABLE = "build,qps\nold,100\nnew,90\n"
+
+
+def twice(client, address, fields):
+    """A browser drops the first reply, with its cookies, when its button is clicked again."""
+    cookies = deepcopy(client.cookies)
+    client.post(address, fields)
+    client.cookies = cookies
+    return client.post(address, fields, follow=True)
+
+
+def test_a_double_click_makes_one_token_which_is_shown_and_not_stored(api):
+    owner, address = strict("owner", api.project), "/p/lab/settings/"
+    form = form_in(owner.get(address), "token-name")
+    page = twice(owner, address, {**form, "action": "token", "name": "ci", "scope": "read"})
+    assert Token.objects.filter(name="ci").count() == 1
+    secret = re.search(r"BENCHDASH_TOKEN=([\w-]{20,})", page.text)[1]
+    reader = Client(headers={"Authorization": f"Bearer {secret}"})
+    assert reader.get("/api/v1/projects/lab/runs/").status_code == 200
+    assert secret.encode() not in bytes(Submission.objects.get().reply)
+
+
+@pytest.mark.parametrize("takes_cookies", [False, True])
+def test_a_double_click_on_sign_in_ends_signed_in(db, takes_cookies):
+    User.objects.create_user("ann", password="a long password")
+    client = Client(enforce_csrf_checks=True)
+    fields = form_in(client.get("/sign-in/"), "password")
+    fields |= {"username": "ann", "password": "a long password"}
+    if takes_cookies:
+        client.post("/sign-in/", fields)
+        page = client.post("/sign-in/", fields, follow=True)
+    else:
+        page = twice(client, "/sign-in/", fields)
+    assert page.status_code == 200 and "Sign out" in page.text
+
+
+def test_a_double_click_on_delete_ends_on_the_project(api):
+    api.upload(TABLE, name="a.csv")
+    owner = strict("owner", api.project)
+    form = form_in(owner.get(api.compare(by=["build"])["url"]), "/delete/")
+    page = twice(owner, form.action, form)
+    assert page.status_code == 200 and page.text.count("Deleted the comparison.") == 1
+    assert Client(enforce_csrf_checks=True).post(form.action, form).status_code == 403
+
+
+def test_a_form_works_again_after_its_undoing_or_a_while(api):
+    api.upload(TABLE, name="a.csv")
+    editor = strict("editor", api.project)
+    form = form_in(editor.get(api.compare(by=["build"])["url"]), "/share/")
+    for shared in ("yes", "no", "yes"):
+        editor.post(form.action, {**form, "shared": shared})
+        assert Comparison.objects.get().shared == (shared == "yes")
+    Comparison.objects.update(shared=False)
+    Submission.objects.update(expires_at=timezone.now())
+    editor.post(form.action, {**form, "shared": "yes"})
+    assert Comparison.objects.get().shared
+
+
+@pytest.mark.both_databases
+def test_simultaneous_posts_of_one_form_save_one_comparison(lab):
+    lab.upload(TABLE, "name=a.csv")
+    site, cookies = lab.site.url, {"sessionid": lab.site.sessions["editor"]}
+    for _ in range(100):
+        page = requests.get(f"{site}{lab.url}compare/?by=build", cookies=cookies)
+        if "/save/" in page.text:
+            break
+    form, cookies = form_in(page, "/save/"), cookies | page.cookies.get_dict()
+
+    def send(_):
+        return requests.post(site + form.action, form, cookies=cookies, allow_redirects=False)
+
+    with ThreadPoolExecutor(6) as pool:
+        replies = list(pool.map(send, range(6)))
+    [saved] = lab.api("~/comparisons/")["results"]
+    assert {reply.headers["Location"] for reply in replies} == {f"/c/{saved['id']}"}
