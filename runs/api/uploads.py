@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 from django.http import HttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema, inline_serializer
@@ -12,8 +14,9 @@ from runs.api import base, documents
 from runs.api.form import delivery_from
 from runs.api.json import json_body
 from runs.hostfacts import read_snapshot
-from runs.ingest import curation, ingest
+from runs.ingest import ingest
 from runs.ingest.delivery import OPTIONS
+from runs.ingest.undo import undo_upload
 from runs.jsontext import storable
 
 _PARAMETERS = {
@@ -30,6 +33,11 @@ _FORM = {
         ("file", "meta", "snapshot", "client_snapshot", "db", "samples"), _BINARY
     ),
     "required": ["file"],
+}
+_UNDONE = {
+    "deleted_count": "Runs that no other upload holds.",
+    "changed_count": "Runs that move to another upload, or lose what this one added to them.",
+    "restored_count": "Runs that come back, because this upload had replaced theirs.",
 }
 
 
@@ -83,13 +91,28 @@ class OneUpload(APIView):
         upload = upload_for(Visitor.of(request), id)
         return Response(documents.upload_document(upload, base.site_url(request)))
 
-    @extend_schema(operation_id="delete_upload", responses={204: None, **base.ERRORS})
+    @extend_schema(
+        operation_id="delete_upload",
+        parameters=[
+            OpenApiParameter("dry_run", bool, description="1 counts the runs, and deletes nothing.")
+        ],
+        responses={
+            204: None,
+            200: inline_serializer(
+                "UploadDeletion",
+                {name: serializers.IntegerField(help_text=text) for name, text in _UNDONE.items()},
+            ),
+            **base.ERRORS,
+        },
+    )
     def delete(self, request: Request, id: str) -> Response:
-        """Delete an upload, its raw bytes and its runs."""
-        base.check_query(request)
-        visitor = Visitor.of(request)
-        curation.delete_upload(upload_for(visitor, id, Right.EDIT), visitor.name)
-        return Response(status=204)
+        """Delete an upload and its raw bytes, and undo what it did to the project's runs."""
+        base.check_query(request, "dry_run")
+        visitor, dry_run = Visitor.of(request), base.flag(request, "dry_run")
+        undone = undo_upload(upload_for(visitor, id, Right.EDIT), visitor.name, dry_run=dry_run)
+        if not dry_run:
+            return Response(status=204)
+        return Response({f"{name}_count": count for name, count in asdict(undone).items()})
 
 
 class RawUpload(APIView):

@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from hashlib import blake2b
 from typing import Any
 
 from runs.dimensions import HOST_FACTS, LABEL_FIELDS, resolve
 from runs.readers.parsed import ParsedRun
+
+_RATES = ("tps", "eps", "tpm", "qps")
 
 
 @dataclass(slots=True)
@@ -55,6 +58,20 @@ class Draft:
     @property
     def interval_count(self) -> int:
         return len(self.detail["series"]["seconds"]) if "series" in self.detail else 0
+
+    @property
+    def has_measured(self) -> bool:
+        return bool(self.interval_count or self.metrics)
+
+    @property
+    def first_interval(self) -> int | None:
+        """`Run.first_interval`. It is stored, so it must never change."""
+        if not (series := self.detail.get("series")):
+            return None
+        # Only the throughput: other columns may begin later, or be cut off with their line.
+        rate = next((series[name][0] for name in _RATES if name in series), None)
+        report = f"{series['seconds'][0]:.3f} {rate or 0:.3f}".encode()
+        return int.from_bytes(blake2b(report, digest_size=8).digest(), "little", signed=True)
 
     def honour_curation(self) -> None:
         """Makes what people did to the run hold over whatever was read since."""

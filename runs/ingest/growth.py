@@ -1,4 +1,4 @@
-"""Recognising a log that has grown since it was last uploaded."""
+"""Recognising a log that has grown since it was last uploaded. `shorter` does the reverse."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,7 +19,7 @@ def predecessors(project: Project, drafts: Iterable[Draft]) -> dict[int, int]:
     """By a draft's position, the stored run that is its beginning, from a shorter file."""
     files: dict[str, dict[int, Draft]] = defaultdict(dict)
     for draft in drafts:
-        if _is_from_plain_log(draft) and draft.parsed:
+        if is_from_plain_log(draft) and draft.parsed:
             files[draft.parsed.file_text][draft.parsed.index_in_file] = draft
     found = {}
     for file_text, by_index in files.items():
@@ -40,7 +40,7 @@ def forget(run_pks: Sequence[int]) -> None:
 def remember(project: Project, runs: Iterable[tuple[int, Draft]]) -> None:
     rows = []
     for pk, draft in runs:
-        if _is_from_plain_log(draft) and draft.parsed and draft.parsed.is_open:
+        if is_from_plain_log(draft) and draft.parsed and draft.parsed.is_open:
             text = _encoded(draft.parsed.file_text)
             start, whole = _digests(project, text, [_round_lengths(len(text))[-1], len(text)])
             rows.append((pk, project.pk, draft.parsed.index_in_file, start, len(text), whole))
@@ -48,7 +48,7 @@ def remember(project: Project, runs: Iterable[tuple[int, Draft]]) -> None:
     sql.insert(OpenLog, columns, rows, ignore_conflicts=True)
 
 
-def _is_from_plain_log(draft: Draft) -> bool:
+def is_from_plain_log(draft: Draft) -> bool:
     return bool(draft.parsed and draft.parsed.file_text) and "execution" not in draft.detail
 
 

@@ -1,4 +1,4 @@
-"""A delivery turned into drafts. Nothing here touches the database."""
+"""A delivery turned into drafts. Nothing here writes to the database."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from runs.ingest.execution import Execution, read_execution
 from runs.ingest.output import read_output
 from runs.jsontext import storable
 from runs.limits import Limits
-from runs.models import Project
+from runs.models import Project, Upload
 from runs.problems import LimitExceeded, Notice
 from runs.readers.parsed import ParsedRun, Reading
 
@@ -45,6 +45,11 @@ def interpret(project: Project, delivery: Delivery, limits: Limits) -> Interpret
     return Interpretation(reading, drafts, part_keys, [*reading.warnings, *maker.warnings()])
 
 
+def drafts_of(project: Project, upload: Upload, limits: Limits) -> list[Draft]:
+    """A stored upload as today's readers read it."""
+    return interpret(project, Delivery.of(upload), limits).drafts
+
+
 class _Maker:
     def __init__(
         self, project: Project, sent: Mapping[str, str], execution: Execution, limits: Limits
@@ -56,7 +61,11 @@ class _Maker:
     def draft(self, run: ParsedRun, position: int, captured: Captured) -> Draft:
         execution = self._execution
         facts = {**run.facts, **captured.facts} if captured.facts else run.facts
-        labels, fields = split_fields(self._labels(run, facts))
+        labels, detail = self._labels(run), {**_detail(run), **captured.detail}
+        host = labels.get("host") or facts.get("host")
+        if renamed := self._project.host_names.get(host):
+            labels, detail["sent_host"] = {**labels, "host": renamed}, host
+        labels, fields = split_fields(labels)
         notices = (*run.warnings, *captured.warnings, *execution.warnings)
         draft = Draft(
             key=self._key(run),
@@ -71,7 +80,7 @@ class _Maker:
             # The agent's clock knows its zone, but it only saw the first run start.
             started_at=(execution.started_at if position == 0 else None) or run.started_at,
             warnings=storable([notice.as_json() for notice in notices]) if notices else [],
-            detail={**_detail(run), **captured.detail},
+            detail=detail,
             parsed=run,
         )
         if run.result_key:
@@ -96,13 +105,11 @@ class _Maker:
             for key in sorted(self._overruled)
         ]
 
-    def _labels(self, run: ParsedRun, facts: Mapping[str, str]) -> Mapping[str, str]:
+    def _labels(self, run: ParsedRun) -> Mapping[str, str]:
         labels = run.labels
         if self._sent:
             labels = {**self._sent, **labels}
             self._overruled.update(key for key, value in self._sent.items() if labels[key] != value)
-        if renamed := self._project.host_names.get(labels.get("host") or facts.get("host")):
-            labels = {**labels, "host": renamed}
         return labels
 
     def _key(self, run: ParsedRun) -> bytes:

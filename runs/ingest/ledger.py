@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import orjson
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Model
 
+from runs.access.refusals import NotFound
 from runs.dimensions import is_environment
 from runs.jsontext import storable
-from runs.models import Bucket, DimensionSet, Layout, Project, sql
+from runs.models import Bucket, DimensionSet, Layout, Project, locks, sql
 
 Pairs = tuple[tuple[str, str], ...]
 
@@ -49,26 +50,43 @@ class Kind(NamedTuple):
                 yield known.get(key) or known.setdefault(key, cls.of(run))
 
 
+class LockNeeded(Exception):
+    """A transaction that was only to add runs must change some. Start it again with `lock`."""
+
+
 class Ledger:
     """Collects a transaction's effect on the counts, and writes it at the very end.
 
     The project's row is locked from `close` to the commit, so revisions become visible in order
-    while long uploads still run side by side.
+    while an agent's uploads go on beside a long import. Start the transaction with `lock` or
+    `share`: `runs.models.locks` gives the order of all locks.
     """
 
     def __init__(self, project: Project) -> None:
         self.project = project
         self._buckets: dict[Kind, int] = {}
         self._changes: Counter[int] = Counter()
-        self._is_locked = False
+        self._is_locked = self._is_shared = False
+
+    def share(self, *, is_import: bool) -> None:
+        """Keeps others from changing stored runs, for a transaction that only adds new ones."""
+        locks.share_runs(self.project)
+        if is_import:
+            locks.lock_imports(self.project)
+        self._is_shared = True
 
     def lock(self) -> None:
-        """Keeps others from changing stored runs. Call it before reading those you will change."""
+        """Keeps others from adding or changing runs. Call it before reading any, or writing."""
+        if self._is_shared:
+            raise LockNeeded
         if not self._is_locked:
+            locks.lock_runs(self.project)
             locking = Project.objects.select_for_update(no_key=connection.vendor == "postgresql")
-            self.project.revision = locking.values_list("revision", flat=True).get(
-                pk=self.project.pk
-            )
+            try:
+                row = locking.values_list("revision", "host_names").get(pk=self.project.pk)
+            except Project.DoesNotExist:
+                raise NotFound("project") from None
+            self.project.revision, self.project.host_names = row
             self._is_locked = True
 
     def buckets_for(self, kinds: Iterable[Kind]) -> Mapping[Kind, int]:
@@ -81,7 +99,10 @@ class Ledger:
         wanted = {kind: self._row(kind, sets) for kind in set(kinds).difference(self._buckets)}
         ids = _ids(Bucket, [row[0] for row in wanted.values()])
         if missing := sorted({row for row in wanted.values() if row[0] not in ids}):
-            ids.update(self._create(missing, sets))
+            with transaction.atomic(savepoint=False):
+                if not (self._is_locked or self._is_shared):
+                    locks.share_runs(self.project)
+                ids.update(self._create(missing, sets))
         self._buckets.update({kind: ids[row[0]] for kind, row in wanted.items()})
         return self._buckets
 
@@ -100,10 +121,12 @@ class Ledger:
                 # Foreign keys are checked at the commit by default, which is under the lock.
                 cursor.execute("SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED")
             cursor.execute(
-                "UPDATE runs_project SET revision = revision + 1 WHERE id = %s RETURNING revision",
+                "UPDATE runs_project SET revision = revision + 1 WHERE id = %s "
+                "RETURNING revision, CAST(host_names AS text)",
                 [self.project.pk],
             )
-            self.project.revision = cursor.fetchone()[0]
+            self.project.revision, host_names = cursor.fetchone()
+            self.project.host_names = orjson.loads(host_names)
             for change, bucket_ids in by_change.items():
                 for some in sql.chunks(bucket_ids, 10_000):
                     cursor.execute(

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from runs.ingest import growth, merging, rows
+from runs.ingest import growth, merging, rows, shorter
 from runs.ingest.drafts import Draft
 from runs.ingest.ledger import Ledger
 from runs.ingest.rows import Stored
@@ -23,12 +23,17 @@ class Sorting:
     aliased: dict[int, Stored] = field(default_factory=dict)
     #: By position, the id of the stored run that a duplicate is.
     duplicates: dict[int, int] = field(default_factory=dict)
+    #: (run, upload, position) of the completed runs, as they were.
+    copies: list[tuple[int, int, int]] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
 
 
 def known_runs(drafts: Sequence[Draft]) -> dict[bytes, int]:
     """The ids of the stored runs that have these drafts' identities, by key."""
     keys = [draft.key for draft in drafts]
+    if len(keys) == 1:
+        # One statement for what an agent sends.
+        return sql.run_with_key(keys[0])
     known = dict(sql.rows_by_key(Run, '"key", id', keys))
     unknown = [one.key for one in drafts if one.key not in known and not one.is_row]
     return {**dict(sql.rows_by_key(Alias, '"key", run_id', unknown)), **known}
@@ -38,6 +43,7 @@ def folded(drafts: Sequence[Draft]) -> list[Draft]:
     """The drafts, with each further arrival of one execution merged into its first."""
     kept: dict[bytes, Draft] = {}
     by_result: dict[bytes, list[Draft]] = defaultdict(list)
+    drafts, beginnings = shorter.split_off(drafts)
     for draft in drafts:
         first = kept.get(draft.key)
         if draft.aliases and not first:
@@ -50,6 +56,8 @@ def folded(drafts: Sequence[Draft]) -> list[Draft]:
             merging.fill(first, draft)
         else:
             kept[draft.key] = draft
+        for beginning in beginnings.get(draft.position, ()):
+            merging.fill(first or draft, beginning)
     return list(kept.values())
 
 
@@ -79,15 +87,22 @@ def sort_drafts(ledger: Ledger, drafts: Sequence[Draft]) -> Sorting:
         by_result[key].append(run_id)
     same = [known[draft.key] for draft in logs if draft.key in known]
     others = [run_id for run_ids in by_result.values() for run_id in run_ids]
-    stored = rows.load(ledger, [*same, *grown.values(), *others])
+    unmatched = [one for one in logs if one.key not in known and one.position not in grown]
+    longer = shorter.longer_runs(ledger.project, unmatched, same)
+    stored = rows.load(ledger, [*same, *grown.values(), *longer.values(), *others])
     # A run that is in this upload as it stands is not the beginning of another one in it.
     taken = set(same)
 
     for draft in logs:
         if run := stored.get(known.get(draft.key, 0)):
-            is_longer = "execution" in draft.detail and merging.goes_further(draft, run.draft)
+            # A run keeps its key when it goes back to a shorter copy, as its upload is deleted.
+            has_own_key = draft.key == run.draft.key and "execution" not in run.draft.detail
+            may_go_further = has_own_key or "execution" in draft.detail
+            is_longer = may_go_further and merging.goes_further(draft, run.draft)
         elif (run := stored.get(grown.get(draft.position, 0))) and _grew(run, draft, taken):
             is_longer = True
+        elif run := stored.get(longer.get(draft.position, 0)):
+            is_longer = False
         else:
             candidates = [stored[pk] for key, _ in results_of(draft) for pk in by_result[key]]
             run = next((one for one in candidates if _is_other_shape(one.draft, draft)), None)
@@ -103,9 +118,8 @@ def sort_drafts(ledger: Ledger, drafts: Sequence[Draft]) -> Sorting:
 
 def _grew(run: Stored, draft: Draft, taken: set[int]) -> bool:
     # Before its first measurement, one run's output is like any other's: labels tell them apart.
-    has_measured = run.draft.interval_count or run.draft.metrics
-    is_alike = has_measured or not merging.contradicted_labels(run.draft, draft)
-    return bool(is_alike) and run.pk not in taken
+    is_alike = run.draft.has_measured or not merging.contradicted_labels(run.draft, draft)
+    return is_alike and run.pk not in taken
 
 
 def _is_other_shape(run: Draft, draft: Draft) -> bool:
@@ -116,6 +130,7 @@ def _is_other_shape(run: Draft, draft: Draft) -> bool:
 def _merge(sorting: Sorting, run: Stored, draft: Draft, is_longer: bool) -> None:
     labels_before, aliases_before = run.draft.all_labels, run.draft.aliases
     if is_longer:
+        sorting.copies.append((run.pk, run.upload_id, run.draft.position))
         merging.complete(run.draft, draft)
         sorting.completed.append(run)
     else:

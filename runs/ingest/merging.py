@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import orjson
+
 from runs.ingest.drafts import Draft, without_host_facts
 
 #: Details that say where in its own upload a run was found.
@@ -18,6 +20,8 @@ def fill(run: Draft, duplicate: Draft) -> bool:
         facts = without_host_facts(facts)
     for key in _PLACE:
         detail.pop(key, None)
+    if "host" in run.labels:
+        detail.pop("sent_host", None)
     if duplicate.status == "failed" and run.status == "ok":
         # Some of HammerDB's shapes do not show that virtual users died.
         run.status = "failed"
@@ -36,10 +40,18 @@ def complete(run: Draft, longer: Draft) -> None:
     kept = {key: value for key, value in run.detail.items() if key.endswith("snapshot")}
     log_facts = without_host_facts(longer.facts) if "snapshot" in kept else longer.facts
     run.facts = {**run.facts, **log_facts}
-    run.detail = {**longer.detail, **kept}
+    sent_host = {key: value for key, value in run.detail.items() if key == "sent_host"}
+    results = {key: value for key, value in longer.detail.items() if key != "sent_host"}
+    run.detail = {**results, **kept, **sent_host}
     run.status, run.metrics, run.warnings = longer.status, longer.metrics, longer.warnings
     run.position, run.parsed = longer.position, longer.parsed
     fill(run, longer)
+
+
+def note_source(run: Draft, upload_id: str, position: int) -> None:
+    """Records the duplicate that added to the run, for a re-read to take from it again."""
+    sources = [*run.detail.get("filled_from", ()), [upload_id, position]]
+    run.detail = {**run.detail, "filled_from": sources}
 
 
 def goes_further(new: Draft, stored: Draft) -> bool:
@@ -53,6 +65,11 @@ def contradicted_labels(run: Draft, other: Draft) -> dict[str, str]:
     """Those of `run`'s labels to which the other gives a different value."""
     theirs = other.all_labels
     return {key: value for key, value in run.all_labels.items() if theirs.get(key, value) != value}
+
+
+def plain_content(run: Draft) -> dict[str, Any]:
+    """`content_of` as JSON gives it back, in which a run as read and as stored compare equal."""
+    return orjson.loads(orjson.dumps(content_of(run), option=orjson.OPT_NON_STR_KEYS))
 
 
 def content_of(run: Draft) -> Mapping[str, Any]:

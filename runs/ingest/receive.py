@@ -1,33 +1,28 @@
 """Storing an upload: all of it or none, and once however often it is sent."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import TypeVar
 
 from django.conf import settings
-from django.db import IntegrityError, OperationalError, transaction
-from django.db.models import F
+from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
 from runs.catalog.fields import upload_of
 from runs.catalog.records import conflict_notices
-from runs.ingest import growth, matching, rows
+from runs.ingest import copies, corrections, growth, matching, merging, rows
 from runs.ingest.delivery import Delivery
 from runs.ingest.drafts import Draft
 from runs.ingest.interpret import Interpretation, interpret
-from runs.ingest.ledger import Kind, Ledger
+from runs.ingest.ledger import Kind, Ledger, LockNeeded
 from runs.ingest.matching import Sorting
 from runs.ingest.turns import turn_for
 from runs.jsontext import storable
-from runs.models import Blob, Part, Project, Run, Upload, sql
+from runs.models import Blob, Part, Project, Upload, sql
 from runs.problems import Notice
 from runs.readers.parsed import Reading
 
-T = TypeVar("T")
-
-_TRIES = 6
-_DEADLOCK = "40P01"
 _WARNINGS_OF_A_KIND = 5
 
 
@@ -46,47 +41,58 @@ class Receipt:
     drafts: Sequence[Draft]
 
 
+class _HostRenamed(Exception):
+    """A host was renamed after the upload was read, so it is read again."""
+
+
 def ingest(
     project: Project, delivery: Delivery, *, sender: str = "", dry_run: bool = False
 ) -> Receipt:
     """Returns after the commit. Raises `Refusal`, having stored nothing, for bad input."""
     with turn_for(delivery):
-        return _ingest(project, delivery.cleaned(settings.LIMITS), sender, dry_run)
+        cleaned = delivery.cleaned(settings.LIMITS)
+        while True:
+            with suppress(_HostRenamed):
+                return _ingest(project, cleaned, sender, dry_run)
 
 
 def _ingest(project: Project, delivery: Delivery, sender: str, dry_run: bool) -> Receipt:
     replaces = delivery.option("replaces")
-    replaced = upload_of(project, replaces) if replaces else None
+    if replaces:
+        upload_of(project, replaces)
+    host_names = project.host_names
     read = interpret(project, delivery, settings.LIMITS)
     drafts = matching.folded(read.drafts)
     kinds = dict(zip((draft.position for draft in drafts), Kind.of_each(drafts), strict=True))
     revision = project.revision
 
-    def attempt() -> Receipt:
+    is_import = not (len(drafts) == 1 and "execution" in drafts[0].detail)
+
+    def attempt(only_adds: bool) -> Receipt:
         project.revision = revision
         ledger = Ledger(project)
-        if not dry_run:
+        if only_adds and not dry_run:
             ledger.buckets_for(kinds.values())
         with transaction.atomic():
+            if not only_adds:
+                ledger.lock()
+            elif not dry_run:
+                ledger.share(is_import=is_import)
+            # Again under the lock, since it may have been deleted meanwhile.
+            replaced = project.uploads.get(pk=upload_of(project, replaces).pk) if replaces else None
             receipt = _Storing(ledger, delivery, read, drafts, kinds).run(sender, replaced, dry_run)
             if not dry_run:
                 ledger.close()
+            if project.host_names != host_names:
+                project.revision = revision
+                raise _HostRenamed
         return receipt
 
-    return _despite_races(attempt)
-
-
-def _despite_races(attempt: Callable[[], T]) -> T:
-    """Two requests with the same run both find it new; the loser's next try finds a duplicate."""
-    for _ in range(_TRIES - 1):
-        try:
-            return attempt()
-        except IntegrityError:
-            continue
-        except OperationalError as error:
-            if getattr(error.__cause__, "sqlstate", None) != _DEADLOCK:
-                raise
-    return attempt()
+    if not replaces:
+        # Two requests with the same run both find it new. The second then finds it under the lock.
+        with suppress(LockNeeded, IntegrityError):
+            return attempt(only_adds=True)
+    return attempt(only_adds=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,8 +105,6 @@ class _Storing:
 
     def run(self, sender: str, replaced: Upload | None, dry_run: bool) -> Receipt:
         key = self.ledger.project.key_for("upload", self.delivery.digest_input(self.read.part_keys))
-        if replaced:
-            self.ledger.lock()
         earlier = [Upload.objects.get(pk=pk) for (pk,) in sql.rows_by_key(Upload, "id", [key])]
         if earlier and earlier[0].replaced_by:
             sorting = Sorting(warnings=[_superseded(earlier[0].replaced_by)])
@@ -112,9 +116,9 @@ class _Storing:
         upload = None
         if not dry_run:
             upload = earlier[0] if earlier else self._new_upload(key, sender, added, warnings)
-            self._write(upload, sorting)
+            self._write(upload, sorting, is_resent=bool(earlier))
             if replaced and not earlier:
-                self._supersede(replaced, upload, sorting)
+                corrections.supersede(self.ledger, replaced, upload, sorting)
         is_new = bool(added or not (earlier or (duplicates and not replaced)))
         return Receipt(upload, added, duplicates, is_new, warnings, self.read.reading, self.drafts)
 
@@ -142,6 +146,7 @@ class _Storing:
             run_count=added,
             duplicate_count=len(self.read.drafts) - added,
             warnings=[warning.as_json() for warning in warnings],
+            has_copies_recorded=True,
             files=storable([asdict(file) for file in reading.files]),
         )
         sql.save_new(upload)
@@ -156,14 +161,16 @@ class _Storing:
         sql.insert(Part, ("upload_id", "name", "blob_id"), named)
         return upload
 
-    def _write(self, upload: Upload, sorting: Sorting) -> None:
+    def _write(self, upload: Upload, sorting: Sorting, is_resent: bool) -> None:
+        own = set(upload.runs.values_list("id", flat=True)) if is_resent else set()
+        held = [(pk, upload.pk, at) for at, pk in sorting.duplicates.items() if pk not in own]
+        copies.record([*sorting.copies, *held])
         kinds = [self.kinds[draft.position] for draft in sorting.new]
         ids = rows.insert(self.ledger, upload.pk, sorting.new, kinds)
         for run in sorting.completed:
             run.upload_id = upload.pk
         for run, position in sorting.filled.values():
-            sources = [*run.draft.detail.get("filled_from", ()), [upload.public_id, position]]
-            run.draft.detail = {**run.draft.detail, "filled_from": sources}
+            merging.note_source(run.draft, upload.public_id, position)
         changed = {run.pk: run for run, _ in sorting.filled.values()}
         changed |= sorting.aliased | {run.pk: run for run in sorting.completed}
         rows.rewrite(self.ledger, list(changed.values()))
@@ -176,24 +183,9 @@ class _Storing:
     def _declare_metrics(self) -> None:
         project, declared = self.ledger.project, self.read.reading.declared
         if not declared.items() <= project.metrics.items():
-            self.ledger.lock()
             row = Project.objects.filter(pk=project.pk)
-            row.update(metrics={**row.values_list("metrics", flat=True).get(), **declared})
-
-    def _supersede(self, replaced: Upload, upload: Upload, sorting: Sorting) -> None:
-        """Runs that the correction still has keep their ids and move over. The others go."""
-        positions = {pk: position for position, pk in sorting.duplicates.items()}
-        old = list(Run.objects.filter(upload=replaced).values_list(*rows.REMOVAL))
-        rows.remove(self.ledger, [row for row in old if row[0] not in positions])
-        kept = [row for row in old if row[0] in positions]
-        by_shift: dict[int, list[int]] = {}
-        for pk, bucket_id, _, _, position in kept:
-            by_shift.setdefault(positions[pk] - position, []).append(pk)
-            self.ledger.count(bucket_id, 0)
-        for shift, pks in by_shift.items():
-            moved = Run.objects.filter(sql.Among(F("id"), pks))
-            moved.update(upload=upload, position=F("position") + shift)
-        Upload.objects.filter(pk=replaced.pk).update(replaced_by=upload)
+            locked = row.select_for_update(no_key=connection.vendor == "postgresql")
+            row.update(metrics={**locked.values_list("metrics", flat=True).get(), **declared})
 
 
 def _superseded(correction: Upload) -> Notice:

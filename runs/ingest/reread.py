@@ -5,17 +5,16 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
-import orjson
 from django.conf import settings
 from django.db import transaction
 
 from runs.ingest import matching, merging, rows
-from runs.ingest.delivery import Delivery
+from runs.ingest.changes import record_change
 from runs.ingest.drafts import Draft
-from runs.ingest.interpret import interpret
+from runs.ingest.interpret import drafts_of
 from runs.ingest.ledger import Kind, Ledger
 from runs.ingest.rows import Stored
-from runs.models import Change, Project, Tombstone, Upload, sql
+from runs.models import Tombstone, Upload, sql
 from runs.problems import Refusal
 
 
@@ -37,11 +36,11 @@ class Report:
 
 
 def reread(upload: Upload, *, apply: bool = False) -> Report:
-    project = upload.project
+    project, host_names = upload.project, upload.project.host_names
     if upload.replaced_by_id:
         return Report(upload)
     try:
-        drafts = matching.folded(_drafts_of(project, upload))
+        drafts = matching.folded(drafts_of(project, upload, settings.LIMITS))
     except Refusal as refusal:
         return Report(upload, refusal=refusal.message)
 
@@ -49,13 +48,17 @@ def reread(upload: Upload, *, apply: bool = False) -> Report:
     def other_drafts(public_id: str) -> list[Draft]:
         other = project.uploads.filter(public_id=public_id).first()
         try:
-            return _drafts_of(project, other) if other else []
+            return drafts_of(project, other, settings.LIMITS) if other else []
         except Refusal:
             return []
 
     with transaction.atomic():
         ledger = Ledger(project)
         ledger.lock()
+        if not Upload.objects.filter(pk=upload.pk, replaced_by=None).exists():
+            return Report(upload)
+        if project.host_names != host_names:
+            return reread(upload, apply=apply)
         stored = rows.load(ledger, upload.runs.values_list("id", flat=True))
         pairs, unclaimed = _paired(stored, drafts)
         changed, rewritten = {}, []
@@ -69,19 +72,14 @@ def reread(upload: Upload, *, apply: bool = False) -> Report:
         if apply:
             rows.rewrite(ledger, rewritten)
             rows.insert(ledger, upload.pk, new, [Kind.of(draft) for draft in new])
-            if count := len(changed) + len(new):
+            if changed or new:
+                pks = [run.pk for run in rewritten if run.draft.key.hex() in changed]
                 description = f"Read upload {upload.public_id} again"
-                Change.objects.create(
-                    project=project, by="benchdash reread", description=description, run_count=count
-                )
+                record_change(project, "benchdash reread", description, changed=pks, added=len(new))
             ledger.close()
     found = {run.pk for run, _ in pairs}
     not_found = [run.draft.key.hex() for pk, run in stored.items() if pk not in found]
     return Report(upload, changed, len(new), not_found)
-
-
-def _drafts_of(project: Project, upload: Upload) -> list[Draft]:
-    return interpret(project, Delivery.of(upload), settings.LIMITS).drafts
 
 
 def _whereabouts(run: Draft) -> tuple[Any, int]:
@@ -162,7 +160,7 @@ def _as_read_today(run: Draft, draft: Draft, other_drafts: Callable[[str], list[
 
 
 def _differences(old: Draft, new: Draft) -> Iterator[str]:
-    before, after = (orjson.loads(_json(merging.content_of(one))) for one in (old, new))
+    before, after = merging.plain_content(old), merging.plain_content(new)
     for part, was in before.items():
         now = after[part]
         if isinstance(was, dict):
@@ -171,7 +169,3 @@ def _differences(old: Draft, new: Draft) -> Iterator[str]:
                     yield key if part == "detail" else f"{key}: {was.get(key)} -> {now.get(key)}"
         elif was != now:
             yield part if part == "warnings" else f"{part}: {was} -> {now}"
-
-
-def _json(content: Mapping[str, Any]) -> bytes:
-    return orjson.dumps(content, option=orjson.OPT_NON_STR_KEYS)

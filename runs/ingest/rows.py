@@ -15,12 +15,13 @@ from runs.catalog.records import COLUMNS, records_from
 from runs.ingest.drafts import Draft
 from runs.ingest.ledger import Kind, Ledger
 from runs.models import Alias, OpenLog, Run, RunDetail, Tombstone, sql
+from runs.models.identity import Copy
 from runs.models.run import pack_detail, pack_values
 from runs.stats.steadiness import steadiness
 
 _WRITTEN = (
     "upload_id", "position", "bucket_id", "values", "deviations", "n", "started_at", "experiment",
-    "batch", "repetition", "interval_count", "steadiness", "warnings",
+    "batch", "repetition", "interval_count", "steadiness", "first_interval", "warnings",
 )  # fmt: skip
 
 
@@ -88,7 +89,7 @@ def load(ledger: Ledger, run_pks: Iterable[int]) -> dict[int, Stored]:
             curation=record.curation,
         )
         stored[record.pk] = Stored(record.pk, row[COLUMNS.index("upload_id")], group.id, draft)
-    for key, run_id, shape in _aliases(pks):
+    for key, run_id, shape in aliases_of(pks):
         stored[run_id].draft.aliases |= {(key, shape)}
     return stored
 
@@ -110,15 +111,26 @@ def rewrite(ledger: Ledger, runs: Sequence[Stored]) -> None:
     _insert_details([(run.pk, run.draft) for run in runs])
 
 
+def move(ledger: Ledger, runs: Iterable[tuple[int, int, int, int, int]]) -> None:
+    """Gives runs to other uploads. Each is (id, bucket_id, position, new upload, new position)."""
+    alike: dict[tuple[int, int], list[int]] = {}
+    for pk, bucket_id, position, upload_id, new_position in runs:
+        alike.setdefault((upload_id, new_position - position), []).append(pk)
+        ledger.count(bucket_id, 0)
+    for (upload_id, shift), pks in alike.items():
+        moved = Run.objects.filter(sql.Among(F("id"), pks))
+        moved.update(upload=upload_id, position=F("position") + shift)
+
+
 def remove(ledger: Ledger, rows: Sequence[Sequence[Any]]) -> None:
-    """Deletes runs, given as (id, bucket_id, key, upload_id, position), and marks their graves."""
+    """Deletes runs, given as `REMOVAL`, and records their keys for a re-read to leave out."""
     for some in sql.chunks(rows, 10_000):
         places = {pk: (ledger.project.pk, upload, position) for pk, _, _, upload, position in some}
         graves = [(key, *places[pk]) for pk, _, key, _, _ in some]
-        graves += [(key, *places[pk]) for key, pk, _ in _aliases(list(places))]
+        graves += [(key, *places[pk]) for key, pk, _ in aliases_of(list(places))]
         columns = ("key", "project_id", "upload_id", "position")
         sql.insert(Tombstone, columns, graves, ignore_conflicts=True)
-        for model in (Alias, OpenLog, RunDetail):
+        for model in (Alias, Copy, OpenLog, RunDetail):
             model.objects.filter(sql.Among(F("run_id"), list(places))).delete()
         with connection.cursor() as cursor:
             cursor.execute(f"DELETE FROM runs_run WHERE id IN ({','.join(map(str, places))})")
@@ -148,6 +160,7 @@ class _Writer:
             *draft.fields,
             len(series["seconds"]) if series else 0,
             _steadiness(series) if series else 0,
+            draft.first_interval if series else None,
             sql.db_json(draft.warnings) if draft.warnings else None,
         )
 
@@ -167,6 +180,6 @@ def _insert_details(runs: Sequence[tuple[int, Draft]]) -> None:
     sql.insert(Alias, ("key", "run_id", "shape"), aliases, ignore_conflicts=True)
 
 
-def _aliases(run_pks: Sequence[int]) -> Iterable[tuple[Any, int, str]]:
+def aliases_of(run_pks: Sequence[int]) -> Iterable[tuple[Any, int, str]]:
     found = Alias.objects.filter(sql.Among(F("run_id"), run_pks))
     return found.values_list("key", "run_id", "shape")

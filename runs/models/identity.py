@@ -21,6 +21,37 @@ class Alias(models.Model):
         ]
 
 
+class Copy(models.Model):
+    """An upload that holds a run without being the run's own: as a duplicate, shorter, or before
+    a correction. When an upload is deleted, its runs are made again from these."""
+
+    id = models.BigAutoField(primary_key=True)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_index=False)
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="+")
+    #: Its place among the runs read from the upload.
+    position = models.IntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["run", "upload"], name="one_copy_per_upload")
+        ]
+
+
+class Superseded(models.Model):
+    """A run that a correction removed, which comes back if the correction is deleted."""
+
+    id = models.BigAutoField(primary_key=True)
+    #: The upload that was corrected.
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="+")
+    #: The run's key, and its further identities in hex.
+    key = models.BinaryField()
+    aliases = models.JSONField(default=list)
+    excluded = models.BooleanField(default=False)
+    curation = models.JSONField(null=True)
+    #: [[upload's primary key, position], ...] of its copies.
+    copies = models.JSONField(default=list)
+
+
 class OpenLog(models.Model):
     """A log that ended in the middle of a run. A later file that starts the same has grown."""
 

@@ -34,6 +34,8 @@ class Run(models.Model):
     interval_count = models.IntegerField(default=0)
     #: The flags of `runs.stats.steadiness` for its interval series.
     steadiness = models.SmallIntegerField(default=0)
+    #: A digest of its first interval report, by which a shorter copy of its log finds it.
+    first_interval = models.BigIntegerField(null=True)
     #: The salted digest of its identity: what finds a duplicate, and, in hex, its public id.
     key = models.BinaryField(unique=True)
     #: Little-endian doubles, in the order of the bucket's metric names.
@@ -63,6 +65,11 @@ class Run(models.Model):
                 condition=Q(started_at__isnull=False),
                 name="run_by_start",
             ),
+            models.Index(
+                fields=["project", "first_interval"],
+                condition=Q(first_interval__isnull=False),
+                name="run_by_first_interval",
+            ),
         ]
 
     def get_absolute_url(self) -> str:
@@ -84,6 +91,7 @@ class RunDetail(models.Model):
     - `snapshot`, `client_snapshot`: the blobs that its host facts came from, in hex
     - `evidence`: {fact: sentence} for the facts that came from the database server
     - `execution`: the agent's id for it
+    - `sent_host`: the name that its host was sent with, where the project had renamed that
     - `filled_from`: [[upload id, position], ...] of the duplicates that added to it
     """
 

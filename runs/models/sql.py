@@ -72,6 +72,18 @@ def rows_by_key(
         yield from rows
 
 
+def run_with_key(key: bytes) -> dict[bytes, int]:
+    """{key: id} of the run that has this key or else this alias; empty if there is none."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            'SELECT 0, id FROM runs_run WHERE "key" = %s '
+            'UNION ALL SELECT 1, run_id FROM runs_alias WHERE "key" = %s',
+            [key, key],
+        )
+        found = cursor.fetchall()
+    return {key: min(found)[1]} if found else {}
+
+
 def insert(
     model: type[models.Model],
     columns: Sequence[str],

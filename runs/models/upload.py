@@ -41,9 +41,18 @@ class Upload(models.Model):
     warnings = models.JSONField(default=list)
     files = models.JSONField(default=list)
     replaced_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    #: False for an upload stored by 0.1.0, until `runs.ingest.copies` has read it again.
+    has_copies_recorded = models.BooleanField(default=False)
 
     class Meta:
-        indexes = [models.Index(fields=["project", "id"], name="upload_by_project")]
+        indexes = [
+            models.Index(fields=["project", "id"], name="upload_by_project"),
+            models.Index(
+                fields=["project"],
+                condition=models.Q(has_copies_recorded=False),
+                name="upload_without_copies",
+            ),
+        ]
 
     def get_absolute_url(self) -> str:
         return f"/u/{self.public_id}"
