@@ -1,4 +1,6 @@
 import django.db.models.deletion
+import django.db.models.functions.text
+import django.db.models.lookups
 from django.db import migrations, models
 
 
@@ -9,6 +11,25 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Copy",
+            fields=[
+                ("id", models.BigAutoField(primary_key=True, serialize=False)),
+                ("position", models.IntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Revision",
+            fields=[
+                (
+                    "id",
+                    models.AutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Submission",
             fields=[
                 ("key", models.CharField(max_length=64, primary_key=True, serialize=False)),
@@ -16,6 +37,25 @@ class Migration(migrations.Migration):
                 ("reply", models.BinaryField(null=True)),
                 ("expires_at", models.DateTimeField()),
             ],
+        ),
+        migrations.CreateModel(
+            name="Superseded",
+            fields=[
+                ("id", models.BigAutoField(primary_key=True, serialize=False)),
+                ("key", models.BinaryField()),
+                ("aliases", models.JSONField(default=list)),
+                ("excluded", models.BooleanField(default=False)),
+                ("curation", models.JSONField(null=True)),
+                ("copies", models.JSONField(default=list)),
+            ],
+        ),
+        migrations.RemoveIndex(
+            model_name="run",
+            name="run_by_experiment",
+        ),
+        migrations.RemoveIndex(
+            model_name="run",
+            name="run_by_batch",
         ),
         migrations.AddField(
             model_name="change",
@@ -52,30 +92,126 @@ class Migration(migrations.Migration):
             name="pinned_at",
             field=models.DateTimeField(null=True),
         ),
-        migrations.CreateModel(
-            name="Revision",
-            fields=[
-                (
-                    "id",
-                    models.AutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+        migrations.AddField(
+            model_name="run",
+            name="first_interval",
+            field=models.BigIntegerField(null=True),
+        ),
+        migrations.AddField(
+            model_name="upload",
+            name="has_copies_recorded",
+            field=models.BooleanField(default=False),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(
+                    models.Q(("experiment", ""), _negated=True),
+                    django.db.models.lookups.LessThanOrEqual(
+                        django.db.models.functions.text.Length("experiment"), 600
                     ),
                 ),
-                ("number", models.BigIntegerField()),
-                (
-                    "project",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="runs.project",
+                fields=["project", "experiment"],
+                name="run_by_experiment",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(
+                    django.db.models.lookups.GreaterThan(
+                        django.db.models.functions.text.Length("experiment"), 600
+                    )
+                ),
+                fields=["project"],
+                name="run_with_long_experiment",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(
+                    models.Q(("batch", ""), _negated=True),
+                    django.db.models.lookups.LessThanOrEqual(
+                        django.db.models.functions.text.Length("batch"), 600
                     ),
                 ),
-            ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("project", "number"), name="revision_is_unique")
-                ],
-            },
+                fields=["project", "batch"],
+                name="run_by_batch",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(
+                    django.db.models.lookups.GreaterThan(
+                        django.db.models.functions.text.Length("batch"), 600
+                    )
+                ),
+                fields=["project"],
+                name="run_with_long_batch",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("first_interval__isnull", False)),
+                fields=["project", "first_interval"],
+                name="run_by_first_interval",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="upload",
+            index=models.Index(
+                condition=models.Q(("has_copies_recorded", False)),
+                fields=["project"],
+                name="upload_without_copies",
+            ),
+        ),
+        migrations.AddField(
+            model_name="copy",
+            name="run",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="runs.run",
+            ),
+        ),
+        migrations.AddField(
+            model_name="copy",
+            name="upload",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="+", to="runs.upload"
+            ),
+        ),
+        migrations.AddField(
+            model_name="revision",
+            name="project",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="runs.project",
+            ),
+        ),
+        migrations.AddField(
+            model_name="superseded",
+            name="upload",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="+", to="runs.upload"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="copy",
+            constraint=models.UniqueConstraint(
+                fields=("run", "upload"), name="one_copy_per_upload"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="revision",
+            constraint=models.UniqueConstraint(
+                fields=("project", "number"), name="revision_is_unique"
+            ),
         ),
     ]

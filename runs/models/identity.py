@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from runs.models.json_field import JSONField
 from runs.models.project import Project
 from runs.models.run import Run
 from runs.models.upload import Upload
@@ -45,11 +46,11 @@ class Superseded(models.Model):
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="+")
     #: The run's key, and its further identities in hex.
     key = models.BinaryField()
-    aliases = models.JSONField(default=list)
+    aliases = JSONField(default=list)
     excluded = models.BooleanField(default=False)
-    curation = models.JSONField(null=True)
+    curation = JSONField(null=True)
     #: [[upload's primary key, position], ...] of its copies.
-    copies = models.JSONField(default=list)
+    copies = JSONField(default=list)
 
 
 class OpenLog(models.Model):

@@ -8,6 +8,8 @@ from django.db import models
 from django.db.models import Q
 
 from runs.models.dimensions import Bucket
+from runs.models.json_field import JSONField
+from runs.models.name_indexes import name_indexes
 from runs.models.project import Project
 from runs.models.upload import Upload
 
@@ -45,21 +47,17 @@ class Run(models.Model):
     experiment = models.TextField(blank=True)
     batch = models.TextField(blank=True)
     repetition = models.TextField(blank=True)
-    warnings = models.JSONField(null=True)
+    warnings = JSONField(null=True)
     #: What people did to it: `reason`, `notes`, `labels`, `detached`, and the last `by` and `at`.
-    curation = models.JSONField(null=True)
+    curation = JSONField(null=True)
 
     class Meta:
         indexes = [
             models.Index(fields=["project", "id"], name="run_by_project"),
             models.Index(fields=["bucket", "id"], name="run_by_bucket"),
             models.Index(fields=["upload", "position"], name="run_by_upload"),
-            models.Index(
-                fields=["project", "experiment"],
-                condition=~Q(experiment=""),
-                name="run_by_experiment",
-            ),
-            models.Index(fields=["project", "batch"], condition=~Q(batch=""), name="run_by_batch"),
+            *name_indexes("experiment"),
+            *name_indexes("batch"),
             models.Index(
                 fields=["project", "started_at"],
                 condition=Q(started_at__isnull=False),

@@ -3,6 +3,7 @@ import zlib
 from django.db import models
 
 from runs.models.ids import new_public_id
+from runs.models.json_field import JSONField
 from runs.models.project import Project
 
 
@@ -28,18 +29,18 @@ class Upload(models.Model):
     name = models.TextField(blank=True)
     format = models.CharField(max_length=20)
     size = models.BigIntegerField()
-    labels = models.JSONField(default=dict)
+    labels = JSONField(default=dict)
     #: The query parameters that say how to read it, and the agent's account of the execution.
-    options = models.JSONField(default=dict)
-    meta = models.JSONField(default=dict)
+    options = JSONField(default=dict)
+    meta = JSONField(default=dict)
     sender = models.CharField(max_length=200, blank=True)
     received_at = models.DateTimeField(auto_now_add=True)
 
     #: What it added when it arrived.
     run_count = models.IntegerField(default=0)
     duplicate_count = models.IntegerField(default=0)
-    warnings = models.JSONField(default=list)
-    files = models.JSONField(default=list)
+    warnings = JSONField(default=list)
+    files = JSONField(default=list)
     replaced_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     #: False for an upload stored by 0.1.0, until `runs.ingest.copies` has read it again.
     has_copies_recorded = models.BooleanField(default=False)

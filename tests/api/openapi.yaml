@@ -1789,8 +1789,14 @@ paths:
       summary: Get upload
     delete:
       operationId: delete_upload
-      description: Delete an upload, its raw bytes and its runs.
+      description: Delete an upload and its raw bytes, and undo what it did to the
+        project's runs.
       parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+        description: 1 counts the runs, and deletes nothing.
       - in: path
         name: id
         schema:
@@ -1806,6 +1812,12 @@ paths:
       responses:
         '204':
           description: Done.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UploadDeletion'
+          description: OK.
         4XX:
           content:
             application/json:
@@ -4157,6 +4169,23 @@ components:
       - size
       - url
       - warnings
+    UploadDeletion:
+      type: object
+      properties:
+        deleted_count:
+          type: integer
+          description: Runs that no other upload holds.
+        changed_count:
+          type: integer
+          description: Runs that move to another upload, or lose what this one added
+            to them.
+        restored_count:
+          type: integer
+          description: Runs that come back, because this upload had replaced theirs.
+      required:
+      - changed_count
+      - deleted_count
+      - restored_count
     UploadPage:
       type: object
       properties:
