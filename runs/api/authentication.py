@@ -41,4 +41,8 @@ class BearerScheme(OpenApiAuthenticationExtension):
     name = "token"
 
     def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer", "description": "A project's token."}
+        return {
+            "type": "http",
+            "scheme": "bearer",
+            "description": "A project's token, or a personal one.",
+        }

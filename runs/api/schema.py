@@ -9,7 +9,8 @@ from django.views.decorators.http import require_safe
 from drf_spectacular.generators import SchemaGenerator
 
 _INTRODUCTION = """\
-Send a project's token as `Authorization: Bearer TOKEN`; its settings page makes one. \
+Send a token as `Authorization: Bearer TOKEN`: a project's, from its settings, or a personal one, \
+from the account page. \
 A public project can be read without one. If you are signed in, "Try it out" acts as you. \
 The examples change nothing as they stand, and each one's *Schema* lists the fields to add.
 

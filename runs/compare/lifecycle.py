@@ -14,6 +14,8 @@ from runs.compare.loading import Stored
 from runs.compare.spec import Spec
 from runs.compare.validation import check_spec, selection_for
 from runs.models import Comparison, Project, User
+from runs.models.revision import has_reached
+from runs.models.snapshot import snapshot, snapshot_memo
 from runs.problems import LimitExceeded, Refusal
 
 #: The failures that are the server's own, not the request's.
@@ -100,20 +102,22 @@ def is_outdated(comparison: Comparison) -> bool:
     project = comparison.project
     if comparison.status != Comparison.Status.DONE or comparison.revision >= project.revision:
         return comparison.outdated
-    revision = catalog_of(project).revision
-    try:
-        selection = selection_for(project, Spec.from_json(comparison.request))
-    except Refusal:  # A filter names an upload that has been deleted.
-        comparison.outdated = True
-    else:
-        if selection.changed_since(comparison.revision):
-            comparison.outdated = (
-                not comparison.fingerprint.startswith(f"{selection.count()}:")
-                or Stored.read(selection).fingerprint() != comparison.fingerprint
-            )
+    with snapshot():
+        revision = catalog_of(project).revision
+        try:
+            selection = selection_for(project, Spec.from_json(comparison.request))
+        except Refusal:  # A filter names an upload that has been deleted.
+            comparison.outdated = True
+        else:
+            if selection.changed_since(comparison.revision):
+                comparison.outdated = (
+                    not comparison.fingerprint.startswith(f"{selection.count()}:")
+                    or Stored.read(selection).fingerprint() != comparison.fingerprint
+                )
     comparison.revision = revision
-    earlier = Comparison.objects.filter(pk=comparison.pk, revision__lt=revision)
-    earlier.update(revision=revision, outdated=comparison.outdated)
+    if snapshot_memo() is None:  # A caller's own snapshot cannot be written in.
+        row = Comparison.objects.filter(has_reached(revision), public_id=comparison.public_id)
+        row.filter(revision__lt=revision).update(revision=revision, outdated=comparison.outdated)
     return comparison.outdated
 
 

@@ -44,6 +44,13 @@ def connecting_steps(context: Context, token: str = "") -> list[connecting.Step]
     return first + connecting.agent_steps(frame.site_url(request), slug, token)
 
 
+@register.simple_tag(takes_context=True)
+def token_exports(context: Context, token: str) -> str:
+    """For a token that is not an agent's. It names the page's project, if the page has one."""
+    slug = project.slug if (project := context.get("project")) else ""
+    return connecting.exports(frame.site_url(context["request"]), slug, token)
+
+
 @register.simple_tag
 def opened_with(form: BaseForm | None = None, **values: object) -> str:
     """For an edit form: `{% opened_with form %}`, or `{% opened_with notes=run.notes %}`."""

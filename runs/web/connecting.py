@@ -32,17 +32,20 @@ def token_step(slug: str) -> Step:
     )
 
 
+def exports(site: str, slug: str = "", token: str = "") -> str:
+    """What is not given stays as the shell has it."""
+    values = {"URL": site, "PROJECT": slug, "TOKEN": token}
+    return "\n".join(
+        f"export BENCHDASH_{name}={shlex.quote(value)}" for name, value in values.items() if value
+    )
+
+
 def agent_steps(site: str, slug: str, token: str = "") -> list[Step]:
-    """Without a `token`, the one that the shell has is left as it is."""
-    lines = [
-        f"export BENCHDASH_URL={shlex.quote(site)} BENCHDASH_PROJECT={slug}",
-        *([f"export BENCHDASH_TOKEN={shlex.quote(token)}"] if token else []),
-        f"curl -O {shlex.quote(f'{site}/agent.pyz')} --fail",
-    ]
+    agent = shlex.quote(f"{site}/agent.pyz")
     return [
         Step(
             "On the machine that runs the benchmark, fetch the agent. It needs only Python 3.8:",
-            "\n".join(lines),
+            f"{exports(site, slug, token)}\ncurl -O {agent} --fail",
         ),
         Step("With sysbench installed, run a short sweep and label it:", sweep_command("old")),
     ]

@@ -3,7 +3,7 @@ info:
   title: benchdash
   version: 0.1.0
   description: |-
-    Send a project's token as `Authorization: Bearer TOKEN`; its settings page makes one. A public project can be read without one. If you are signed in, "Try it out" acts as you. The examples change nothing as they stand, and each one's *Schema* lists the fields to add.
+    Send a token as `Authorization: Bearer TOKEN`: a project's, from its settings, or a personal one, from the account page. A public project can be read without one. If you are signed in, "Try it out" acts as you. The examples change nothing as they stand, and each one's *Schema* lists the fields to add.
 
     An error is JSON with a stable `code`, and a `message` that names the cause and the remedy. A name that is not known is a 400 that suggests the nearest one. In a list, `next` is the address of the next page, or null. Times are UTC.
 paths:
@@ -4269,7 +4269,7 @@ components:
     token:
       type: http
       scheme: bearer
-      description: A project's token.
+      description: A project's token, or a personal one.
 tags:
 - name: uploads
 - name: comparisons

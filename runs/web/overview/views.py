@@ -14,6 +14,7 @@ from runs.report.body import answer_of
 from runs.report.view import Links, View
 from runs.web.browse.uploads import listed_uploads
 from runs.web.overview.questions import questions_for
+from runs.web.snapshot import in_snapshot
 
 _LISTED = 6
 _SMALL_DOCUMENT_BYTES = 200_000
@@ -41,6 +42,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
+@in_snapshot
 def overview(request: HttpRequest, project: str) -> HttpResponse:
     visitor = Visitor.of(request)
     found = project_for(visitor, project)
