@@ -1,6 +1,7 @@
 """Runs the benchmarks and prints their figures as Markdown."""
 
 import argparse
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -144,7 +145,7 @@ def _export(lab: Lab, gauge: Gauge) -> None:
 
 
 def main() -> None:
-    parts = ["lab", "embedded", "readers", "agent"]
+    parts = ["lab", "embedded", "readers", "memory", "agent"]
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--runs", type=int, default=1_000_000, help="in the large project")
@@ -158,6 +159,9 @@ def main() -> None:
                 embedded_mode(Path(folder))
             elif part == "readers":
                 readers.main()
+            elif part == "memory":
+                # It sets Django up for a database of its own.
+                subprocess.run([sys.executable, "-m", "benchmarks.memory"], check=True)
             else:
                 agent.main()
 

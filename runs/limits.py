@@ -9,6 +9,8 @@ MIB = 1024 * 1024
 class Limits:
     upload_bytes: int = 256 * MIB
     unpacked_bytes: int = 1024 * MIB
+    #: To read and store one upload, as `runs.memory` estimates it.
+    upload_memory_bytes: int = 1600 * MIB
     archive_files: int = 20_000
     line_length: int = 1 * MIB
     json_depth: int = 64

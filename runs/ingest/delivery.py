@@ -13,6 +13,7 @@ from runs.ingest.execution import without_passwords
 from runs.ingest.labels import checked_labels
 from runs.jsontext import storable
 from runs.limits import MIB, Limits
+from runs.memory import Budget, decoded_size, parsed_json_size
 from runs.metrics import Direction
 from runs.models import Project, Upload
 from runs.problems import Refusal
@@ -29,6 +30,7 @@ OPTIONS: Mapping[str, str] = {
     **tables.OPTIONS,
 }
 SNAPSHOTS = ("snapshot", "client_snapshot")
+_JSON_PARTS = (*SNAPSHOTS, "db", "samples")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,7 @@ class Delivery:
 
     def cleaned(self, limits: Limits) -> "Delivery":
         """What may be stored: checked, and without passwords."""
+        Budget(limits).check(2 * len(self.content) + self._parts_memory())
         return replace(
             self,
             content=scrub(self.content, limits),
@@ -82,7 +85,14 @@ class Delivery:
             tables=wants_tables,
             table={**answers, "metric": self.options.get("metric", ())},
             limits=limits,
+            memory_taken=self._parts_memory(),
         )
+
+    def _parts_memory(self) -> int:
+        """Each part as sent and as stored, and the objects that those in JSON become."""
+        parsed = [part for name, part in self.parts.items() if name in _JSON_PARTS]
+        objects = sum(parsed_json_size(part) + 3 * decoded_size(part) for part in parsed)
+        return 2 * sum(map(len, self.parts.values())) + objects
 
 
 def _declaration(text: str) -> tuple[str, Direction]:

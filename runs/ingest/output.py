@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from runs.ingest.delivery import Delivery
 from runs.ingest.execution import Execution
+from runs.limits import Limits
+from runs.memory import Budget
 from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers import read_upload
 from runs.readers.command import read_command
@@ -13,6 +15,7 @@ from runs.readers.text import decode
 _COMPANION = "log."
 #: sysbench ends with this status after a forced shutdown, whose summary is good.
 _FORCED_SHUTDOWN = 2
+_FACTS_OF_A_PART, _PER_ADDED_DIMENSION = 60, 120
 
 
 def read_output(delivery: Delivery, execution: Execution, options: ReadOptions) -> Reading:
@@ -29,6 +32,7 @@ def read_output(delivery: Delivery, execution: Execution, options: ReadOptions) 
         if isinstance(refusal, LimitExceeded) or not _ended_badly(execution):
             raise
         reading = Reading("text", [])
+    reading = _with_added_memory(reading, delivery, execution, options.limits)
     runs = list(reading.runs)
     if not runs and _ended_badly(execution):
         return Reading(reading.format, [_bare_run(delivery, execution)])
@@ -36,6 +40,17 @@ def read_output(delivery: Delivery, execution: Execution, options: ReadOptions) 
         return reading
     runs[-1] = _as_it_ended(runs[-1], execution, is_only_run=len(runs) == 1)
     return replace(reading, runs=[_with_command(run, execution) for run in runs])
+
+
+def _with_added_memory(
+    reading: Reading, delivery: Delivery, execution: Execution, limits: Limits
+) -> Reading:
+    """Every run is about to get its own copy of the labels and facts that came with the file."""
+    added = len(delivery.labels) + len(execution.labels) + len(execution.facts)
+    added += len(execution.command) + _FACTS_OF_A_PART * len(delivery.parts)
+    memory = Budget(limits, reading.memory)
+    memory.take(len(reading.runs) * added * _PER_ADDED_DIMENSION)
+    return replace(reading, memory=memory.peak)
 
 
 def _ended_badly(execution: Execution) -> bool:

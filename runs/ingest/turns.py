@@ -8,12 +8,11 @@ from django.conf import settings
 from runs.access.refusals import Busy
 from runs.ingest.delivery import Delivery
 from runs.limits import MIB
-from runs.readers.archives import is_packed
+from runs.readers.archives import unpacks_beyond
 from runs.slots import Slots
 
+#: Unpacked, since a file may shrink to a thousandth when it is compressed.
 _LARGE = 2 * MIB
-#: About what logs and tables shrink by when they are compressed.
-_PACKING = 10
 
 # A web process has sixteen threads, so this leaves some for everything else.
 _slots = Slots(settings.LIMITS.large_uploads_at_once, may_wait=8)
@@ -21,8 +20,7 @@ _slots = Slots(settings.LIMITS.large_uploads_at_once, may_wait=8)
 
 @contextmanager
 def turn_for(delivery: Delivery) -> Iterator[None]:
-    parts = (delivery.content, *delivery.parts.values())
-    if sum(len(part) * (_PACKING if is_packed(part) else 1) for part in parts) < _LARGE:
+    if not unpacks_beyond((delivery.content, *delivery.parts.values()), _LARGE):
         yield
         return
     with _slots.take() as has_turn:

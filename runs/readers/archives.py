@@ -12,7 +12,7 @@ import struct
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from runs.limits import MIB, Limits
+from runs.memory import Budget
 from runs.problems import LimitExceeded, Refusal
 
 _MOST_LEVELS = 5
@@ -51,8 +52,9 @@ class Member:
 class Allowance:
     """How much more one upload may unpack, over all the archives within it."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, memory: Budget | None = None) -> None:
         self.limits = limits
+        self.memory = memory or Budget(limits)
         self._bytes = self._files = 0
 
     def check(self, size: int, files: int = 0) -> None:
@@ -70,6 +72,31 @@ class Allowance:
 
 def is_packed(data: bytes) -> bool:
     return _is_zip(data) or _is_tar(data) or _compression(data) is not None
+
+
+def unpacks_beyond(parts: Iterable[bytes], size: int) -> bool:
+    """Whether the parts, with all that is packed in them at any depth, are over `size` bytes.
+
+    Little more than that is unpacked to find out. A workbook counts as the zip that it is.
+    """
+    allowance = Allowance(Limits(unpacked_bytes=size))
+    try:
+        for part in parts:
+            allowance.spend(len(part))
+            _unpack_all(part, allowance, 1)
+    except LimitExceeded:
+        return True
+    return False
+
+
+def _unpack_all(data: bytes, allowance: Allowance, level: int) -> None:
+    try:
+        for member in members(data, allowance, level) if is_packed(data) else ():
+            _unpack_all(member.data, allowance, level + 1)
+    except LimitExceeded:
+        raise
+    except Refusal:
+        pass  # The reader stops at the same damage, and reports it.
 
 
 def without_compression(path: str) -> str:
@@ -91,9 +118,11 @@ def members(data: bytes, allowance: Allowance, level: int = 1) -> Iterator[Membe
             if _holds_tar(stream):
                 yield from _tar_members(stream, allowance)
             else:
-                content = stream.read()
-                allowance.spend(len(content))
-                yield Member("", content)
+                size = stream.seek(0, io.SEEK_END)
+                stream.seek(0)
+                allowance.spend(size)
+                with allowance.memory.holding(size):
+                    yield Member("", stream.read())
     except _DAMAGE as error:
         raise Refusal(
             "damaged-archive",
@@ -102,14 +131,18 @@ def members(data: bytes, allowance: Allowance, level: int = 1) -> Iterator[Membe
         ) from error
 
 
-def repack(data: bytes, changed: Mapping[int, bytes], limits: Limits) -> bytes:
+def repack(data: bytes, changed: Mapping[int, bytes], limits: Limits, memory: Budget) -> bytes:
     """The same archive with new data for some of its `members`, given by position.
 
     The result depends on nothing but the arguments.
     """
     if _is_zip(data):
-        return _repacked_zip(data, changed, limits)
+        with memory.holding(2 * len(data)):
+            return _repacked_zip(data, changed, Allowance(limits, memory))
     with _expanded(data, Allowance(limits)) as stream:
+        # The new tar, and beside it one file of the old or else the compressed result.
+        memory.check(2 * stream.seek(0, io.SEEK_END))
+        stream.seek(0)
         content = _repacked_tar(stream, changed) if _holds_tar(stream) else changed[0]
     compression = _compression(data)
     return compression[1](content) if compression else content
@@ -139,10 +172,11 @@ def _expanded(data: bytes, allowance: Allowance) -> Iterator[IO[bytes]]:
     if not (compression := _compression(data)):
         yield io.BytesIO(data)
         return
-    with compression[0].open(io.BytesIO(data)) as source, SpooledTemporaryFile(16 * MIB) as spool:
-        while chunk := source.read(MIB):
-            allowance.check(spool.tell() + len(chunk))
-            spool.write(chunk)
+    with SpooledTemporaryFile(16 * MIB) as spool:
+        with compression[0].open(io.BytesIO(data)) as source:
+            while chunk := source.read(MIB):
+                allowance.check(spool.tell() + len(chunk))
+                spool.write(chunk)
         spool.seek(0)
         yield spool
 
@@ -163,7 +197,10 @@ def _zip_members(data: bytes, allowance: Allowance) -> Iterator[Member]:
         ]
         allowance.spend(sum(entry.file_size for entry in entries), len(entries))
         for entry in entries:
-            yield _zip_member(archive, entry)
+            # `zipfile` joins what it has read to what it reads next.
+            allowance.memory.check(2 * entry.file_size)
+            with allowance.memory.holding(entry.file_size):
+                yield _zip_member(archive, entry)
 
 
 def _zip_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Member:
@@ -193,10 +230,10 @@ def _zip_name(entry: zipfile.ZipInfo) -> str:
         return entry.filename
 
 
-def _repacked_zip(data: bytes, changed: Mapping[int, bytes], limits: Limits) -> bytes:
+def _repacked_zip(data: bytes, changed: Mapping[int, bytes], allowance: Allowance) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
-        for position, member in enumerate(members(data, Allowance(limits))):
+        for position, member in enumerate(members(data, allowance)):
             entry = zipfile.ZipInfo(member.path)
             entry.create_system = 3
             entry.comment = _LEFT_OUT + member.problem.encode() if member.problem else b""
@@ -212,8 +249,9 @@ def _tar_members(stream: IO[bytes], allowance: Allowance) -> Iterator[Member]:
                 raise tarfile.ReadError("a file has a negative size")
             allowance.spend(entry.size, 1)
             if not entry.isdir():
-                content = _tar_content(archive, entry)
-                yield Member(_clean_path(entry.name), content, is_link=not entry.isfile())
+                with allowance.memory.holding(entry.size):
+                    path = _clean_path(entry.name)
+                    yield Member(path, _tar_content(archive, entry), is_link=not entry.isfile())
         # `tarfile` takes a damaged header for the end, which would drop the files after it.
         stream.seek(archive.offset)
         if any(stream.read(tarfile.BLOCKSIZE)):

@@ -6,6 +6,8 @@ from dataclasses import replace
 from itertools import chain
 from posixpath import basename, dirname
 
+from runs.limits import variable_for
+from runs.memory import Budget
 from runs.metrics import Direction
 from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers import hammerdb, tables
@@ -15,6 +17,7 @@ from runs.readers.folding import fold
 from runs.readers.formats import check_limits, read_file
 from runs.readers.parsed import FileReport, ParsedRun, Reading, ReadOptions
 from runs.readers.patterns import PathLabels, PathPattern
+from runs.readers.run_memory import PER_DIMENSION
 from runs.readers.sqlite_file import is_sqlite
 from runs.readers.text import decode, normalise
 
@@ -27,8 +30,12 @@ _SKIPPED = (
     "per-second-table",
     "not-a-table",
 )
+#: No one file is to blame for passing these, so leaving it out would lose results by chance.
+_LIMITS_OF_THE_WHOLE = (variable_for("runs_per_upload"), variable_for("upload_memory_bytes"))
 _NO_LABELS = PathLabels({})
 _EXAMPLES = 5
+#: The bytes that a run's copy with its path takes.
+_PER_COPY = 700
 
 
 def files_in(data: bytes, allowance: Allowance, path: str = "", level: int = 1) -> Iterator[Member]:
@@ -46,8 +53,9 @@ def files_in(data: bytes, allowance: Allowance, path: str = "", level: int = 1) 
             yield Member(inner, problem=refusal.message)
 
 
-def labelled(reading: Reading, path: str, found: PathLabels) -> list[ParsedRun]:
+def labelled(reading: Reading, path: str, found: PathLabels, memory: Budget) -> list[ParsedRun]:
     """A file's runs with what its path says. What the file itself says comes first."""
+    memory.take(len(reading.runs) * (_PER_COPY + 2 * len(path) + PER_DIMENSION * len(found.labels)))
     return [
         replace(
             run,
@@ -125,10 +133,10 @@ class _Folder:
         path, options = file.path, self._options
         try:
             reading = read_file(file.data, options, reads_tables=options.tables)
-            runs = labelled(reading, path, self._labels(path))
+            runs = labelled(reading, path, self._labels(path), options.memory)
             check_limits(runs, options.limits)
         except Refusal as refusal:
-            if refusal.details.get("limit") == "BENCHDASH_MAX_RUNS_PER_UPLOAD":
+            if refusal.details.get("limit") in _LIMITS_OF_THE_WHOLE:
                 raise
             if refusal.code in _SKIPPED:
                 return FileReport(
@@ -138,7 +146,7 @@ class _Folder:
         if not runs:
             if reading.format == "hammerdb" and not is_sqlite(file.data):
                 text = normalise(decode(file.data), options.limits)
-                self._loose[path] = hammerdb.attachments_in(text, options.limits)
+                self._loose[path] = hammerdb.attachments_in(text, options)
             reason = " ".join(warning.message for warning in reading.warnings)
             return FileReport(path, "no-runs", reading.format, reason=reason)
         self._runs += runs

@@ -1,17 +1,20 @@
 """Tells from its content what one file is, and hands it to the reader for that."""
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Protocol
 
 from runs.limits import Limits
+from runs.memory import Budget, decoded_size
 from runs.problems import LimitExceeded, Refusal
 from runs.readers import hammerdb, pgbench, sysbench, tables
 from runs.readers.parsed import ParsedRun, Reading, ReadOptions
 from runs.readers.sqlite_file import is_sqlite
 from runs.readers.text import decode, normalise
+from runs.readers.wrappers import lines_size
 
 
 class LogReader(Protocol):
@@ -52,11 +55,12 @@ def read_file(data: bytes, options: ReadOptions, *, reads_tables: bool = True) -
     if is_sqlite(data):
         return hammerdb.read_database(data, options)
     is_workbook = tables.is_workbook(data)
-    text = "" if is_workbook else _text(data)
+    text = "" if is_workbook else _text(data, options.memory)
     logs = None if is_workbook else _read_logs(text, options)
     # A table's title or cells may name a tool.
     if logs and (logs.runs or not reads_tables or not _has_cells(text)):
         return logs
+    text = text[:_SAMPLE]
     if not reads_tables:
         if is_workbook or tables.looks_like_table(data):
             raise Refusal(
@@ -87,14 +91,16 @@ def check_limits(runs: Sequence[ParsedRun], limits: Limits) -> None:
         raise LimitExceeded("value_length", limits.value_length, f"The length of '{key}'")
 
 
-def _text(data: bytes) -> str:
+def _text(data: bytes, memory: Budget) -> str:
     for magic, name in _OTHER_FORMATS.items():
         if data.startswith(magic):
             raise _unknown(f"It is {name}.")
-    text = decode(data)
-    sample = text[:_SAMPLE]
+    sample = decode(data[: 8 * _SAMPLE])[:_SAMPLE]
     if len(_CONTROL.findall(sample)) > len(sample) / 25:
         raise _unknown("It is binary data.")
+    # Decoded, normalised in blocks, and those joined.
+    memory.check(3 * decoded_size(data))
+    text = decode(data)
     if not text.strip(" \t\n\0\ufeff"):
         raise Refusal(
             "empty-file",
@@ -112,7 +118,12 @@ def _read_logs(text: str, options: ReadOptions) -> Reading | None:
         if is_json and not any(reader.detect(text) for reader in LOG_READERS):
             return None
         raise
-    readings = [reader.read(text, options) for reader in LOG_READERS if reader.detect(text)]
+    if not (readers := [reader for reader in LOG_READERS if reader.detect(text)]):
+        return None
+    # Runs keep the text of their file.
+    options.memory.take(sys.getsizeof(text))
+    with options.memory.holding(lines_size(text)):
+        readings = [reader.read(text, options) for reader in readers]
     with_runs = [reading for reading in readings if reading.runs]
     if len(with_runs) <= 1:
         return next(iter(with_runs or readings), None)

@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 
 from runs.limits import Limits
 from runs.problems import LimitExceeded
 from runs.readers.parsed import ParsedRun
+
+_LINES_AT_ONCE = 10_000
 
 
 def own_text(lines: Iterable[str]) -> str:
@@ -14,7 +17,9 @@ def own_text(lines: Iterable[str]) -> str:
 
     Identities are stored, so this must never change.
     """
-    return "\n".join([" ".join(words) for line in lines if (words := line.split())])
+    spaced = (" ".join(words) for line in lines if (words := line.split()))
+    blocks = iter(lambda: "\n".join(islice(spaced, _LINES_AT_ONCE)), "")
+    return "\n".join(blocks)
 
 
 def place_in_file(runs: Iterable[ParsedRun], file_text: str, limits: Limits) -> list[ParsedRun]:

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from runs.limits import Limits
+from runs.memory import Budget
 from runs.metrics import Direction
 from runs.problems import Notice
 
@@ -25,6 +26,13 @@ class ReadOptions:
     #: Answers to what a table leaves open, by the names in `runs.readers.tables.OPTIONS`.
     table: Mapping[str, Sequence[str]] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
+    #: The memory that whatever came with the file has taken already.
+    memory_taken: int = 0
+    #: Each copy of the options starts with a budget of its own.
+    memory: Budget = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "memory", Budget(self.limits, self.memory_taken))
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,3 +116,5 @@ class Reading:
     columns: Sequence[Column] = ()
     #: Metrics that are not built in and that the project should remember.
     declared: Mapping[str, Direction] = field(default_factory=dict)
+    #: The estimate of the bytes that reading and storing it need.
+    memory: int = field(default=0, compare=False)

@@ -6,7 +6,8 @@ import sqlite3
 from typing import Any
 
 from benchdash_agent.passwords import MASK, names_a_password, remove_passwords
-from runs.limits import Limits
+from runs.limits import MIB, Limits
+from runs.memory import Budget, decoded_size
 from runs.problems import LimitExceeded, Refusal
 from runs.readers.archives import Allowance, is_packed, members, repack
 from runs.readers.sqlite_file import SqliteFile, is_sqlite, quoted
@@ -14,6 +15,10 @@ from runs.readers.text import encoding_of
 
 # PowerShell's `>>` appends UTF-16 to a file in any encoding, and the readers read that too.
 _WIDE_STRETCH = re.compile(r"(?:[^\0]\0){8,}+")
+_BLOCK = MIB
+#: More bytes than `remove_passwords` looks at on either side of a line.
+_CONTEXT = 10_000
+_PER_LINE, _DATABASE_COPIES = 200, 5
 _SQLITE_HEADER = 100
 #: Enough for the reader to tell what it was, and too little to hold any content.
 _KEPT_OF_DAMAGED = 10
@@ -24,18 +29,19 @@ def scrub(data: bytes, limits: Limits) -> bytes:
 
     Equal input gives equal output, and scrubbing that again changes nothing.
     """
-    return _scrubbed(data, Allowance(limits), 1)
+    return _scrubbed(data, Allowance(limits, Budget(limits, len(data))), 1)
 
 
 def _scrubbed(data: bytes, allowance: Allowance, level: int) -> bytes:
     if is_packed(data):
         return _archive(data, allowance, level)
     if is_sqlite(data):
+        allowance.memory.check(_DATABASE_COPIES * len(data))
         try:
-            return _database(data)
+            return _database(data, allowance.memory)
         except sqlite3.Error:
             pass  # No reader can use it either, so it may as well be treated as text.
-    return _text(data)
+    return _text(data, allowance.memory)
 
 
 def _archive(data: bytes, allowance: Allowance, level: int) -> bytes:
@@ -49,31 +55,59 @@ def _archive(data: bytes, allowance: Allowance, level: int) -> bytes:
             # Part of a damaged archive may still be legible, and cannot be cleaned.
             cleaned = member.data[:_KEPT_OF_DAMAGED]
         if cleaned != member.data or member.problem:
+            allowance.memory.take(len(cleaned))
             changed[position] = cleaned
-    repacked = repack(data, changed, allowance.limits) if changed else data
+    repacked = repack(data, changed, allowance.limits, allowance.memory) if changed else data
     return data if repacked == data else repacked
 
 
-def _text(data: bytes) -> bytes:
+def _text(data: bytes, memory: Budget) -> bytes:
     """Every byte but those of a password is kept, even where it is invalid in its encoding."""
     encoding = encoding_of(data)
     if encoding.startswith(("utf-16", "utf-32")):
         if encoding in ("utf-16", "utf-32"):
             encoding += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
+        memory.check(_cleaning_size(data))
         decoder = codecs.getincrementaldecoder(encoding)("surrogatepass")
         try:
             text = decoder.decode(data)
         except UnicodeDecodeError:
-            return _narrow_text(data)
+            return _narrow_text(data, memory)
         cleaned = remove_passwords(text)
         if cleaned != text:
             data = cleaned.encode(encoding, "surrogatepass") + decoder.getstate()[0]
         # A shell may have appended to it in UTF-8.
-        return _narrow_text(data, has_wide_stretches=False)
-    return _narrow_text(data)
+        return _narrow_text(data, memory, has_wide_stretches=False)
+    return _narrow_text(data, memory)
 
 
-def _narrow_text(data: bytes, *, has_wide_stretches: bool = True) -> bytes:
+def _cleaning_size(data: bytes) -> int:
+    lines = max(data.count(b"\n"), data.count(b"\r"))
+    return 3 * decoded_size(data) + 2 * len(data) + _PER_LINE * lines
+
+
+def _narrow_text(data: bytes, memory: Budget, *, has_wide_stretches: bool = True) -> bytes:
+    """Cleans a block of lines at a time, each with the text around it, which is cut off again."""
+    pieces: list[bytes | memoryview] = []
+    start = done = 0
+    while start < len(data):
+        end = data.find(b"\n", start + _BLOCK) + 1 or len(data)
+        before, after = data[max(start - _CONTEXT, 0) : start], data[end : end + _CONTEXT]
+        window = data[start - len(before) : end + len(after)]
+        memory.check(_cleaning_size(window))
+        if (cleaned := _cleaned(window, has_wide_stretches)) is not window:
+            memory.check(2 * len(data))
+            cleaned = cleaned.split(b"\n", before.count(b"\n"))[-1]
+            if after:
+                cleaned = cleaned.rsplit(b"\n", after.count(b"\n") + 1)[0] + b"\n"
+            if cleaned != data[start:end]:
+                pieces += [memoryview(data)[done:start], cleaned]
+                done = end
+        start = end
+    return b"".join([*pieces, memoryview(data)[done:]]) if pieces else data
+
+
+def _cleaned(data: bytes, has_wide_stretches: bool) -> bytes:
     text = data.decode(errors="surrogateescape")
     cleaned = remove_passwords(text)
     if has_wide_stretches and "\0" in cleaned:
@@ -83,11 +117,11 @@ def _narrow_text(data: bytes, *, has_wide_stretches: bool = True) -> bytes:
     return data if cleaned == text else cleaned.encode(errors="surrogateescape")
 
 
-def _database(data: bytes) -> bytes:
+def _database(data: bytes, memory: Budget) -> bytes:
     with SqliteFile(data) as file:
         edits = _edits(file)
         # The bytes of deleted and rewritten rows stay in the file until it is rebuilt.
-        if not edits and b"pass" not in data.lower() and _narrow_text(data) is data:
+        if not edits and b"pass" not in data.lower() and _narrow_text(data, memory) is data:
             return data
         execute = file.connection.execute
         for pragma in (

@@ -2,10 +2,12 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 
 from runs.limits import Limits
 from runs.problems import LimitExceeded
 
+_BLOCK = 256 * 1024
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -35,9 +37,11 @@ def encoding_of(data: bytes) -> str:
     even, odd = head[0::2].count(0), head[1::2].count(0)
     if max(even, odd) > len(head) / 4 > min(even, odd) * 8:
         return "utf-16-le" if odd > even else "utf-16-be"
+    # Incremental, because a file that was cut off may end in half a character.
+    decoder = codecs.getincrementaldecoder("utf-8")()
     try:
-        # Incremental, because a file that was cut off may end in half a character.
-        codecs.getincrementaldecoder("utf-8")().decode(data)
+        for start in range(0, len(data), _BLOCK):
+            decoder.decode(data[start : start + _BLOCK])
     except UnicodeDecodeError:
         return "cp1252"
     return "utf-8"
@@ -54,13 +58,34 @@ def normalise(text: str, limits: Limits) -> str:
 
     What a cut-off file becomes, right-stripped, is a prefix of what the whole file becomes.
     """
-    for unwanted, replacement in _REPLACEMENTS:
-        text = text.replace(unwanted, replacement)
-    lines = _ESCAPE.sub("", text).split("\n")
-    if len(text) > limits.line_length:
-        for number, line in enumerate(lines, 1):
-            if len(line) > limits.line_length:
-                raise LimitExceeded(
-                    "line_length", limits.line_length, f"The length of line {number}"
-                )
-    return "\n".join(map(str.rstrip, lines))
+    blocks: list[str] = []
+    lines_before = 0
+    for block in _blocks(text):
+        for unwanted, replacement in _REPLACEMENTS:
+            block = block.replace(unwanted, replacement)
+        lines = _ESCAPE.sub("", block).split("\n")
+        if len(block) > limits.line_length:
+            for number, line in enumerate(lines, lines_before + 1):
+                if len(line) > limits.line_length:
+                    raise LimitExceeded(
+                        "line_length", limits.line_length, f"The length of line {number}"
+                    )
+        lines_before += len(lines)
+        blocks.append("\n".join(map(str.rstrip, lines)))
+    normalised = "\n".join(blocks)
+    return text if normalised == text else normalised
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """What splitting at line feeds gives, without holding all the lines at once."""
+    for block in _blocks(text):
+        yield from block.split("\n")
+
+
+def _blocks(text: str) -> Iterator[str]:
+    """Stretches of whole lines, without the line feeds between them."""
+    start = 0
+    while (end := text.find("\n", start + _BLOCK)) >= 0:
+        yield text[start:end]
+        start = end + 1
+    yield text[start:]

@@ -5,14 +5,18 @@ with which the tool is known to begin a line is a prefix.
 """
 
 import re
+import sys
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
+from runs.readers.text import lines_of
 from runs.readers.timestamps import STAMP
 
 _LONGEST_PREFIX = 200
 _MOST_PREFIXES = 128
+_PER_LINE = 350
 #: How far on a prefix must be seen again, in characters, to count as one.
 _REACH = 20_000
 
@@ -42,16 +46,16 @@ class _Prefix:
     writer: str
 
 
-def unwrap(text: str, landmarks: re.Pattern[str]) -> list[list[Line]]:
-    """The lines of normalised text that are not blank, in one list for each writer.
+def unwrap(text: str, landmarks: re.Pattern[str]) -> Sequence[Iterable[Line]]:
+    """The lines of normalised text that are not blank, apart for each writer, to be read once.
 
-    `landmarks` finds words that begin a line of the tool's output. There is a single list unless
+    `landmarks` finds words that begin a line of the tool's output. There is a single writer unless
     several containers or hosts wrote such words, in which case their lines may be interleaved.
     """
-    numbered = enumerate(map(str.lstrip, text.split("\n")), 1)
+    numbered = enumerate(map(str.lstrip, lines_of(text)), 1)
     prefixes = _learn(text, landmarks)
     if not prefixes:
-        return [[Line(number, line) for number, line in numbered if line]]
+        return [(Line(number, line) for number, line in numbered if line)]
     any_prefix = re.compile("|".join(f"({prefix.pattern})" for prefix in prefixes), re.ASCII)
     is_shared = len({prefix.writer for prefix in prefixes}) > 1
     writers: dict[str, list[Line]] = {}
@@ -65,6 +69,11 @@ def unwrap(text: str, landmarks: re.Pattern[str]) -> list[list[Line]]:
         if line:
             writers.setdefault(writer, []).append(Line(number, line, prefix))
     return list(writers.values())
+
+
+def lines_size(text: str) -> int:
+    """The memory that the text takes as `Line`s, with what a reader notes about each."""
+    return sys.getsizeof(text) + _PER_LINE * text.count("\n")
 
 
 def _learn(text: str, landmarks: re.Pattern[str]) -> list[_Prefix]:

@@ -8,11 +8,14 @@ import zipfile
 from dataclasses import fields, replace
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
-from runs.ingest import turns
+from runs.access.refusals import Busy
+from runs.ingest import Delivery, ingest, turns
 from runs.limits import MIB, Limits
 from runs.models import Upload
+from runs.problems import LimitExceeded
 from runs.slots import Slots
 from tests.support.api import refused
 from tests.support.people import signed_in
@@ -31,6 +34,7 @@ def archive_of(count):
 OVER = {
     "upload_bytes": (50, TABLE),
     "unpacked_bytes": (1000, gzip.compress(SYSBENCH.encode())),
+    "upload_memory_bytes": (10_000, SYSBENCH),
     "archive_files": (2, archive_of(3)),
     "line_length": (40, SYSBENCH),
     "json_depth": (3, json.dumps([{"qps": 1, "a": {"b": {"c": {"d": 1}}}}])),
@@ -81,6 +85,36 @@ def test_large_uploads_take_turns_while_small_ones_pass(api, monkeypatch):
         assert api.upload(TABLE)["run_count"] == 5
 
     assert api.upload(large)["run_count"] == 1
+
+
+def test_a_small_file_that_unpacks_to_a_large_one_takes_its_turn(api, monkeypatch):
+    monkeypatch.setattr(turns, "_slots", slots := Slots(1))
+    packed = gzip.compress(SYSBENCH.encode() + b" \n" * 2 * MIB)
+    editor = signed_in("editor", api.project)
+    with slots.take():
+        assert refused(api.send(packed), 503)["limit"] == "BENCHDASH_MAX_LARGE_UPLOADS_AT_ONCE"
+        preview = editor.post("/p/lab/import/", {"file": SimpleUploadedFile("a.gz", packed)})
+        assert b"BENCHDASH_MAX_LARGE_UPLOADS_AT_ONCE" in preview.content
+        with pytest.raises(Busy):
+            ingest(api.project, Delivery(SYSBENCH.encode(), parts={"log.a": packed}))
+        assert api.upload(gzip.compress(SYSBENCH.encode()))["run_count"] == 1
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"labels": {f"key{number}": "x" for number in range(100)}},
+        {"parts": {"samples": b'{"a": [' + b"[]," * 10_000 + b"[]]}"}},
+    ],
+    ids=["labels", "part"],
+)
+def test_what_comes_beside_a_file_counts_towards_its_memory(api, settings, beside):
+    settings.LIMITS = replace(settings.LIMITS, upload_memory_bytes=MIB)
+    table = b"workload,qps\n" + b"read,1\n" * 200
+    with pytest.raises(LimitExceeded, match="BENCHDASH_MAX_UPLOAD_MEMORY_BYTES"):
+        ingest(api.project, Delivery(table, **beside))
+
+    assert ingest(api.project, Delivery(table)).run_count == 200
 
 
 def test_one_address_is_held_to_the_request_rate(db, settings):

@@ -14,15 +14,19 @@ from runs.readers.hammerdb.output import NO_RUNS
 from runs.readers.hammerdb.settings import Settings
 from runs.readers.identity import place_in_file
 from runs.readers.parsed import ParsedRun, Reading, ReadOptions
+from runs.readers.run_memory import counted
 from runs.readers.sqlite_file import SqliteFile
 
 Row = Mapping[str, Any]
 # Versions 3.2 to 4.2 have only JOBS, which became JOBOUTPUT.
 _TABLES = ("JOBMAIN", "JOBOUTPUT", "JOBS", "JOBTIMING", "JOBTCOUNT")
+#: Memory: copies of the file and of its text, and the bytes that each row adds.
+_GROWTH, _PER_ROW, _PER_CELL = 5, 600, 130
 
 
 def read_database(data: bytes, options: ReadOptions) -> Reading:
     jobs: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    options.memory.take(_GROWTH * len(data))
     try:
         with SqliteFile(data) as file:
             tables = {name.upper(): name for name in file.tables()}
@@ -34,6 +38,7 @@ def read_database(data: bytes, options: ReadOptions) -> Reading:
                 )
             for table in filter(tables.__contains__, _TABLES):
                 for _, row in file.rows(tables[table]):
+                    options.memory.take(_PER_ROW + _PER_CELL * len(row))
                     named = {column.lower(): value for column, value in row.items()}
                     jobs[str(named.get("jobid"))][table].append(named)
     except sqlite3.Error as error:
@@ -42,7 +47,8 @@ def read_database(data: bytes, options: ReadOptions) -> Reading:
             f"This SQLite database cannot be read: {error}. "
             "Copy hammer.DB again, whole, while HammerDB is not running.",
         ) from error
-    runs = [run for job_id, job in jobs.items() for run in _runs(job_id, job)]
+    found = (run for job_id, job in jobs.items() for run in _runs(job_id, job))
+    runs = list(counted(found, options.memory))
     # Jobs only ever add output, so the file grows as a log does.
     transcript = "\n".join(
         f"{job_id} {user} {text}" for job_id, job in jobs.items() for user, text in _output(job)

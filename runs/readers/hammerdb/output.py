@@ -1,10 +1,11 @@
 """HammerDB's text in any mixture: console lines, JSON documents, profiles and counter logs."""
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from runs.limits import Limits
+from runs.memory import parsed_json_size
 from runs.problems import Notice, Refusal
 from runs.readers.folding import fold
 from runs.readers.hammerdb import profiles
@@ -14,6 +15,7 @@ from runs.readers.hammerdb.documents import Finding, read_documents
 from runs.readers.hammerdb.transactions import with_known_users
 from runs.readers.identity import place_in_file
 from runs.readers.parsed import ParsedRun, Reading, ReadOptions
+from runs.readers.run_memory import counted
 from runs.readers.wrappers import Line, unwrap
 
 # Each begins with plain words, which a search finds far faster than it would alternatives.
@@ -40,6 +42,10 @@ _LANDMARKS = re.compile(
 )
 _PROMPT = re.compile(r"hammer(?:db|ws)>+")
 _FIRST_WORDS = re.compile(r"Vuser 1:(?:Beginning rampup|Executing Query \d+ \(1 of)")
+#: Bytes of memory. Any few words of a line may be a message.
+_PER_WORD = 60
+#: How many times their text's size profiles and samples take.
+_ATTACHMENT_GROWTH = 6
 
 NO_RUNS = Notice(
     "no-runs",
@@ -60,7 +66,7 @@ def detect(text: str) -> bool:
 
 
 def read(text: str, options: ReadOptions) -> Reading:
-    contents = _contents(text, options.limits)
+    contents = _contents(text, options)
     runs = fold(with_known_users(sorted(contents.runs, key=lambda run: run.lines or (0, 0))))
     warnings = []
     for number in contents.damaged_lines:
@@ -82,30 +88,38 @@ def read(text: str, options: ReadOptions) -> Reading:
     return Reading("hammerdb", place_in_file(runs, text, options.limits), warnings)
 
 
-def attachments_in(text: str, limits: Limits) -> list[Attachment]:
+def attachments_in(text: str, options: ReadOptions) -> list[Attachment]:
     """The profiles and counter samples of a file that has no runs of its own."""
-    return _contents(text, limits).attachments
+    options.memory.take(_ATTACHMENT_GROWTH * len(text))
+    return _contents(text, options).attachments
 
 
-def _contents(text: str, limits: Limits) -> _Contents:
+def _contents(text: str, options: ReadOptions) -> _Contents:
+    needed = 2 * sys.getsizeof(text) + _PER_WORD * text.count(" ") + parsed_json_size(text)
+    with options.memory.holding(needed):
+        return _read_sessions(text, options)
+
+
+def _read_sessions(text: str, options: ReadOptions) -> _Contents:
     contents = _Contents()
     last_number = text.count("\n") + 1
     versions = set(re.findall(r"HammerDB CLI v(\d[\d.]{0,20})", text))
     stated = {"tool_version": versions.pop()} if len(versions) == 1 else {}
     for lines in _sessions(text):
-        documents = read_documents(lines, limits)
+        documents = read_documents(lines, options.limits)
         contents.damaged_lines += documents.damaged
         rest = documents.other_lines
         is_cut_off = bool(rest) and rest[-1].number == last_number
         # A session may ask for the same job more than once.
         for finding in {repr(_unplaced(each)): each for each in documents.findings}.values():
             if isinstance(finding, ParsedRun):
-                contents.runs.append(replace(finding, facts={**stated, **finding.facts}))
+                run = replace(finding, facts={**stated, **finding.facts})
+                contents.runs += counted([run], options.memory)
             else:
                 contents.attachments.append(finding)
         for found in read_console(rest, is_cut_off=is_cut_off):
             if isinstance(found, ParsedRun):
-                contents.runs.append(found)
+                contents.runs += counted([found], options.memory)
             else:
                 contents.attachments.append(found)
         if ">>>>> SUMMARY" in text:
@@ -125,7 +139,7 @@ def _sessions(text: str) -> Sequence[Sequence[Line]]:
     Words that threads glue to one another's lines can look like a container's name, so lines are
     set apart only where several writers each began a run.
     """
-    writers = unwrap(_PROMPT.sub("", text), _LANDMARKS)
+    writers = list(map(list, unwrap(_PROMPT.sub("", text), _LANDMARKS)))
     if len(writers) == 1:
         return writers
     if sum(any(_FIRST_WORDS.match(line.text) for line in lines) for lines in writers) > 1:

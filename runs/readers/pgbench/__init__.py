@@ -1,12 +1,14 @@
 """The output of pgbench 9 to 18."""
 
 import re
+from heapq import merge
 
 from runs.problems import Notice
 from runs.readers.identity import place_in_file
 from runs.readers.parsed import Reading, ReadOptions
 from runs.readers.pgbench.result import parsed_run
 from runs.readers.pgbench.splitter import Splitter
+from runs.readers.run_memory import counted
 from runs.readers.wrappers import unwrap
 
 __all__ = ["detect", "read"]
@@ -36,13 +38,12 @@ def read(text: str, options: ReadOptions) -> Reading:
     """The runs in normalised text."""
     # A last line without its line feed may have been cut off anywhere.
     unfinished_line = text.count("\n") + 1
-    transcripts = [
-        transcript
+    by_writer = (
+        map(parsed_run, Splitter(unfinished_line).split(lines))
         for lines in unwrap(text, _LANDMARKS)
-        for transcript in Splitter(unfinished_line).split(lines)
-    ]
-    transcripts.sort(key=lambda transcript: transcript.lines[0].number)
-    runs = place_in_file(map(parsed_run, transcripts), text, options.limits)
+    )
+    found = merge(*by_writer, key=lambda run: (run.lines or (0, 0))[0])
+    runs = place_in_file(counted(found, options.memory), text, options.limits)
     message = (
         "This is pgbench output, but no run starts in it: initialisation measures nothing. "
         "For results, send the output of pgbench without -i."

@@ -14,6 +14,7 @@ _PROGRESS_COLUMNS = ("tps", "latency_avg_ms", "latency_stddev_ms")
 
 
 def parsed_run(run: Transcript) -> ParsedRun:
+    """Empties `run.lines`, so that a long run's series can have their memory."""
     printed = {"tool": "pgbench", "db": "postgresql", **run.facts}
     if len(run.scripts) > 1:
         printed["workload"] = script_mix(run.scripts)
@@ -23,12 +24,14 @@ def parsed_run(run: Transcript) -> ParsedRun:
     facts, warnings = run.preamble.merged_with(printed)
     metrics, doubts = _metrics(run)
     status: Status = "failed" if run.errors else "ok" if "tps" in metrics else "incomplete"
-    series, epoch_start = _series(run)
     # Standard error is often lost, so a summary is the same run with or without the progress lines.
     own_lines = run.summary.values() if status == "ok" else (line.text for line in run.lines)
+    identity, lines = own_text(own_lines), (run.lines[0].number, run.lines[-1].number)
+    run.lines.clear()
+    series, epoch_start = _series(run)
     return ParsedRun(
         status=status,
-        identity=own_text(own_lines),
+        identity=identity,
         metrics=metrics,
         facts=facts,
         started_at=epoch_start or run.preamble.started_at,
@@ -37,7 +40,7 @@ def parsed_run(run: Transcript) -> ParsedRun:
         warnings=[*warnings, *doubts],
         # No line closes a run: an abort notice may follow the most complete of summaries.
         is_open=True,
-        lines=(run.lines[0].number, run.lines[-1].number),
+        lines=lines,
     )
 
 
@@ -76,5 +79,7 @@ def _series(run: Transcript) -> tuple[Series | None, datetime | None]:
         start = seconds[0] - round(seconds[1] - seconds[0])
         started_at = datetime.fromtimestamp(start, UTC)
         seconds = [round(time - start, 1) for time in seconds]
-    columns = dict(zip(_PROGRESS_COLUMNS, map(list, zip(*run.progress, strict=True)), strict=False))
+    columns = {
+        name: [row[place] for row in run.progress] for place, name in enumerate(_PROGRESS_COLUMNS)
+    }
     return (Series(seconds, columns) if seconds else None), started_at

@@ -1,7 +1,7 @@
 """Divides a log into runs, and gathers what each one printed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from runs.readers.command import script_mix
@@ -60,7 +60,7 @@ class Transcript:
     summary: dict[str, str] = field(default_factory=dict)
     facts: dict[str, str] = field(default_factory=dict)
     times: list[float] = field(default_factory=list)
-    progress: list[list[float | None]] = field(default_factory=list)
+    progress: list[tuple[float | None, ...]] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
     scripts: list[tuple[str, str]] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
@@ -68,6 +68,11 @@ class Transcript:
     has_vacuumed: bool = False
     #: It could not even connect, so pgbench exited.
     was_refused: bool = False
+
+    @property
+    def is_a_run(self) -> bool:
+        """A script's own `number of clients: 8` is no run."""
+        return len(self.lines) > 1 or "threads" not in self.facts
 
 
 class Splitter:
@@ -77,7 +82,8 @@ class Splitter:
         self._runs: list[Transcript] = []
         self._is_initialising = False
 
-    def split(self, lines: Sequence[Line]) -> list[Transcript]:
+    def split(self, lines: Iterable[Line]) -> Iterator[Transcript]:
+        """Each run, as soon as the next begins."""
         for line in lines:
             if self._standard_error(line) or self._standard_output(line):
                 self._runs[-1].lines.append(line)
@@ -85,8 +91,9 @@ class Splitter:
             else:
                 self._surroundings.see(line.text)
                 self._is_initialising |= line.text.startswith(_INITIALISING)
-        # A script's own `number of clients: 8` is no run.
-        return [run for run in self._runs if run.lines[1:] or "threads" not in run.facts]
+            if len(self._runs) > 1 and (ended := self._runs.pop(0)).is_a_run:
+                yield ended
+        yield from (run for run in self._runs if run.is_a_run)
 
     def _latest(self) -> Transcript | None:
         """The run that may still print, unless another command has been typed since."""
@@ -112,7 +119,7 @@ class Splitter:
             if not (run and is_live) or (run.times and (seconds or 0) < run.times[-1]):
                 run = self._begin(line, is_start=False)
             run.times.append(seconds or 0)
-            run.progress.append(values if values[0] else [0.0, None, None])
+            run.progress.append(tuple(values) if values[0] else (0.0, None, None))
         elif text.startswith("starting vacuum..."):
             if not (run and is_live) or run.has_vacuumed or run.times or run.errors:
                 run = self._begin(line, is_start=True)

@@ -4,10 +4,12 @@ Forks and pre-releases mix the layouts, so each line is read by its form and nev
 """
 
 import re
+from heapq import merge
 
 from runs.problems import Notice
 from runs.readers.identity import place_in_file
 from runs.readers.parsed import Reading, ReadOptions
+from runs.readers.run_memory import counted
 from runs.readers.sysbench.result import parsed_run
 from runs.readers.sysbench.splitter import BANNER, Splitter
 from runs.readers.wrappers import unwrap
@@ -53,9 +55,9 @@ def read(text: str, options: ReadOptions) -> Reading:
     # A last line without its line feed may have been cut off anywhere.
     unfinished_line = text.count("\n") + 1
     splitters = [Splitter(lines, unfinished_line) for lines in unwrap(text, _LANDMARKS)]
-    transcripts = [transcript for splitter in splitters for transcript in splitter.split()]
-    transcripts.sort(key=lambda transcript: transcript.lines[0].number)
-    runs = place_in_file(map(parsed_run, transcripts), text, options.limits)
+    by_writer = (map(parsed_run, splitter.split()) for splitter in splitters)
+    found = merge(*by_writer, key=lambda run: (run.lines or (0, 0))[0])
+    runs = place_in_file(counted(found, options.memory), text, options.limits)
     errors = [error for splitter in splitters for error in splitter.stray_errors]
     return Reading("sysbench", runs, [] if runs else [_no_runs(errors)])
 

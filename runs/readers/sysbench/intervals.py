@@ -1,6 +1,7 @@
 """sysbench's periodic reports: the text of each test and version, and the CSV and JSON hooks."""
 
 import re
+from array import array
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
@@ -10,6 +11,8 @@ from runs.readers.parsed import Series
 
 #: The hooks do not say which percentile their latency is.
 UNNAMED_LATENCY = "latency"
+#: A run has one percentile, and all layouts together have 12 other columns.
+_MOST_COLUMNS = 20
 MILLISECONDS = {"s": 1000.0, "sec": 1000.0, "ms": 1.0, "us": 0.001}
 
 # sysbench prints two decimals or more, so a number with fewer was cut off.
@@ -26,14 +29,19 @@ _FILE_RATES = rf"reads: {_N} Mi?B/s writes: {_N} Mi?B/s fsyncs: {_N}/s"
 
 class Report(NamedTuple):
     seconds: float
-    values: Mapping[str, float]
+    #: Shared by the reports of one layout. A long run has millions, so they hold no dictionary.
+    names: tuple[str, ...]
+    figures: Sequence[float]
     #: A hook's report with no thread running: the totals, if nothing follows it.
     may_be_final: bool = False
 
     @property
     def has_overflowed(self) -> bool:
         """After a checkpoint, 0.5 can print a negative count as an unsigned one: about 1.8e19."""
-        return max(self.values.values()) > 1e15
+        return max(self.figures) > 1e15
+
+    def figure(self, name: str) -> float:
+        return self.figures[self.names.index(name)]
 
 
 class _Layout:
@@ -52,11 +60,16 @@ class _Layout:
             return None
         # Only the last columns are optional.
         seconds, *figures = map(float, filter(None, found.group(*self._groups)))
-        values = dict(zip(self._names, figures, strict=False))
+        count, latency_name = len(figures), ""
         if self._latency and float(percentile := found["percentile"]):
-            latency = in_milliseconds(float(found[self._latency]), found["unit"])
-            values[percentile_name(percentile)] = latency
-        return Report(seconds, values)
+            figures.append(in_milliseconds(float(found[self._latency]), found["unit"]))
+            latency_name = percentile_name(percentile)
+        return Report(seconds, _names(self._names, count, latency_name), array("d", figures))
+
+
+@lru_cache(maxsize=256)
+def _names(columns: tuple[str, ...], count: int, latency: str) -> tuple[str, ...]:
+    return (*columns[:count], latency) if latency else columns[:count]
 
 
 _LAYOUTS = (
@@ -104,15 +117,15 @@ def read_csv_report(text: str) -> Report | None:
     if not (found := _CSV.fullmatch(text)):
         return None
     seconds, threads, *values = map(float, found.groups())
-    return Report(seconds, dict(zip(_HOOK_COLUMNS, values, strict=True)), threads == 0)
+    return Report(seconds, _HOOK_COLUMNS, array("d", values), threads == 0)
 
 
 def read_json_report(members: Mapping[str, float]) -> Report | None:
     """The report in the numbers of one object, those of its nested `qps` among them."""
     if not all(key in members for key in ("time", "threads", *_JSON_KEYS)):
         return None
-    values = {name: members[key] for name, key in zip(_HOOK_COLUMNS, _JSON_KEYS, strict=True)}
-    return Report(members["time"], values, members["threads"] == 0)
+    values = array("d", [members[key] for key in _JSON_KEYS])
+    return Report(members["time"], _HOOK_COLUMNS, values, members["threads"] == 0)
 
 
 def series_of(reports: Sequence[Report], hook_latency: str, distrust_zero: bool) -> Series | None:
@@ -120,9 +133,10 @@ def series_of(reports: Sequence[Report], hook_latency: str, distrust_zero: bool)
     if not reports:
         return None
     columns: dict[str, list[float | None]] = {}
-    rows = [report.values for report in reports]
-    for name in dict.fromkeys(chain.from_iterable(rows)):
-        column = [row.get(name) for row in rows]
+    layouts = dict.fromkeys(report.names for report in reports)
+    for name in list(dict.fromkeys(chain.from_iterable(layouts)))[:_MOST_COLUMNS]:
+        # Whole columns are often zero, and then share one object.
+        column = [(one.figure(name) or 0.0) if name in one.names else None for one in reports]
         if name.startswith(UNNAMED_LATENCY) and 0 in column:
             # An interval in which no event finished has no latency, but prints 0.00.
             column = [
@@ -137,4 +151,4 @@ def series_of(reports: Sequence[Report], hook_latency: str, distrust_zero: bool)
 
 def _is_idle(report: Report) -> bool:
     """Each layout's first figure is a rate."""
-    return not next(iter(report.values.values()))
+    return not report.figures[0]

@@ -21,6 +21,10 @@ _WORKLOADS = {
 
 
 def parsed_run(run: Transcript) -> ParsedRun:
+    """Empties `run.lines`, so that a long run's series can have their memory."""
+    identity = own_text(line.text for line in run.lines)
+    lines = (run.lines[0].number, run.lines[-1].number)
+    run.lines.clear()
     overflowed = [report.seconds for report in run.reports if report.has_overflowed]
     reports = [r for r in run.reports if not r.has_overflowed] if overflowed else run.reports
     ends_in_hook = bool(reports) and reports[-1].may_be_final and not run.summary.labels
@@ -32,9 +36,9 @@ def parsed_run(run: Transcript) -> ParsedRun:
     if run.in_checkpoint:
         metrics = {}
     elif ends_in_hook:
-        metrics = {name: totals.values[name] for name in _HOOK_METRICS}
+        metrics = {name: totals.figure(name) for name in _HOOK_METRICS}
         if percentile:
-            metrics[percentile] = totals.values[intervals.UNNAMED_LATENCY]
+            metrics[percentile] = totals.figure(intervals.UNNAMED_LATENCY)
     elif run.checkpoints:
         metrics = figures.metrics_across([*run.checkpoints, run.summary])
     else:
@@ -47,7 +51,7 @@ def parsed_run(run: Transcript) -> ParsedRun:
 
     return ParsedRun(
         status=status,
-        identity=own_text(line.text for line in run.lines),
+        identity=identity,
         metrics=metrics,
         facts=facts,
         started_at=run.preamble.started_at,
@@ -56,7 +60,7 @@ def parsed_run(run: Transcript) -> ParsedRun:
         error="\n".join(error[:_LONGEST_ERROR] for error in errors),
         warnings=[*warnings, *doubts, *_warnings(run, status, overflowed)],
         is_open=run.in_checkpoint or not run.summary.is_finished,
-        lines=(run.lines[0].number, run.lines[-1].number),
+        lines=lines,
     )
 
 

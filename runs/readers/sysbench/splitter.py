@@ -1,7 +1,7 @@
 """Divides a log into runs, and gathers what each one printed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from runs.readers.pasted import Preamble, Surroundings
@@ -51,7 +51,7 @@ class Transcript:
 
 
 class Splitter:
-    def __init__(self, lines: Sequence[Line], unfinished_line: int) -> None:
+    def __init__(self, lines: Iterable[Line], unfinished_line: int) -> None:
         self._lines = lines
         self._unfinished_line = unfinished_line
         self._surroundings = Surroundings("sysbench")
@@ -64,12 +64,15 @@ class Splitter:
         #: Errors outside any run, such as those of `prepare`.
         self.stray_errors: list[str] = []
 
-    def split(self) -> list[Transcript]:
+    def split(self) -> Iterator[Transcript]:
+        """Each run, as soon as the next begins."""
         for line in self._lines:
             if not self._read(line):
                 self._between.append(line)
                 self._surroundings.see(line.text)
-        return [run for run in self._runs if run.is_a_run]
+            if len(self._runs) > 1 and (ended := self._runs.pop(0)).is_a_run:
+                yield ended
+        yield from (run for run in self._runs if run.is_a_run)
 
     def _read(self, line: Line) -> bool:
         """Whether the line is sysbench's own."""

@@ -8,10 +8,13 @@ from datetime import datetime
 from functools import cache
 from itertools import repeat
 from operator import getitem
+from typing import Any
 
 from runs.limits import Limits
+from runs.memory import Budget
 from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers.parsed import ParsedRun, Status
+from runs.readers.run_memory import PER_METRIC, PER_ROW, counted
 from runs.readers.tables import fields, labels, measures
 from runs.readers.tables.cells import shown
 from runs.readers.tables.choices import Choices
@@ -24,6 +27,10 @@ from runs.readers.tables.uses import Use
 
 Figures = dict[str, float]
 _SORTED_JSON = json.JSONEncoder(sort_keys=True)
+#: One for all runs, whose mappings are never changed.
+_NONE: dict[str, Any] = {}
+#: The bytes that a row's figures for one variant take, be there any or not.
+_PER_PART = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +45,8 @@ class _Part:
 class RunMaker:
     """Makes the runs of one upload, which may have several sheets."""
 
-    def __init__(self, choices: Choices, limits: Limits) -> None:
-        self._choices, self._limits = choices, limits
+    def __init__(self, choices: Choices, limits: Limits, memory: Budget) -> None:
+        self._choices, self._limits, self._memory = choices, limits, memory
         self._occurrences: dict[str, int] = {}
         self.runs: list[ParsedRun] = []
 
@@ -47,6 +54,15 @@ class RunMaker:
         self, table: Table, uses: Sequence[Use], given: Mapping[str, str], warnings: list[Notice]
     ) -> None:
         """`given` are labels for all of the table's runs."""
+        self.runs += counted(self._runs_of(table, uses, given, warnings), self._memory)
+
+    def _runs_of(
+        self, table: Table, uses: Sequence[Use], given: Mapping[str, str], warnings: list[Notice]
+    ) -> Iterator[ParsedRun]:
+        variants = len({use.values for use in uses if use.role == "metric"})
+        self._memory.check(
+            len(table.rows) * (PER_ROW + _PER_PART * variants + PER_METRIC * len(uses))
+        )
         marks = Marks(
             self._choices.decimal,
             table.source,
@@ -81,18 +97,20 @@ class RunMaker:
                 part = parts[place]
                 run_labels, case = cases.of(index, part.values)
                 metrics = part.metrics[index]
-                sd = part.deviations[index] if part.deviations and n > 1 else {}
+                sd = part.deviations[index] if part.deviations and n > 1 else _NONE
                 sd = sd and {name: value for name, value in sd.items() if name in metrics}
-                self.runs.append(
+                yield (
                     ParsedRun(
                         status,
                         self._identity(case, metrics, sd, n, status, started_at),
                         metrics,
+                        facts=_NONE,
                         labels=run_labels,
                         from_table=True,
                         started_at=started_at,
                         n=n,
                         sd=sd,
+                        details=_NONE,
                         index_in_file=len(self.runs),
                         lines=(number, number),
                     )

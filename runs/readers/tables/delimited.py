@@ -2,16 +2,19 @@
 
 import csv
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 
 from runs.limits import Limits
+from runs.memory import Budget
 from runs.problems import LimitExceeded, Refusal
+from runs.readers.run_memory import PER_ROW
 from runs.readers.tables.aligned import RULE, aligned_grid
 from runs.readers.tables.cells import ESCAPE_CODE, is_number, tidy, tidy_markdown
 from runs.readers.tables.choices import Choices
 from runs.readers.tables.header import HEAD_ROWS, header_index
 from runs.readers.tables.headings import is_recognised
-from runs.readers.tables.table import Grid, check_size, not_a_table
+from runs.readers.tables.table import PER_CELL, PER_LINE, Grid, check_size, not_a_table
 
 FENCE = re.compile(r"^ {0,3}(```|~~~)[\w+-]* *$", re.MULTILINE)
 _EXCEL_HINT = re.compile(r'"?sep=([,;|\t])"?[,;\t]*$', re.IGNORECASE)
@@ -20,7 +23,8 @@ _BARS = str.maketrans("│┃║", "|||")
 _BAR = re.compile(r"(?<!\\)\|")
 
 
-def text_grid(text: str, choices: Choices, limits: Limits) -> Grid:
+def text_grid(text: str, choices: Choices, limits: Limits, memory: Budget) -> Grid:
+    memory.take(2 * sys.getsizeof(text) + PER_LINE * text.count("\n"))
     if "```" in text or "~~~" in text:
         text = FENCE.sub("", text)
     text = ESCAPE_CODE.sub("", text).replace("\0", "")
@@ -32,6 +36,14 @@ def text_grid(text: str, choices: Choices, limits: Limits) -> Grid:
     if hint := _EXCEL_HINT.match(lines[0]):
         lines[0], separator = "", separator or hint[1]
     separator = separator or _likeliest_separator(lines, choices)
+    rows = len(lines) - lines.count("")
+    if separator == " ":
+        cells = sum(len(line.split()) for line in lines)
+    else:
+        cells = rows + sum(line.count(separator) for line in lines)
+    memory.take(PER_CELL * cells)
+    # Each row is about to be a run: better to refuse now than after reading them all.
+    memory.check(PER_ROW * rows)
     if separator == " ":
         if grid := aligned_grid(lines, choices):
             return grid

@@ -1,10 +1,12 @@
 """The steps from a file's bytes to its runs."""
 
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from runs.limits import Limits
+from runs.memory import Budget, parsed_json_size
 from runs.metrics import describe
 from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers.parsed import Reading, ReadOptions
@@ -39,12 +41,12 @@ class _Planned:
 
 def read(data: bytes, options: ReadOptions) -> Reading:
     """The runs of a table. A Refusal names the row, the column and the remedy."""
-    choices, limits = choices_from(options), options.limits
+    choices, limits, memory = choices_from(options), options.limits, options.memory
     if is_workbook(data):
-        sheets = _planned_sheets(data, choices, limits)
+        sheets = _planned_sheets(data, choices, limits, memory)
     else:
-        sheets = {"": _planned(_text_table(data, choices, limits), choices, limits)}
-    maker = RunMaker(choices, limits)
+        sheets = {"": _planned(_text_table(data, choices, limits, memory), choices, limits)}
+    maker = RunMaker(choices, limits, memory)
     for name, sheet in sheets.items():
         given = {"sheet": name} if len(sheets) > 1 else {}
         try:
@@ -78,13 +80,18 @@ def looks_like_table(data: bytes) -> bool:
     options = ReadOptions()
     whole_lines = text if len(data) == len(head) else text.rpartition("\n")[0]
     try:
-        table = _text_table(whole_lines.encode(errors="replace"), choices_from(options), Limits())
+        table = _text_table(
+            whole_lines.encode(errors="replace"),
+            choices_from(options),
+            options.limits,
+            options.memory,
+        )
     except Refusal as refusal:
         return refusal.code != "not-a-table"
     return any(column.is_numeric for column in table.columns)
 
 
-def _text_table(data: bytes, choices: Choices, limits: Limits) -> Table:
+def _text_table(data: bytes, choices: Choices, limits: Limits, memory: Budget) -> Table:
     text = decode(data)
     head = text[:_HEAD_BYTES]
     if len(_CONTROL.findall(head)) > len(head) / 50:
@@ -93,8 +100,9 @@ def _text_table(data: bytes, choices: Choices, limits: Limits) -> Table:
         raise not_a_table("it is HTML or XML (copy the table from the page and paste it as text)")
     unfenced = FENCE.sub("", text) if head.lstrip().startswith(("```", "~~~")) else text
     if start := json_rows.START.match(unfenced):
+        memory.take(2 * sys.getsizeof(text) + parsed_json_size(text))
         return json_rows.json_table(unfenced, start.end(), choices, limits)
-    return table_of(text_grid(text, choices, limits), choices, limits)
+    return table_of(text_grid(text, choices, limits, memory), choices, limits)
 
 
 def _planned(table: Table, choices: Choices, limits: Limits) -> _Planned:
@@ -116,10 +124,12 @@ def _planned(table: Table, choices: Choices, limits: Limits) -> _Planned:
         raise _with_columns(refusal, uses) from None
 
 
-def _planned_sheets(data: bytes, choices: Choices, limits: Limits) -> Mapping[str, _Planned]:
+def _planned_sheets(
+    data: bytes, choices: Choices, limits: Limits, memory: Budget
+) -> Mapping[str, _Planned]:
     sheets: dict[str, _Planned] = {}
     refusals: dict[str, Refusal] = {}
-    for name, grid in sheet_grids(data, choices, limits).items():
+    for name, grid in sheet_grids(data, choices, limits, memory).items():
         try:
             if grid.rows or name in choices.sheets:
                 sheets[name] = _planned(table_of(grid, choices, limits), choices, limits)

@@ -8,12 +8,16 @@ from itertools import compress, islice
 from typing import Any
 
 from runs.limits import Limits
+from runs.memory import Budget
 from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers.tables.cells import is_missing, is_number, shown
 
 #: The `source` of a table is one of these, or else the character that separates its cells.
 WORKBOOK = "xlsx"
 JSON = "json"
+
+#: The bytes that a row and a cell take while a table is read, besides their text.
+PER_LINE, PER_CELL = 200, 80
 
 _PLAIN = re.compile(r"[0-9.,\n]*")
 _SAMPLE_SIZE = 150
@@ -137,6 +141,5 @@ def check_size(rows: int, columns: int, limits: Limits) -> None:
         raise LimitExceeded("runs_per_upload", limits.runs_per_upload, "The number of rows")
     if columns > limits.dimensions_per_run + 2 * limits.metrics_per_run:
         raise LimitExceeded("metrics_per_run", limits.metrics_per_run, "The number of columns")
-    # A sparse file is small, but each of its blank cells takes a pointer once it is laid out.
-    if rows * columns * 8 > limits.unpacked_bytes:
-        raise LimitExceeded("unpacked_bytes", limits.unpacked_bytes, "The table's size in memory")
+    # A sparse file is small, but each of its blank cells takes memory once it is laid out.
+    Budget(limits).check(rows * columns * PER_CELL)

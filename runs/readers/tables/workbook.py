@@ -11,15 +11,18 @@ from decimal import Decimal
 from typing import Any
 
 from runs.limits import Limits
+from runs.memory import Budget
 from runs.problems import LimitExceeded, Refusal, did_you_mean
 from runs.readers.tables.cells import Exact, tidy
 from runs.readers.tables.choices import Choices, bad_option
-from runs.readers.tables.table import WORKBOOK, Grid, check_size
+from runs.readers.tables.table import PER_CELL, PER_LINE, WORKBOOK, Grid, check_size
 
 _OLD_EXCEL = bytes.fromhex("d0cf11e0a1b11ae1")
 _OPEN_DOCUMENT = b"mimetypeapplication/vnd.oasis.opendocument.spreadsheet"
 _FIXED_DECIMALS = re.compile(r"[#,0]*0\.(0{1,15})")
 _LAST_ROW = 1_048_576
+#: How many times its size a part takes in memory. openpyxl loads all but the sheets whole.
+_GROWTH = {"worksheets/": 2, "sharedStrings": 15, "styles": 60, "workbook": 60, "Content_Types": 60}
 
 
 def is_workbook(data: bytes) -> bool:
@@ -36,7 +39,7 @@ def is_workbook(data: bytes) -> bool:
     return bool(members & {"xl/workbook.xml", "xl/workbook.bin"}) or _OPEN_DOCUMENT in data[:200]
 
 
-def sheet_grids(data: bytes, choices: Choices, limits: Limits) -> dict[str, Grid]:
+def sheet_grids(data: bytes, choices: Choices, limits: Limits, memory: Budget) -> dict[str, Grid]:
     """The chosen sheets by name, or else all that are visible."""
     if data.startswith(_OLD_EXCEL) or _OPEN_DOCUMENT in data[:200]:
         raise Refusal(
@@ -45,8 +48,8 @@ def sheet_grids(data: bytes, choices: Choices, limits: Limits) -> dict[str, Grid
             "sheet (.ods). Save it as .xlsx without a password, or as CSV.",
         )
     try:
-        _check_archive(data, limits)
-        return dict(_read(data, choices, limits))
+        _check_archive(data, limits, memory)
+        return dict(_read(data, choices, limits, memory))
     except Refusal:
         raise
     # openpyxl lets through whatever its zip, XML and type checks raise on a damaged file.
@@ -58,7 +61,7 @@ def sheet_grids(data: bytes, choices: Choices, limits: Limits) -> dict[str, Grid
         ) from error
 
 
-def _check_archive(data: bytes, limits: Limits) -> None:
+def _check_archive(data: bytes, limits: Limits, memory: Budget) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
     if len(members) > limits.archive_files:
@@ -66,6 +69,9 @@ def _check_archive(data: bytes, limits: Limits) -> None:
     # zipfile stops at a member's stated size, so a false one gains nothing.
     if sum(member.file_size for member in members) > limits.unpacked_bytes:
         raise LimitExceeded("unpacked_bytes", limits.unpacked_bytes, "The unpacked workbook")
+    for member in members:
+        growth = next((times for name, times in _GROWTH.items() if name in member.filename), 0)
+        memory.take(growth * member.file_size)
 
 
 def _open(data: bytes, values: bool) -> Any:
@@ -80,20 +86,21 @@ def _open(data: bytes, values: bool) -> Any:
     return book
 
 
-def _read(data: bytes, choices: Choices, limits: Limits) -> Iterator[tuple[str, Grid]]:
+def _read(
+    data: bytes, choices: Choices, limits: Limits, memory: Budget
+) -> Iterator[tuple[str, Grid]]:
     with closing(_open(data, values=True)) as book:
         titles = [sheet.title for sheet in book.worksheets]
         for name in set(choices.sheets) - {"*", *titles}:
             raise bad_option("sheet", f"There is no sheet '{name}'. {did_you_mean(name, titles)}")
         takes_visible = not choices.sheets or "*" in choices.sheets
-        cell_count = 0
         for sheet in book.worksheets:
             if sheet.title in choices.sheets or (takes_visible and sheet.sheet_state == "visible"):
                 rows: dict[int, Any] = {}
                 for number, cells in enumerate(sheet.iter_rows(), 1):
-                    cell_count += len(cells) + 1
+                    memory.take(PER_LINE + PER_CELL * len(cells))
                     check_size(len(rows), 1, limits)
-                    if number > _LAST_ROW or cell_count * 32 > limits.unpacked_bytes:
+                    if number > _LAST_ROW:
                         raise LimitExceeded("unpacked_bytes", limits.unpacked_bytes, "The workbook")
                     if cells:
                         rows[number] = [_text(cell) for cell in cells]
