@@ -1,13 +1,14 @@
-"""Making a project, declaring its metrics, and deleting it."""
+"""Making a project, renaming it, declaring its metrics, and deleting it."""
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import IntegrityError, connection, transaction
 
 from runs import metrics
 from runs.access.refusals import Forbidden
-from runs.models import Bucket, Layout, Membership, Project, Role, User
+from runs.models import Bucket, FormerName, Layout, Membership, Project, Role, User
 from runs.problems import Refusal
 
+NAME_TAKEN = "That name is not available. Choose another."
 _OWN = "project_id = %s"
 _OF_RUNS = f"run_id IN (SELECT id FROM runs_run WHERE {_OWN})"
 #: The tables that can be large. The ORM would read their rows into memory to delete them.
@@ -34,6 +35,21 @@ def require_creator(user: User) -> None:
 def create_project(project: Project, owner: User) -> None:
     project.save()
     Membership.objects.create(project=project, user=owner, role=Role.OWNER)
+
+
+@transaction.atomic
+def rename_project(project: Project, slug: str) -> None:
+    """The name that it had keeps working, and stays reserved for it."""
+    current = Project.objects.select_for_update().get(pk=project.pk)
+    if current.slug != slug:
+        FormerName.objects.create(project=project, slug=current.slug)
+        project.former_names.filter(slug=slug).delete()
+        current.slug = slug
+        try:
+            current.save(update_fields=["slug"])
+        except IntegrityError:
+            raise Refusal("name-taken", NAME_TAKEN) from None
+    project.slug = slug
 
 
 @transaction.atomic

@@ -48,3 +48,10 @@ class TooOften(Refusal):
 
 class Busy(Refusal):
     status = 503
+
+
+class Renamed(Exception):
+    """A page was asked for under its project's former name, by someone who may know the new one."""
+
+    def __init__(self, slug: str) -> None:
+        self.slug = slug

@@ -1,13 +1,13 @@
 """Who may do what. Every view gets its project, run, upload or comparison from here."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Flag, auto
 from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from runs.access.refusals import Forbidden, Gone, NotAuthenticated, NotFound
+from runs.access.refusals import Forbidden, Gone, NotAuthenticated, NotFound, Renamed
 from runs.models import Comparison, Membership, Project, Role, Run, Scope, Token, Upload, User
 from runs.models.finder import Finder, M
 
@@ -48,17 +48,20 @@ _NEEDS = {
 
 @dataclass(frozen=True, slots=True)
 class Visitor:
-    """A person who signed in, a program with a token, or neither."""
+    """A person who signed in, a program with a token, or neither. A personal token has both."""
 
     user: User | None = None
     token: Token | None = None
+    #: Whether a project's former name leads to a redirect. Forms and programs are just served.
+    is_browsing: bool = field(default=False, compare=False)
 
     @classmethod
     def of(cls, request: Any) -> "Visitor":
         """The visitor behind a request of Django or of the REST framework."""
         if isinstance(token := getattr(request, "auth", None), Token):
-            return cls(token=token)
-        return cls(user=request.user if request.user.is_authenticated else None)
+            return cls(token.user, token)
+        is_browsing = request.method in ("GET", "HEAD") and request.path.startswith("/p/")
+        return cls(request.user if request.user.is_authenticated else None, None, is_browsing)
 
     @property
     def is_anonymous(self) -> bool:
@@ -66,9 +69,9 @@ class Visitor:
 
     @property
     def name(self) -> str:
-        if self.token:
-            return f"token {self.token.label}"
-        return self.user.get_username() if self.user else "anonymous"
+        if self.user:
+            return self.user.get_username()
+        return f"token {self.token.label}" if self.token else "anonymous"
 
 
 def rights_of(visitor: Visitor, project: Project) -> Right:
@@ -88,29 +91,42 @@ def require(visitor: Visitor, project: Project, right: Right, what: str = "proje
         raise NotFound(what)
     if not rights & right:
         message = f"This needs {_NEEDS[next(iter(right))]}."
+        if visitor.user and visitor.token:
+            message += " A personal token needs both the role and the scope."
         if visitor.is_anonymous:
             raise NotAuthenticated("not-authenticated", message)
         raise Forbidden("forbidden", message)
 
 
 def visible_projects(visitor: Visitor) -> QuerySet[Project]:
+    visible = Q(is_public=True)
+    if visitor.token and Right.READ not in _BY_SCOPE[visitor.token.scope]:
+        return Project.objects.filter(visible)
     if visitor.user and visitor.user.is_superuser:
         return Project.objects.all()
-    visible = Q(is_public=True)
     if visitor.user:
         visible |= Q(pk__in=visitor.user.memberships.values("project"))
-    if visitor.token and Right.READ in _BY_SCOPE[visitor.token.scope]:
+    elif visitor.token:
         visible |= Q(pk=visitor.token.project_id)
     return Project.objects.filter(visible)
 
 
 def project_for(visitor: Visitor, slug: str, right: Right = Right.READ) -> Project:
-    if visitor.token and visitor.token.project.slug == slug:
-        project = visitor.token.project
-    else:
-        project = _one(_PROJECTS, "project", slug)
+    own = visitor.token.project if visitor.token else None
+    project = own if own and own.slug == slug else project_named(slug)
+    if not project:
+        raise NotFound("project")
     require(visitor, project, right)
+    if project.slug != slug and visitor.is_browsing:
+        raise Renamed(project.slug)
     return project
+
+
+def project_named(slug: str) -> Project | None:
+    """By its name or a former one, whoever asks."""
+    if not _NAME.fullmatch(slug):
+        return None
+    return _PROJECTS.get(slug) or Project.objects.filter(former_names__slug=slug).first()
 
 
 def run_for(visitor: Visitor, public_id: str, right: Right = Right.READ) -> Run:
@@ -144,14 +160,13 @@ def comparison_for(
 
 
 def _granted(visitor: Visitor, project: Project) -> Right:
-    if visitor.token:
-        return _BY_SCOPE[visitor.token.scope] if visitor.token.project_id == project.pk else _NONE
+    scope = _BY_SCOPE[visitor.token.scope] if visitor.token else _ALL
     if not visitor.user:
-        return _NONE
+        return scope if visitor.token and visitor.token.project_id == project.pk else _NONE
     if visitor.user.is_superuser:
-        return _ALL
+        return scope
     membership = Membership.objects.filter(project=project, user=visitor.user)
-    return _BY_ROLE[membership.values_list("role", flat=True).first()]
+    return scope & _BY_ROLE[membership.values_list("role", flat=True).first()]
 
 
 def _one(finder: Finder[M], what: str, name: str) -> M:

@@ -1,9 +1,10 @@
-"""Project tokens: issued once, stored as digests, checked on every request."""
+"""Tokens of projects and of people: issued once, stored as digests, checked on every request."""
 
 import hashlib
 import secrets
 from datetime import timedelta
 
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from runs.access.refusals import NotAuthenticated
@@ -21,7 +22,7 @@ def digest_of(secret: str) -> str:
 
 
 def issue_token(
-    project: Project,
+    holder: Project | User,
     scope: str,
     *,
     name: str = "",
@@ -30,8 +31,7 @@ def issue_token(
 ) -> str:
     """Makes a token and returns its secret, which cannot be had again."""
     secret = "bd_" + secrets.token_hex(20)
-    Token.objects.create(
-        project=project,
+    holder.tokens.create(
         scope=scope,
         name=name,
         digest=digest_of(secret),
@@ -42,7 +42,7 @@ def issue_token(
 
 
 def token_for(secret: str) -> Token:
-    remedy = "Make a new one in the project's settings, or with `benchdash token PROJECT`."
+    remedy = "Make a new one on your account page, or in the project's settings."
     if not (token := _TOKENS.get(digest_of(secret))):
         raise NotAuthenticated("bad-token", f"This token is not known. {remedy}")
     now = timezone.now()
@@ -50,12 +50,26 @@ def token_for(secret: str) -> Token:
         raise NotAuthenticated("bad-token", f"This token was revoked. {remedy}")
     if token.state == "expired":
         raise NotAuthenticated("bad-token", f"This token has expired. {remedy}")
+    if token.user and not token.user.is_active:
+        raise NotAuthenticated("bad-token", "This token's account is disabled.")
     if not token.last_used_at or now - token.last_used_at > _LAST_USE_PRECISION:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
     return token
 
 
-def revoke_token(project: Project, public_id: str) -> None:
-    """The row stays, so that whoever still sends the token is told why it fails."""
-    live = project.tokens.filter(public_id=public_id, revoked_at=None)
-    live.update(revoked_at=timezone.now())
+def listed(holder: Project | User) -> list[Token]:
+    """Those that work come first, and then the newest."""
+    newest_first = holder.tokens.select_related("created_by").order_by("-id")
+    return sorted(newest_first, key=lambda token: token.state != "active")
+
+
+def made_by(user: User) -> QuerySet[Token]:
+    """The working project tokens whose secrets this person has seen."""
+    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    made = Token.objects.filter(unexpired, created_by=user, user=None, revoked_at=None)
+    return made.select_related("project").order_by("project__slug", "id")
+
+
+def revoke(tokens: QuerySet[Token]) -> int:
+    """The rows stay, so that whoever still sends such a token is told why it fails."""
+    return tokens.filter(revoked_at=None).update(revoked_at=timezone.now())

@@ -1,16 +1,16 @@
 """What is stored. The same migrations and queries serve SQLite and PostgreSQL."""
 
-from runs.models.access import Invitation, Membership, Role, Scope, Token, User
+from runs.models.access import Demotion, Invitation, Membership, Role, Scope, Token, User
 from runs.models.change import Change
 from runs.models.comparison import Comparison
 from runs.models.dimensions import Bucket, DimensionSet, Layout
 from runs.models.identity import Alias, OpenLog, Tombstone
-from runs.models.project import Project
+from runs.models.project import FormerName, Project
 from runs.models.run import Run, RunDetail
 from runs.models.upload import Blob, Part, Upload
 
 __all__ = [
-    "Alias", "Blob", "Bucket", "Change", "Comparison", "DimensionSet", "Invitation", "Layout",
-    "Membership", "OpenLog", "Part", "Project", "Role", "Run", "RunDetail", "Scope", "Token",
-    "Tombstone", "Upload", "User",
+    "Alias", "Blob", "Bucket", "Change", "Comparison", "Demotion", "DimensionSet", "FormerName",
+    "Invitation", "Layout", "Membership", "OpenLog", "Part", "Project", "Role", "Run", "RunDetail",
+    "Scope", "Token", "Tombstone", "Upload", "User",
 ]  # fmt: skip

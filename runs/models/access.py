@@ -1,5 +1,7 @@
+from typing import Any
+
 from django.contrib.auth.models import AbstractUser
-from django.db import models
+from django.db import models, transaction
 from django.utils import timezone
 
 from runs.models.ids import new_public_id
@@ -8,6 +10,14 @@ from runs.models.project import Project
 
 class User(AbstractUser):
     """A person. A superuser is an administrator, who owns every project."""
+
+    def save(self, **options: Any) -> None:
+        """A new password, however it was set, ends the links for choosing one."""
+        # Django keeps the password in `_password` from `set_password` until it is saved.
+        with transaction.atomic():
+            if self.pk and getattr(self, "_password", None) is not None:
+                Invitation.objects.filter(user=self, used_at=None).delete()
+            super().save(**options)
 
 
 class Role(models.TextChoices):
@@ -35,11 +45,28 @@ class Membership(models.Model):
         ]
 
 
+class Demotion(models.Model):
+    """When someone last left a project or lost rights in it. Older invitations fail for them."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "user"], name="one_demotion_per_project")
+        ]
+
+
 class Token(models.Model):
-    """A program's key to one project. Only the digest of its secret is kept."""
+    """A program's key to one `project` or, if it is personal, to the projects of one `user`.
+
+    Only the digest of its secret is kept.
+    """
 
     public_id = models.CharField(max_length=20, unique=True, default=new_public_id)
-    project = models.ForeignKey(Project, models.CASCADE, related_name="tokens")
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="tokens")
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="tokens")
     name = models.CharField(max_length=100, blank=True)
     scope = models.CharField(max_length=8, choices=Scope)
     digest = models.CharField(max_length=64, unique=True)
@@ -48,6 +75,15 @@ class Token(models.Model):
     expires_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
     last_used_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(project__isnull=False, user__isnull=True)
+                | models.Q(project__isnull=True, user__isnull=False),
+                name="token_of_project_or_user",
+            )
+        ]
 
     @property
     def label(self) -> str:

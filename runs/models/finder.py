@@ -13,7 +13,7 @@ M = TypeVar("M", bound=models.Model)
 
 class Finder(Generic[M]):
     """`Finder(Token, "digest", "project").get(x)` is, or None where that would raise,
-    `Token.objects.select_related("project").get(digest=x)`. The relation must not be null."""
+    `Token.objects.select_related("project").get(digest=x)`."""
 
     def __init__(
         self, model: type[M], field: str, related: str = "", *, defer: Sequence[str] = ()
@@ -25,7 +25,7 @@ class Finder(Generic[M]):
         if related:
             key: Any = model._meta.get_field(related)
             self._related_fields = _fields(key.related_model)
-            source += f" JOIN {key.related_model._meta.db_table}"
+            source += f" LEFT JOIN {key.related_model._meta.db_table}"
             source += f" ON {_column(key)} = {_column(key.target_field)}"
         columns = ", ".join(map(_column, self._fields + self._related_fields))
         wanted = _column(model._meta.get_field(field))
@@ -38,7 +38,7 @@ class Finder(Generic[M]):
         if row is None:
             return None
         found = _instance(self._fields, row[: len(self._fields)], cursor.db)
-        if self._related:
+        if self._related and getattr(found, f"{self._related}_id") is not None:
             related = _instance(self._related_fields, row[len(self._fields) :], cursor.db)
             setattr(found, self._related, related)
         return found

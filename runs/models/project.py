@@ -1,7 +1,8 @@
 from hashlib import blake2b
+from typing import Any
 
 from django.core.validators import RegexValidator
-from django.db import models
+from django.db import IntegrityError, models, transaction
 
 from runs.models.ids import KEY_BYTES, new_salt
 
@@ -37,6 +38,19 @@ class Project(models.Model):
     def __str__(self) -> str:
         return self.title or self.slug
 
+    def save(self, **options: Any) -> None:
+        """Raises IntegrityError for a name that another project had, as for one that it has."""
+        fields = options.get("update_fields")
+        is_named = fields is None or "slug" in fields
+        with transaction.atomic():
+            super().save(**options)
+            # After the write, which waits for any rename that is giving this name up.
+            if (
+                is_named
+                and FormerName.objects.filter(slug=self.slug).exclude(project=self).exists()
+            ):
+                raise IntegrityError(f"{self.slug} is a former name of another project.")
+
     def get_absolute_url(self) -> str:
         return f"/p/{self.slug}/"
 
@@ -45,3 +59,10 @@ class Project(models.Model):
         return blake2b(
             content, digest_size=KEY_BYTES, salt=bytes.fromhex(self.salt), person=kind.encode()
         ).digest()
+
+
+class FormerName(models.Model):
+    """A name that a project had. It still finds the project, and no other may take it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="former_names")
+    slug = models.CharField(max_length=64, unique=True)

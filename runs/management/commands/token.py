@@ -5,6 +5,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 
 from benchdash.schema import migrate
+from runs.access.rights import project_named
 from runs.access.tokens import MAX_DAYS, issue_token
 from runs.models import Project, Scope
 from runs.models.project import validate_slug
@@ -34,5 +35,8 @@ class Command(BaseCommand):
         if days is not None and not 1 <= days <= MAX_DAYS:
             raise CommandError(f"--days is from 1 to {MAX_DAYS}. Leave it out for no expiry.")
         migrate()
-        project, _ = Project.objects.get_or_create(slug=options["project"])
+        slug = options["project"]
+        project = project_named(slug) or Project.objects.get_or_create(slug=slug)[0]
+        if project.slug != slug:
+            self.stderr.write(f"The project {slug} is now called {project.slug}. Both names work.")
         return issue_token(project, options["scope"], name=options["name"][:100], days=days)

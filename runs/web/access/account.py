@@ -1,4 +1,4 @@
-"""A person's own account: their projects and their password."""
+"""A person's own account: their projects, tokens and password."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,10 +9,10 @@ from django.contrib.auth.mixins import LoginRequiredMixin
 from django.forms import BaseForm
 from django.http import HttpResponse
 
-from runs.access import members
+from runs.access import accounts, members, tokens
 from runs.access.quotas import admit_sign_in
 from runs.access.rights import Visitor, project_for
-from runs.web.access.forms import ChangePasswordForm
+from runs.web.access.forms import ChangePasswordForm, PersonalTokenForm
 from runs.web.access.panel import Panel
 
 
@@ -21,15 +21,27 @@ class Account(LoginRequiredMixin, Panel):
 
     def context(self) -> dict[str, Any]:
         memberships = self.user.memberships.select_related("project")
-        return {"memberships": memberships.order_by("project__slug")}
+        return {
+            "memberships": memberships.order_by("project__slug"),
+            "tokens": tokens.listed(self.user),
+        }
 
     def forms(self) -> dict[str, Callable[..., BaseForm]]:
-        return {"password": partial(ChangePasswordForm, self.user)}
+        return {"password": partial(ChangePasswordForm, self.request), "token": PersonalTokenForm}
 
     def on_password(self) -> HttpResponse:
         admit_sign_in(self.request)
-        update_session_auth_hash(self.request, self.valid().save())
+        accounts.save_password(self.valid().save(commit=False))
+        update_session_auth_hash(self.request, self.user)
         return self.done("password", "Your password is changed. Other browsers are signed out.")
+
+    def on_token(self) -> HttpResponse:
+        secret = tokens.issue_token(self.user, **self.valid().cleaned_data, created_by=self.user)
+        return self.done("tokens", "Copy the token now. It is not shown again.", secret)
+
+    def on_revoke(self) -> HttpResponse:
+        tokens.revoke(self.user.tokens.filter(public_id=self.posted("token")))
+        return self.done("tokens", "That token no longer works.")
 
     def on_leave(self) -> HttpResponse:
         project = project_for(Visitor(self.user), self.posted("project"))

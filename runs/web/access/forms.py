@@ -3,16 +3,19 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth import authenticate
 from django.contrib.auth import forms as auth
+from django.http import HttpRequest
 
 from runs import metrics
+from runs.access.projects import NAME_TAKEN
+from runs.access.rights import project_named
 from runs.access.tokens import MAX_DAYS
 from runs.dimensions import KEY
 from runs.models import Project, Role, Scope, User
 
 _PASSWORD_HELP = "At least 10 characters, and not a common password."
 _ROLES = [(role, role) for role in Role.values]
-_TAKEN = "That name is not available. Choose another."
 
 
 class SignInForm(auth.AuthenticationForm):
@@ -35,7 +38,7 @@ class NewAccountForm(auth.UserCreationForm):
         field_classes = {"username": auth.UsernameField}
         labels = {"username": "Name"}
         help_texts = {"username": "What you sign in with: letters, digits and @ . + - _"}
-        error_messages = {"username": {"unique": _TAKEN}}
+        error_messages = {"username": {"unique": NAME_TAKEN}}
 
 
 class NewPasswordForm(auth.SetPasswordForm):
@@ -52,6 +55,18 @@ class ChangePasswordForm(NewPasswordForm, auth.PasswordChangeForm):
         widget=forms.PasswordInput({"autocomplete": "current-password"}),
     )
 
+    def __init__(self, request: HttpRequest, **kwargs: Any) -> None:
+        assert isinstance(request.user, User)
+        super().__init__(request.user, **kwargs)
+        self._request = request
+
+    def clean_old_password(self) -> str:
+        """Checked as a sign-in, so that wrong guesses count towards the same lockout."""
+        password = self.cleaned_data["old_password"]
+        if not authenticate(self._request, username=self.user.get_username(), password=password):
+            raise forms.ValidationError("That is not your current password.")
+        return password
+
 
 class ProjectForm(forms.ModelForm):
     is_public = forms.TypedChoiceField(
@@ -60,7 +75,8 @@ class ProjectForm(forms.ModelForm):
             (False, "Private: only members, administrators and this project's tokens"),
             (True, "Public: anyone who can reach this server may read it, raw output included"),
         ],
-        coerce=lambda value: value == "True",
+        # Django coerces the posted text, and also the stored boolean to see if it changed.
+        coerce=lambda value: str(value) == "True",
         widget=forms.RadioSelect,
     )
     description = forms.CharField(
@@ -75,8 +91,14 @@ class ProjectForm(forms.ModelForm):
         fields = ["slug", "title", "description", "is_public"]
         labels = {"slug": "Name"}
         help_texts = {"slug": "For addresses and agents: letters, digits and . - _"}
-        error_messages = {"slug": {"unique": _TAKEN}}
+        error_messages = {"slug": {"unique": NAME_TAKEN}}
         widgets = {"slug": forms.TextInput({"autocapitalize": "none", "spellcheck": "false"})}
+
+    def clean_slug(self) -> str:
+        slug = self.cleaned_data["slug"]
+        if project_named(slug) not in (None, self.instance):
+            raise forms.ValidationError(NAME_TAKEN)
+        return slug
 
 
 class AcknowledgedForm(forms.Form):
@@ -146,6 +168,12 @@ class TokenForm(forms.Form):
         min_value=1,
         max_value=MAX_DAYS,
         widget=forms.NumberInput({"placeholder": "Never"}),
+    )
+
+
+class PersonalTokenForm(TokenForm):
+    scope = forms.ChoiceField(
+        choices=[(scope, scope) for scope in Scope.values], initial=Scope.READ.value
     )
 
 

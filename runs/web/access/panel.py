@@ -70,6 +70,10 @@ class Panel(View, ABC):
         """A hidden field. No stored text has a NUL, and PostgreSQL refuses to look for one."""
         return self.request.POST.get(name, "").replace("\0", "\ufffd")
 
+    def ticked(self, name: str) -> list[str]:
+        """The public ids that the checkboxes of this name sent."""
+        return [value for value in self.request.POST.getlist(name) if value.isalnum()]
+
     def done(self, section: str, message: str, secret: str = "") -> HttpResponse:
         """Goes back to a section of the page, which shows the message and the secret just once.
 

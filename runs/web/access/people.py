@@ -3,12 +3,16 @@
 from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
+from django.db import transaction
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
+from django.shortcuts import render
 
-from runs.access import accounts, links
+from runs.access import accounts, links, members, tokens
 from runs.access.refusals import Forbidden
+from runs.compare.wording import count
+from runs.jsontext import storable
 from runs.models import User
 from runs.problems import Refusal
 from runs.web.access.panel import Panel
@@ -24,6 +28,18 @@ class People(Panel):
         if not self.user.is_superuser:
             raise Forbidden("forbidden", "Only an administrator manages accounts.")
         return super().dispatch(request, *args, **route)
+
+    def get(self, request: HttpRequest, **route: str) -> HttpResponse:
+        if "disable" not in request.GET:
+            return super().get(request, **route)
+        person = accounts.account_named(storable(request.GET["disable"]))
+        projects = [one.project for one in person.memberships.select_related("project")]
+        context = {
+            "person": person,
+            "tokens": tokens.made_by(person),
+            "sole_owner_of": [one for one in projects if members.is_last_owner(one, person)],
+        }
+        return render(request, "access/disable.html", context)
 
     def context(self) -> dict[str, Any]:
         people = User.objects.annotate(project_count=Count("memberships"))
@@ -41,8 +57,14 @@ class People(Panel):
     def on_demote(self) -> HttpResponse:
         return self._change("is no longer an administrator", administrator=False)
 
+    @transaction.atomic
     def on_disable(self) -> HttpResponse:
-        return self._change("is signed out, and cannot sign in", enabled=False)
+        made = tokens.made_by(self._person())
+        tokens.revoke(made.filter(public_id__in=self.ticked("revoke")))
+        outcome = "is signed out, and cannot sign in"
+        if kept := made.count():
+            outcome += f". They made {count(kept, 'project token')} still in force"
+        return self._change(outcome, enabled=False)
 
     def on_enable(self) -> HttpResponse:
         return self._change("can sign in again", enabled=True)

@@ -7,15 +7,17 @@ from functools import partial
 from typing import Any
 
 from django.contrib import messages
+from django.db import transaction
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 
 from runs.access import links, members, projects, tokens
 from runs.access.rights import Right, Visitor, project_for
 from runs.compare import lifecycle
 from runs.compare.wording import count
+from runs.jsontext import storable
 from runs.models import Project, Role, User
 from runs.problems import Refusal
 from runs.web.access import forms
@@ -31,18 +33,30 @@ class Settings(Panel):
         self.project = project_for(Visitor.of(request), route["slug"], Right.OWN)
         return super().dispatch(request, *args, **route)
 
+    def get(self, request: HttpRequest, **route: str) -> HttpResponse:
+        if "remove" not in request.GET:
+            return super().get(request, **route)
+        person = self._member(storable(request.GET["remove"]))
+        invitations = links.open_invitations().filter(project=self.project)
+        context = {
+            "project": self.project,
+            "person": person,
+            "tokens": tokens.made_by(person).filter(project=self.project),
+            "invitations": invitations.exclude(created_by=person).order_by("id"),
+        }
+        return render(request, "access/remove.html", context)
+
     def address(self) -> str:
         return f"{self.project.get_absolute_url()}settings/"
 
     def context(self) -> dict[str, Any]:
         project = self.project
-        newest_first = project.tokens.select_related("created_by").order_by("-id")
         return {
             "project": project,
             "roles": Role.values,
             "memberships": project.memberships.select_related("user").order_by("user__username"),
             "invitations": links.open_invitations().filter(project=project).order_by("id"),
-            "tokens": sorted(newest_first, key=lambda token: token.state != "active"),
+            "tokens": tokens.listed(project),
             "shared": lifecycle.saved_comparisons(project).filter(shared=True),
             "metrics": sorted(project.metrics.items()),
             "exports": f"export BENCHDASH_URL={shlex.quote(site_url(self.request))}\n"
@@ -63,12 +77,13 @@ class Settings(Panel):
             "delete": partial(forms.DeletionForm, self.project),
         }
 
+    @transaction.atomic
     def on_describe(self) -> HttpResponse:
         form = self.valid()
-        self.project = form.instance
-        self.project.save(update_fields=form.changed_data)
+        form.instance.save(update_fields=set(form.changed_data) - {"slug"})
         if "slug" in form.changed_data:
-            return self.done("general", f"Saved. Agents now need the name {self.project.slug}.")
+            projects.rename_project(self.project, form.instance.slug)
+            return self.done("general", "Saved. Links and agents that use the old name still work.")
         return self.done("general", "Saved.")
 
     def on_add(self) -> HttpResponse:
@@ -80,7 +95,10 @@ class Settings(Panel):
         role = self.valid().cleaned_data["role"]
         return self._set_role(role, f"has the role {role}")
 
+    @transaction.atomic
     def on_remove(self) -> HttpResponse:
+        tokens.revoke(self.project.tokens.filter(public_id__in=self.ticked("revoke")))
+        self.project.invitations.filter(public_id__in=self.ticked("withdraw")).delete()
         return self._set_role(None, "is no longer a member")
 
     def on_invite(self) -> HttpResponse:
@@ -97,7 +115,7 @@ class Settings(Panel):
         return self.done("tokens", "Copy the token now. It is not shown again.", secret)
 
     def on_revoke(self) -> HttpResponse:
-        tokens.revoke_token(self.project, self.posted("token"))
+        tokens.revoke(self.project.tokens.filter(public_id=self.posted("token")))
         return self.done("tokens", "That token no longer works.")
 
     def on_unshare(self) -> HttpResponse:
@@ -126,17 +144,19 @@ class Settings(Panel):
         messages.success(self.request, f"The project {self.project.slug} is deleted.")
         return redirect("/")
 
+    def _member(self, name: str) -> User:
+        if member := User.objects.filter(memberships__project=self.project, username=name).first():
+            return member
+        raise Refusal("invalid", "That person is no longer a member. Add or invite them.")
+
     def _set_role(self, role: str | None, outcome: str) -> HttpResponse:
-        project = self.project
-        named = User.objects.filter(memberships__project=project, username=self.posted("user"))
-        if not (member := named.first()):
-            raise Refusal("invalid", "That person is no longer a member. Add or invite them.")
+        project, member = self.project, self._member(self.posted("user"))
         members.set_role(project, member, role, by=self.user)
         if member == self.user and role != Role.OWNER and not member.is_superuser:
             messages.success(self.request, f"You no longer own {project.slug}.")
             return redirect(project if role else "/")
         message = f"{member} {outcome}."
-        made = sum(token.state == "active" for token in project.tokens.filter(created_by=member))
+        made = tokens.made_by(member).filter(project=project).count()
         if made and role != Role.OWNER:
-            message += f" They made {count(made, 'token')} still in force: see Tokens below."
+            message += f" They made {count(made, 'token')} still in force: see Tokens above."
         return self.done("members", message)
