@@ -19,6 +19,11 @@ def admit(project: Project, user: User, role: str) -> str:
     return membership.role
 
 
+def lock_roles(project: Project) -> dict[int, str]:
+    """Each member's role by their id, which nobody else changes until the transaction ends."""
+    return dict(project.memberships.select_for_update().order_by("pk").values_list("user", "role"))
+
+
 def is_last_owner(project: Project, user: User) -> bool:
     """Disabled accounts do not count."""
     owners = project.memberships.filter(role=Role.OWNER, user__is_active=True)
@@ -39,8 +44,7 @@ def require_invited_since_demotion(invitation: Invitation, user: User) -> None:
 def set_role(project: Project, user: User, role: str | None, *, by: User) -> None:
     """Changes a member's role or, with None, removes them."""
     # Locked, so that two owners who leave at once cannot each count on the other.
-    memberships = Membership.objects.filter(project=project)
-    roles = dict(memberships.select_for_update().order_by("pk").values_list("user", "role"))
+    roles = lock_roles(project)
     if user.pk not in roles:
         raise Refusal("not-a-member", f"{user} is no longer a member of {project.slug}.")
     if not role or Role.values.index(role) < Role.values.index(roles[user.pk]):
@@ -54,7 +58,8 @@ def set_role(project: Project, user: User, role: str | None, *, by: User) -> Non
         )
         # Or a former owner could come back through a link of their own.
         Invitation.objects.filter(project=project, created_by=user).delete()
+    membership = project.memberships.filter(user=user)
     if role:
-        memberships.filter(user=user).update(role=role)
+        membership.update(role=role)
     else:
-        memberships.filter(user=user).delete()
+        membership.delete()

@@ -17,6 +17,7 @@ from runs.api.runs import SELECTING, selection_for
 from runs.catalog.hosts import hosts_of, periods_of
 from runs.dimensions import KEY, LABEL_FIELDS
 from runs.models import Project
+from runs.models.snapshot import snapshot
 from runs.problems import Refusal
 
 
@@ -98,7 +99,7 @@ def _document(project: Project, request: Request) -> dict[str, Any]:
 class Projects(APIView):
     @extend_schema(operation_id="list_projects", responses=_listing("Projects", ProjectSerializer))
     def get(self, request: Request) -> Response:
-        """The public projects, and the token's own."""
+        """The public projects, and those that the token may read."""
         base.check_query(request)
         projects = visible_projects(Visitor.of(request)).order_by("slug")
         return Response({"results": [_document(project, request) for project in projects]})
@@ -138,6 +139,7 @@ class Dimensions(APIView):
         parameters=SELECTING,
         responses={200: FacetsSerializer, **base.ERRORS},
     )
+    @snapshot()
     def get(self, request: Request, project: str) -> Response:
         """The values and the metrics that the selected runs have, with counts."""
         selection = selection_for(request, project)

@@ -1,6 +1,7 @@
 import django.db.models.deletion
 import django.db.models.functions.text
 import django.db.models.lookups
+from django.conf import settings
 from django.db import migrations, models
 
 
@@ -15,6 +16,30 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(primary_key=True, serialize=False)),
                 ("position", models.IntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Demotion",
+            fields=[
+                (
+                    "id",
+                    models.AutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="FormerName",
+            fields=[
+                (
+                    "id",
+                    models.AutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("slug", models.CharField(max_length=64, unique=True)),
             ],
         ),
         migrations.CreateModel(
@@ -98,9 +123,29 @@ class Migration(migrations.Migration):
             field=models.BigIntegerField(null=True),
         ),
         migrations.AddField(
+            model_name="token",
+            name="user",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="tokens",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
             model_name="upload",
             name="has_copies_recorded",
             field=models.BooleanField(default=False),
+        ),
+        migrations.AlterField(
+            model_name="token",
+            name="project",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="tokens",
+                to="runs.project",
+            ),
         ),
         migrations.AddIndex(
             model_name="run",
@@ -168,6 +213,17 @@ class Migration(migrations.Migration):
                 name="upload_without_copies",
             ),
         ),
+        migrations.AddConstraint(
+            model_name="token",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("project__isnull", False), ("user__isnull", True)),
+                    models.Q(("project__isnull", True), ("user__isnull", False)),
+                    _connector="OR",
+                ),
+                name="token_of_project_or_user",
+            ),
+        ),
         migrations.AddField(
             model_name="copy",
             name="run",
@@ -183,6 +239,31 @@ class Migration(migrations.Migration):
             name="upload",
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.CASCADE, related_name="+", to="runs.upload"
+            ),
+        ),
+        migrations.AddField(
+            model_name="demotion",
+            name="project",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="+", to="runs.project"
+            ),
+        ),
+        migrations.AddField(
+            model_name="demotion",
+            name="user",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="formername",
+            name="project",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="former_names",
+                to="runs.project",
             ),
         ),
         migrations.AddField(
@@ -206,6 +287,12 @@ class Migration(migrations.Migration):
             model_name="copy",
             constraint=models.UniqueConstraint(
                 fields=("run", "upload"), name="one_copy_per_upload"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="demotion",
+            constraint=models.UniqueConstraint(
+                fields=("project", "user"), name="one_demotion_per_project"
             ),
         ),
         migrations.AddConstraint(

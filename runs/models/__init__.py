@@ -6,11 +6,13 @@ from runs.models.comparison import Comparison
 from runs.models.dimensions import Bucket, DimensionSet, Layout
 from runs.models.identity import Alias, OpenLog, Tombstone
 from runs.models.project import FormerName, Project
+from runs.models.revision import Revision
 from runs.models.run import Run, RunDetail
+from runs.models.submission import Submission
 from runs.models.upload import Blob, Part, Upload
 
 __all__ = [
     "Alias", "Blob", "Bucket", "Change", "Comparison", "Demotion", "DimensionSet", "FormerName",
-    "Invitation", "Layout", "Membership", "OpenLog", "Part", "Project", "Role", "Run", "RunDetail",
-    "Scope", "Token", "Tombstone", "Upload", "User",
+    "Invitation", "Layout", "Membership", "OpenLog", "Part", "Project", "Revision", "Role", "Run",
+    "RunDetail", "Scope", "Submission", "Token", "Tombstone", "Upload", "User",
 ]  # fmt: skip

@@ -525,7 +525,7 @@ paths:
   /api/v1/projects/:
     get:
       operationId: list_projects
-      description: The public projects, and the token's own.
+      description: The public projects, and those that the token may read.
       tags:
       - projects
       security:

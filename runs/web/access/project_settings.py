@@ -14,6 +14,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 
 from runs.access import links, members, projects, tokens
+from runs.access.refusals import NotFound
 from runs.access.rights import Right, Visitor, project_for
 from runs.compare import lifecycle
 from runs.compare.wording import count
@@ -23,6 +24,7 @@ from runs.problems import Refusal
 from runs.web.access import forms
 from runs.web.access.panel import Panel
 from runs.web.frame import site_url
+from runs.web.stale_forms import changed_in, changed_values
 
 
 class Settings(Panel):
@@ -79,10 +81,12 @@ class Settings(Panel):
 
     @transaction.atomic
     def on_describe(self) -> HttpResponse:
-        form = self.valid()
-        form.instance.save(update_fields=set(form.changed_data) - {"slug"})
-        if "slug" in form.changed_data:
-            projects.rename_project(self.project, form.instance.slug)
+        self._lock_project()
+        changes = changed_in(self.valid())
+        slug = changes.pop("slug", None)
+        Project.objects.filter(pk=self.project.pk).update(**changes)
+        if slug:
+            projects.rename_project(self.project, slug)
             return self.done("general", "Saved. Links and agents that use the old name still work.")
         return self.done("general", "Saved.")
 
@@ -91,8 +95,13 @@ class Settings(Panel):
         role = members.admit(self.project, given["user"], given["role"])
         return self.done("members", f"{given['user']} has the role {role}.")
 
+    @transaction.atomic
     def on_role(self) -> HttpResponse:
-        role = self.valid().cleaned_data["role"]
+        roles, member = members.lock_roles(self.project), self._member(self.posted("user"))
+        current = {"role": roles.get(member.pk)}
+        role = (current | changed_values(self.request.POST, self.valid().cleaned_data, current))[
+            "role"
+        ]
         return self._set_role(role, f"has the role {role}")
 
     @transaction.atomic
@@ -124,18 +133,27 @@ class Settings(Panel):
             lifecycle.describe(comparison, shared=False)
         return self.done("shared", "That comparison is no longer shared.")
 
+    @transaction.atomic
     def on_declare(self) -> HttpResponse:
+        self._lock_project()
         given = self.valid().cleaned_data
-        projects.declare_metric(self.project, given["metric"], given["direction"])
-        return self.done("metrics", f"For {given['metric']}, {given['direction']} is better.")
+        metric, typed = given["metric"], {"direction": given["direction"]}
+        if changed_values(
+            self.request.POST, typed, {"direction": self.project.metrics.get(metric)}
+        ):
+            projects.declare_metric(self.project, metric, given["direction"])
+        if direction := self.project.metrics.get(metric):
+            return self.done("metrics", f"For {metric}, {direction} is better.")
+        return self.done("metrics", "That metric is no longer declared.")
 
     def on_undeclare(self) -> HttpResponse:
         projects.declare_metric(self.project, self.posted("metric"), None)
         return self.done("metrics", "That metric is no longer declared.")
 
+    @transaction.atomic
     def on_acknowledge(self) -> HttpResponse:
-        self.project.acknowledged = self.valid().cleaned_data["acknowledged"]
-        self.project.save(update_fields=["acknowledged"])
+        self._lock_project()
+        Project.objects.filter(pk=self.project.pk).update(**changed_in(self.valid()))
         return self.done("differences", "Saved. It applies to new comparisons.")
 
     def on_delete(self) -> HttpResponse:
@@ -143,6 +161,12 @@ class Settings(Panel):
         projects.delete_project(self.project)
         messages.success(self.request, f"The project {self.project.slug} is deleted.")
         return redirect("/")
+
+    def _lock_project(self) -> None:
+        """Reads it again, so that a form is compared with values that cannot change meanwhile."""
+        if not (locked := Project.objects.select_for_update().filter(pk=self.project.pk).first()):
+            raise NotFound("project")
+        self.project = locked
 
     def _member(self, name: str) -> User:
         if member := User.objects.filter(memberships__project=self.project, username=name).first():

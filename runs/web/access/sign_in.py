@@ -15,6 +15,7 @@ from django.views.decorators.http import require_http_methods
 
 from runs.access import accounts, links
 from runs.access.quotas import admit_sign_in
+from runs.access.refusals import Gone
 from runs.models import Invitation, User
 from runs.web.access.forms import NewAccountForm, NewPasswordForm, SignInForm
 from runs.web.errors import error_page
@@ -52,6 +53,13 @@ def locked_out(request: HttpRequest, *details: object) -> HttpResponse:
 @sensitive_post_parameters()
 @require_http_methods(["GET", "HEAD", "POST"])
 def welcome(request: HttpRequest) -> HttpResponse:
+    try:
+        return _follow_link(request)
+    except Gone as spent:
+        return render(request, "access/spent_link.html", {"why": spent.message}, status=410)
+
+
+def _follow_link(request: HttpRequest) -> HttpResponse:
     """Only a POST spends the link, since mail and chat programs open links to preview them."""
     invitation = links.invitation_for(request.GET.get("key", ""))
     is_posted = request.method == "POST"
