@@ -11,6 +11,7 @@ from typing import Any, NoReturn, Sequence
 from benchdash_agent import __version__
 from benchdash_agent.console import say
 from benchdash_agent.execution import Interrupted, on_stop
+from benchdash_agent.invocation import command_line
 from benchdash_agent.problems import AgentError
 
 #: Modules with `register(subparsers)`, which adds a parser whose `handler` returns an exit status.
@@ -56,10 +57,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = _Parser(
-        prog="benchdash-agent",
+        prog=command_line(),
         description="Runs database benchmarks and uploads their output to a benchdash server.",
     )
-    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    parser.add_argument("--version", action="version", version=f"benchdash-agent {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     chosen = [name for name in COMMANDS if [name.rpartition(".")[2]] == arguments[:1]]
     for name in chosen or COMMANDS:

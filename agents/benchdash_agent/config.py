@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from benchdash_agent.invocation import command_line
 from benchdash_agent.problems import AgentError, did_you_mean
 from benchdash_agent.textfiles import read_text
 
@@ -23,6 +24,12 @@ class Config:
     token: str = field(repr=False)
     spool: Path
     ca_file: str
+    #: The settings that were given as options, as words of a command.
+    options: tuple[str, ...] = ()
+
+    def command_line(self, *arguments: str) -> str:
+        """A command for a hint, which reaches the same server and spool as this one."""
+        return command_line(*arguments, *self.options)
 
     def missing(self) -> str:
         """What must yet be set to reach a project, as a sentence; empty if nothing."""
@@ -60,6 +67,11 @@ def load(options: argparse.Namespace) -> Config:
         token=values["token"],
         spool=Path(os.path.abspath(os.path.expanduser(spool))),
         ca_file=os.path.expanduser(values["ca_file"]),
+        options=tuple(
+            f"--{name.replace('_', '-')}={value}"
+            for name in (*_NAMES, "config")
+            if (value := getattr(options, name, None))
+        ),
     )
 
 

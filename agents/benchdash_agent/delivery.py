@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import shlex
 import time
-from pathlib import Path
-from typing import Any, Mapping, Sequence
-from urllib.parse import urlencode
+from contextlib import suppress
+from typing import Any, Mapping
 
 from benchdash_agent.clock import timestamp
 from benchdash_agent.console import counted, duration, say, warn
-from benchdash_agent.multipart import Form
-from benchdash_agent.server import Denied, Refused, Server, Unavailable
+from benchdash_agent.server import Refused, Server, ServerError, Unavailable, Unreachable
 from benchdash_agent.spool import Entry, Spool, Unreadable
+from benchdash_agent.uploading import check_uploads, report, upload
 
 #: Between runs, a server that has stopped answering is given up on sooner than by `flush`.
 BETWEEN_RUNS_TIMEOUT_S = 30
@@ -23,27 +21,8 @@ _LONGEST_PAUSE_S = 60
 _LONGEST_RETRY_AFTER_S = 600
 #: A server that is slow to fail may take no more than a tenth of a sweep's time.
 _REST_PER_SECOND_LOST = 10
-
-
-def upload(
-    server: Server,
-    project: str,
-    meta: Mapping[str, Any],
-    parts: Mapping[str, bytes | Path],
-    filename: str,
-    query: Sequence[Sequence[str]],
-) -> dict[str, Any]:
-    form = Form()
-    form.add("meta", "meta.json", json.dumps(meta).encode())
-    for name, content in parts.items():
-        form.add(name, filename if name == "file" else name, content)
-    path = server.project_path("uploads", project)
-    if query:
-        path += "?" + urlencode([(key, value) for key, value in query], errors="replace")
-    reply = server.request("POST", path, form, form.headers())
-    if "run_count" not in reply:
-        raise Denied(f"{server.config.url} did not answer as benchdash does. Check BENCHDASH_URL.")
-    return reply
+#: Of the entries that have failed alone before, an attempt stops after this many fail again.
+_MOST_REPEATED_FAILURES = 3
 
 
 def describe(record: Mapping[str, Any]) -> str:
@@ -57,25 +36,12 @@ def describe(record: Mapping[str, Any]) -> str:
     return " ".join([command if len(command) <= 40 else command[:37] + "...", *traits])
 
 
-def report(
-    name: str, reply: Mapping[str, Any], verb: str = "stored", known: Sequence[Any] = ()
-) -> None:
-    """Say what the server made of an upload. Warnings `known` to the agent were shown before."""
-    outcome = f"{verb} {counted(reply['run_count'], 'run')}"
-    if reply.get("duplicate_count"):
-        outcome += f", {reply['duplicate_count']:,} already there"
-    say(f"{name}: {outcome}. {reply.get('url') or ''}".rstrip())
-    for file in reply.get("files") or ():
-        if file.get("outcome") != "read":
-            say(f"  {file.get('path')}: {file.get('outcome')}. {file.get('reason', '')}".rstrip())
-    shown = {notice.get("message") for notice in known}
-    for notice in reply.get("warnings") or ():
-        if notice.get("message") not in shown:
-            warn(str(notice.get("message")))
-
-
 class Courier:
-    """Sends whatever waits, and remembers between attempts why and how long to hold back."""
+    """Sends whatever waits, and remembers between attempts why and how long to hold back.
+
+    When an upload fails, an empty dry run shows whether every upload would. If not, the entry
+    has failed alone: the others are sent, and from then on they go before it.
+    """
 
     def __init__(self, spool: Spool, server: Server, *, retarget: bool = False) -> None:
         self.spool = spool
@@ -84,15 +50,18 @@ class Courier:
         self.refused = 0
         self._retarget = retarget
         self._waiting = 0
+        #: Projects to skip for the rest of an attempt. None stands for all.
+        self._closed: set[str | None] = set()
         self._obstacles: dict[str, None] = {}
         self._worth_retrying = False
         self._asked_to_wait_until = 0.0
+        self._next_repeat_at = 0.0
         self._resting_until = 0.0
 
     def send_if_convenient(self) -> None:
         """One attempt, for the gap between two runs, unless the server was lately in trouble."""
         if time.monotonic() >= max(self._resting_until, self._asked_to_wait_until):
-            self._attempt()
+            self._attempt(repeats=0)
 
     def flush(self, retries: int = 0) -> bool:
         """Send everything, and say what is left. True if nothing is."""
@@ -101,15 +70,16 @@ class Courier:
             asked = self._asked_to_wait_until - time.monotonic()
             if asked <= 0:
                 done_before = self.sent + self.refused
-                self._attempt()
+                self._attempt(repeats=_MOST_REPEATED_FAILURES)
                 failures = 1 if self.sent + self.refused > done_before else failures + 1
-                asked = self._asked_to_wait_until - time.monotonic()
+                asked = max(self._asked_to_wait_until, self._next_repeat_at) - time.monotonic()
             elif not retries:
                 self._waiting = len(self.spool.entries())
             if not (retries and self._worth_retrying) or failures > retries:
                 break
             if asked > _LONGEST_RETRY_AFTER_S:
-                self._obstacles[f"The server asks for a pause of {duration(asked)}."] = None
+                longest = duration(_LONGEST_RETRY_AFTER_S)
+                self._obstacles[f"The server asks for a pause of more than {longest}."] = None
                 break
             pause = max(asked, min(_FIRST_PAUSE_S * 2 ** min(failures - 1, 10), _LONGEST_PAUSE_S))
             say(f"{' '.join(self._obstacles)} Trying again in {pause:.1f} s.")
@@ -119,34 +89,40 @@ class Courier:
                 warn(obstacle)
             say(
                 f"{counted(self._waiting, 'result')} waiting in {self.spool.path}. "
-                "Send with: benchdash-agent flush"
+                f"Send with: {self.server.config.command_line('flush')}"
             )
         return not self._waiting
 
-    def _attempt(self) -> None:
+    def _attempt(self, repeats: int) -> None:
         self._waiting, self._obstacles, self._worth_retrying = 0, {}, False
-        closed: set[str | None] = set()
+        self._closed = set()
         self.spool.sweep()
-        for entry in self.spool.entries():
-            if None in closed:
+        entries = [(_failed_alone_at(entry), entry) for entry in self.spool.entries()]
+        for failed_at, entry in sorted(entries, key=lambda pair: pair[0]):
+            if None in self._closed or (failed_at and not repeats):
                 self._waiting += 1
                 continue
             with entry:
                 try:
-                    if entry.claim() and not self._deliver(entry, closed):
+                    if entry.claim() and not self._deliver(entry):
                         self._waiting += 1
-                except (Unreadable, OSError) as error:
+                        if failed_at and _failed_alone_at(entry) != failed_at:
+                            repeats -= 1
+                except Unreadable as problem:
+                    self._obstacles[problem.explain(self.server.config)] = None
+                    self._waiting += 1
+                except OSError as error:
                     self._obstacles[str(error)] = None
                     self._waiting += 1
 
-    def _deliver(self, entry: Entry, closed: set[str | None]) -> bool:
-        """True if the entry left the queue. `closed` gains the project to skip, or None for all."""
+    def _deliver(self, entry: Entry) -> bool:
+        """True if the entry left the queue."""
         config, record = self.server.config, entry.read()
         project = config.project if self._retarget else record["project"] or config.project
         if not (config.url and config.token and project):
             self._obstacles[config.missing()] = None
             return False
-        if project in closed:
+        if project in self._closed:
             return False
         meta = record["meta"]
         parts = {path.name: path for path in entry.parts()}
@@ -161,27 +137,18 @@ class Courier:
         try:
             reply = upload(self.server, project, meta, parts, record["filename"], record["query"])
         except Refused as refusal:
-            entry.leave_receipt()
-            entry.set_aside(refusal.status, refusal.code, str(refusal))
-            self.refused += 1
-            warn(f"{describe(record)}: refused. {refusal} It is kept in {entry.path}.")
+            self._set_aside(entry, refusal, str(refusal))
             return True
-        except Denied as denial:
-            self._obstacles[str(denial)] = None
-            if project != config.project and config.project:
-                remedy = f"To send them to '{config.project}' instead, use: flush --retarget"
-                self._obstacles[f"Some results were made for project '{project}'. {remedy}"] = None
-            closed.add(project)
-            return False
-        except Unavailable as outage:
+        except ServerError as error:
+            if obstacle := self._obstacle_to_all(entry, project, error):
+                self._hold_all(entry, project, obstacle)
+            elif isinstance(error, Unavailable) or error.status < 400:
+                self._hold_alone(entry, error)
+            else:
+                self._set_aside(entry, error, _reason_alone(error))
+                return True
             now = time.monotonic()
-            self._obstacles[str(outage)] = None
-            self._worth_retrying = True
-            self._asked_to_wait_until = now + outage.retry_after
             self._resting_until = now + (now - began) * _REST_PER_SECOND_LOST
-            # A plain 500 may be this one upload's doing, and must not hold up the others.
-            if outage.status != 500 or outage.retry_after:
-                closed.add(None)
             return False
         entry.leave_receipt()
         entry.remove()
@@ -189,3 +156,66 @@ class Courier:
         name = describe(record) + (" (interrupted)" if meta.get("interrupted") else "")
         report(name, reply, known=meta.get("warnings", ()))
         return True
+
+    def _obstacle_to_all(
+        self, entry: Entry, project: str, error: ServerError
+    ) -> ServerError | None:
+        """What would stop any upload to the project, or None if this entry failed alone."""
+        is_bad_token = error.status == 401 and error.code
+        # A request to wait is taken at its word, until the same entry meets one again.
+        is_first_pause = error.retry_after and not entry.last_failure()
+        if isinstance(error, Unreachable) or is_bad_token or error.status == 429 or is_first_pause:
+            return error
+        try:
+            check_uploads(self.server, project)
+        except ServerError as obstacle:
+            return error if error.retry_after else obstacle
+        return None
+
+    def _hold_all(self, entry: Entry, project: str, error: ServerError) -> None:
+        config = self.server.config
+        self._obstacles[str(error)] = None
+        with suppress(OSError):
+            entry.record_failure(error.status, error.code, str(error))
+        if isinstance(error, Unavailable):
+            self._worth_retrying = True
+            self._asked_to_wait_until = time.monotonic() + error.retry_after
+            self._closed.add(None)
+            return
+        self._closed.add(project)
+        if project != config.project and config.project:
+            retarget = config.command_line("flush", "--retarget")
+            self._obstacles[
+                f"Some results were made for project '{project}'. "
+                f"To send them to '{config.project}' instead, use: {retarget}"
+            ] = None
+
+    def _hold_alone(self, entry: Entry, error: ServerError) -> None:
+        reason = _reason_alone(error)
+        self._obstacles[f"{describe(entry.read())}: not delivered. {reason}"] = None
+        if isinstance(error, Unavailable):
+            self._worth_retrying = True
+            # The pause is for this entry, so it delays only the retries of `flush`.
+            self._next_repeat_at = max(self._next_repeat_at, time.monotonic() + error.retry_after)
+        with suppress(OSError):
+            entry.record_failure(error.status, error.code, reason, alone=True)
+
+    def _set_aside(self, entry: Entry, error: ServerError, reason: str) -> None:
+        name = describe(entry.read())
+        entry.leave_receipt()
+        entry.set_aside(error.status, error.code, reason)
+        self.refused += 1
+        again = self.server.config.command_line("flush", "--refused")
+        warn(f"{name}: refused. {reason} It is kept in {entry.path}. Send it again with: {again}")
+
+
+def _failed_alone_at(entry: Entry) -> str:
+    failure = entry.last_failure()
+    return failure.at if failure and failure.alone else ""
+
+
+def _reason_alone(error: ServerError) -> str:
+    if error.code:
+        return str(error)
+    answer = f"The answer was HTTP {error.status}." if error.status else str(error)
+    return f"{answer} Other uploads get through: see the log of the server or its proxy."

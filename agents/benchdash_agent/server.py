@@ -6,24 +6,31 @@ import email.utils
 import http.client
 import json
 import re
+import socket
 import ssl
 import time
 import urllib.request
-from contextlib import suppress
 from typing import Any, Iterable, Mapping
 from urllib.parse import quote, urlsplit
 
-from benchdash_agent import __version__
+from benchdash_agent import __version__, transport
 from benchdash_agent.config import Config
 from benchdash_agent.problems import AgentError
+from benchdash_agent.shapes import has_shape
 
-_CONNECT_TIMEOUT_S = 10
 #: The server answers an upload only after it has read and stored every run in it.
 _REPLY_TIMEOUT_S = 600
-_LONGEST_REPLY = 64 * 1024 * 1024
+#: No one reply keeps a plan of several days from sending for longer than this.
+_LONGEST_RETRY_AFTER_S = 3600.0
+_LONGEST_MESSAGE = 4000
+#: What every comparison has, finished or not.
+COMPARISON = {"id": str, "url": str, "status": str}
 
 
 class ServerError(AgentError):
+    #: Seconds that the server asked to be left alone.
+    retry_after = 0.0
+
     def __init__(self, message: str, status: int = 0, code: str = "") -> None:
         super().__init__(message)
         self.status = status
@@ -33,12 +40,13 @@ class ServerError(AgentError):
 class Unavailable(ServerError):
     """The same request may succeed later."""
 
-    #: Seconds that the server asked to be left alone.
-    retry_after = 0.0
+
+class Unreachable(Unavailable):
+    """No connection was made."""
 
 
 class Denied(ServerError):
-    """The token, project, address or certificate is wrong. The content is not to blame."""
+    """The token, project, address or certificate is wrong, or something else answered."""
 
 
 class Refused(ServerError):
@@ -48,33 +56,44 @@ class Refused(ServerError):
 class Server:
     def __init__(self, config: Config, timeout: float = _REPLY_TIMEOUT_S) -> None:
         self.config = config
-        self._timeout = timeout
+        self.timeout = timeout
 
     def project_path(self, resource: str, project: str = "") -> str:
         return f"projects/{quote(project or self.config.project, safe='')}/{resource}/"
 
-    def get(self, path: str) -> dict[str, Any]:
+    def get(self, path: str, shape: Any) -> dict[str, Any]:
         """The JSON at a path under /api/v1/."""
-        return self.request("GET", path, None, {})
+        return self.request("GET", path, None, {}, shape)
 
     def get_text(self, path: str) -> str:
         status, headers, body = self._exchange("GET", path, None, {"Accept": "*/*"})
-        if status != 200:
+        if status != 200 or not headers.get("Content-Type", "").startswith("text/plain"):
             raise self._failure(status, headers, body)
         return body.decode("utf-8", "replace")
 
-    def post(self, path: str, document: Mapping[str, Any]) -> dict[str, Any]:
+    def post(self, path: str, document: Mapping[str, Any], shape: Any) -> dict[str, Any]:
         body = json.dumps(document).encode()
-        return self.request("POST", path, body, {"Content-Type": "application/json"})
+        return self.request("POST", path, body, {"Content-Type": "application/json"}, shape)
 
     def request(
-        self, method: str, path: str, body: Iterable[bytes] | bytes | None, headers: dict[str, str]
+        self,
+        method: str,
+        path: str,
+        body: Iterable[bytes] | bytes | None,
+        headers: dict[str, str],
+        shape: Any,
     ) -> dict[str, Any]:
+        """The reply's JSON, which arrived whole and has this `shape`."""
         status, reply_headers, reply = self._exchange(method, path, body, headers)
         document = _json_object(reply)
         if document is None or not 200 <= status < 300:
             raise self._failure(status, reply_headers, reply)
+        if not has_shape(document, shape):
+            raise self.unexpected_reply()
         return document
+
+    def unexpected_reply(self) -> Denied:
+        return Denied(f"{self.config.url} did not answer as benchdash does. Check BENCHDASH_URL.")
 
     def _exchange(
         self, method: str, path: str, body: Iterable[bytes] | bytes | None, headers: dict[str, str]
@@ -90,17 +109,21 @@ class Server:
         }
         request = urllib.request.Request(f"{url}/api/v1/{path}", body, headers, method=method)
         try:
-            with self._opener().open(request, timeout=self._timeout) as reply:
-                return reply.status, reply.headers, reply.read(_LONGEST_REPLY)
-        except (OSError, http.client.HTTPException) as error:
-            cause = getattr(error, "reason", None) or error
-            if isinstance(cause, ssl.SSLCertVerificationError):
-                raise Denied(
-                    f"The certificate of {url} is not trusted: {cause.verify_message.rstrip('.')}. "
-                    "For a private CA, give its certificate with --ca-file."
-                ) from None
-            detail = getattr(cause, "strerror", None) or cause
-            raise Unavailable(f"Cannot reach {url}: {detail}.") from None
+            with self._opener().open(request, timeout=self.timeout) as reply:
+                return reply.status, reply.headers, transport.whole_body(reply)
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            raise self._no_reply(getattr(error, "reason", None) or error) from None
+
+    def _no_reply(self, error: object) -> ServerError:
+        url = self.config.url
+        if not isinstance(error, transport.NotConnected):
+            return Unavailable(f"No whole reply came from {url}: {_in_words(error)}.")
+        if isinstance(cause := error.__cause__, ssl.SSLCertVerificationError):
+            return Denied(
+                f"The certificate of {url} is not trusted: {cause.verify_message.rstrip('.')}. "
+                "For a private CA, give its certificate with --ca-file."
+            )
+        return Unreachable(f"Cannot reach {url}: {_in_words(cause)}.")
 
     def _opener(self) -> urllib.request.OpenerDirector:
         # It has no handler for redirects, which would carry the token to another address.
@@ -109,7 +132,7 @@ class Server:
         if not re.fullmatch(r"localhost|127\.[\d.]+|::1", address.hostname or ""):
             opener.add_handler(urllib.request.ProxyHandler())
         opener.add_handler(urllib.request.UnknownHandler())
-        opener.add_handler(_Handler(self._trust() if address.scheme == "https" else None))
+        opener.add_handler(transport.Handler(self._trust() if address.scheme == "https" else None))
         return opener
 
     def _trust(self) -> ssl.SSLContext:
@@ -122,10 +145,13 @@ class Server:
             ) from None
 
     def _failure(self, status: int, headers: Mapping[str, str], body: bytes) -> ServerError:
+        code, message = "", f"{self.config.url} answered HTTP {status}."
         error = _json_object(body) or {}
-        code = str(error.get("code", ""))
-        message = str(error.get("message", "")) or f"{self.config.url} answered HTTP {status}."
-        if status >= 500 or status in (408, 425, 429):
+        # Gateways answer in JSON too, but with numbers or capitals for codes.
+        is_coded = status >= 400 and has_shape(error, {"code": str, "message": str})
+        if is_coded and re.fullmatch(r"[a-z][a-z0-9_-]{0,99}", error["code"]):
+            code, message = error["code"], error["message"][:_LONGEST_MESSAGE]
+        if status >= 500 or status in (408, 425, 429) or code == "cut-off":
             unavailable = Unavailable(message, status, code)
             unavailable.retry_after = _seconds_to_wait(headers.get("Retry-After", ""))
             return unavailable
@@ -148,44 +174,27 @@ class Server:
 def _json_object(body: bytes) -> dict[str, Any] | None:
     try:
         document = json.loads(body)
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
     return document if isinstance(document, dict) else None
 
 
+def _in_words(error: object) -> str:
+    if isinstance(error, socket.timeout):
+        return "it took too long"
+    if isinstance(error, http.client.IncompleteRead):
+        return "it was cut off"
+    return str(getattr(error, "strerror", None) or error).strip()[:200]
+
+
 def _seconds_to_wait(retry_after: str) -> float:
-    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", retry_after.strip()):
-        return float(retry_after)
-    date = email.utils.parsedate_tz(retry_after)
-    return max(0.0, email.utils.mktime_tz(date) - time.time()) if date else 0.0
-
-
-class _Connection(http.client.HTTPConnection):
-    def connect(self) -> None:
-        patience, self.timeout = self.timeout, _CONNECT_TIMEOUT_S
-        super().connect()
-        self.sock.settimeout(patience)
-
-    def request(self, *arguments: Any, **keywords: Any) -> None:
-        self.connect()
-        # A server that turns down a large body hangs up early. Its reply is still there to read.
-        with suppress(BrokenPipeError, ConnectionResetError, ssl.SSLEOFError):
-            super().request(*arguments, **keywords)
-
-
-class _SecureConnection(_Connection, http.client.HTTPSConnection):
-    pass
-
-
-class _Handler(urllib.request.AbstractHTTPHandler):
-    http_request = https_request = urllib.request.AbstractHTTPHandler.do_request_
-
-    def __init__(self, trust: ssl.SSLContext | None) -> None:
-        super().__init__()
-        self._trust = trust
-
-    def http_open(self, request: urllib.request.Request) -> http.client.HTTPResponse:
-        return self.do_open(_Connection, request)
-
-    def https_open(self, request: urllib.request.Request) -> http.client.HTTPResponse:
-        return self.do_open(_SecureConnection, request, context=self._trust)
+    """Zero for a value that is neither a number of seconds nor a date to come."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after.strip()):
+        return min(float(retry_after), _LONGEST_RETRY_AFTER_S)
+    try:
+        date = email.utils.parsedate_tz(retry_after)
+        seconds = email.utils.mktime_tz(date) - time.time() if date else 0.0
+    except (ValueError, OverflowError, LookupError, UnboundLocalError):
+        # Python 3.8's parser raises the last two for some malformed dates.
+        return 0.0
+    return min(max(0.0, seconds), _LONGEST_RETRY_AFTER_S)

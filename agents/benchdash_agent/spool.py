@@ -13,13 +13,16 @@ import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO, Mapping, Sequence
+from typing import Any, BinaryIO, Mapping, NamedTuple, Sequence
 
 from benchdash_agent import durable
 from benchdash_agent.clock import timestamp
+from benchdash_agent.config import Config
 from benchdash_agent.problems import AgentError
+from benchdash_agent.shapes import has_shape
 
 FORMAT = 1
+_RECORD = {"project": str, "filename": str, "query": [[str]], "finished": bool, "meta": dict}
 _RECEIPT = re.compile(r"[\w-]+/[\w-]+")
 #: No live agent takes this long to create or remove an entry.
 _LITTER_AGE_S = 24 * 3600
@@ -27,6 +30,23 @@ _LITTER_AGE_S = 24 * 3600
 
 class Unreadable(Exception):
     """An entry that is damaged, or that a later release wrote. It stays where it is."""
+
+    def __init__(self, message: str, *remedy: str) -> None:
+        super().__init__(message)
+        self._remedy = remedy
+
+    def explain(self, config: Config) -> str:
+        """The message, and the command that it leads up to."""
+        return f"{self} {config.command_line(*self._remedy)}" if self._remedy else str(self)
+
+
+class Failure(NamedTuple):
+    """Why an entry was not delivered when it was last sent."""
+
+    message: str
+    at: str
+    #: The server was taking other uploads at the time.
+    alone: bool
 
 
 class Entry:
@@ -54,13 +74,14 @@ class Entry:
             record = json.loads((self.path / "entry.json").read_bytes())
             if record["format"] != FORMAT:
                 raise Unreadable(f"{self.path} was written by a later agent. Flush it with that.")
-            shape = {"project": str, "filename": str, "query": list, "finished": bool, "meta": dict}
-            if all(isinstance(record[key], kind) for key, kind in shape.items()):
+            if has_shape(record, _RECORD) and all(len(pair) == 2 for pair in record["query"]):
                 return record
         except (OSError, ValueError, LookupError, TypeError):
             pass
         raise Unreadable(
-            f"{self.path}/entry.json is damaged. Send parts/file with 'push', then remove it."
+            f"{self.path}/entry.json is damaged. Remove the entry after sending its output with:",
+            "push",
+            str(self.part("file")),
         )
 
     def part(self, name: str) -> Path:
@@ -91,16 +112,24 @@ class Entry:
         self.path.rename(litter)
         shutil.rmtree(litter, ignore_errors=True)
 
-    def set_aside(self, status: int, code: str, message: str) -> None:
+    def record_failure(self, status: int, code: str, message: str, *, alone: bool = False) -> None:
         reason = {"status": status, "code": code, "message": message, "at": timestamp(time.time())}
-        durable.write_json(self.path / "reason.json", reason)
+        durable.write_json(self.path / "reason.json", {**reason, "alone": alone})
+
+    def last_failure(self) -> Failure | None:
+        try:
+            reason = json.loads((self.path / "reason.json").read_bytes())
+            return Failure(str(reason["message"]), str(reason["at"]), bool(reason.get("alone")))
+        except (OSError, ValueError, LookupError, TypeError):
+            return None
+
+    def set_aside(self, status: int, code: str, message: str) -> None:
+        self.record_failure(status, code, message)
         self.move_to(self.spool.refused)
 
     def reason(self) -> str:
-        try:
-            return str(json.loads((self.path / "reason.json").read_bytes())["message"])
-        except (OSError, ValueError, LookupError, TypeError):
-            return "The reason was not kept."
+        failure = self.last_failure()
+        return failure.message if failure else "The reason was not kept."
 
     def move_to(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)

@@ -11,10 +11,10 @@ import pandas as pd
 
 from benchdash_client import config, frames
 from benchdash_client.arguments import as_query, as_text, filters_of, id_of, listed
-from benchdash_client.comparison import Comparison, finished
+from benchdash_client.comparison import COMPARISON_KEYS, Comparison, finished
 from benchdash_client.errors import BenchdashError, pass_on
 from benchdash_client.server import Server
-from benchdash_client.uploading import Receipt, Source, content_of
+from benchdash_client.uploading import Receipt, Source, content_of, send
 
 _RUN_LEAD = {"id": "text", "status": "text", "started_at": "time"}
 _RUN_REST = {"n": "int64", "excluded": "bool", "warnings": "text", "upload": "text", "url": "text"}
@@ -23,8 +23,8 @@ _RUN_REST = {"n": "int64", "excluded": "bool", "warnings": "text", "upload": "te
 class Client:
     """What is not given comes from BENCHDASH_URL, _TOKEN, _PROJECT and _CA_FILE.
 
-    A public project needs no token. `timeout` is the seconds to wait for one reply, and `retries`
-    how often to ask again when the server is away or busy.
+    A public project needs no token. `timeout` is the seconds to wait for all of one reply, and
+    `retries` how often to ask again when the server is away or busy.
 
     Methods that select runs take filters as text, such as `"threads>=8"` or `"workload=oltp_*"`,
     and exact values as keywords, such as `threads=[1, 8]`. All must hold.
@@ -54,7 +54,7 @@ class Client:
             self._path("runs/"),
             {**query, "newest_first": int(newest_first)},
             limit=limit,
-            count=lambda: self._get("dimensions/", query)["run_count"],
+            count=lambda: self._get("dimensions/", "run_count", query)["run_count"],
         )
         # Many runs have the same dimensions, and one copy of them is enough.
         shared: dict[tuple[Any, ...], dict[str, str]] = {}
@@ -70,18 +70,17 @@ class Client:
 
     def run(self, run: Any) -> dict[str, Any]:
         """Everything known of one run, named by its id, its link or its row of `runs()`."""
-        return self._server.json("GET", f"runs/{id_of(run, 'run')}/")
+        return self._server.json("GET", f"runs/{id_of(run, 'run')}/", keys=["id", "metrics"])
 
     def series(self, run: Any, *, host: bool = False) -> pd.DataFrame:
         """A run's interval reports; with `host`, the load on the database's host instead."""
-        reply = self._server.json("GET", f"runs/{id_of(run, 'run')}/series/")
-        return pd.DataFrame(
-            {"seconds": [], **reply["host_series" if host else "series"]}, dtype=float
-        )
+        key = "host_series" if host else "series"
+        reply = self._server.json("GET", f"runs/{id_of(run, 'run')}/series/", keys=[key])
+        return pd.DataFrame({"seconds": [], **reply[key]}, dtype=float)
 
     def dimensions(self, *filters: str, **exact: Any) -> pd.DataFrame:
         """A row for each value of each dimension, with the number of runs that have it."""
-        reply = self._get("dimensions/", {"filter": filters_of(filters, exact)})
+        reply = self._get("dimensions/", "dimensions", {"filter": filters_of(filters, exact)})
         rows = [
             {"key": one["key"], **value} for one in reply["dimensions"] for value in one["values"]
         ]
@@ -89,7 +88,7 @@ class Client:
 
     def metrics(self, *filters: str, **exact: Any) -> pd.DataFrame:
         """A row for each metric, with its unit and which way is better."""
-        reply = self._get("dimensions/", {"filter": filters_of(filters, exact)})
+        reply = self._get("dimensions/", "metrics", {"filter": filters_of(filters, exact)})
         kinds = {"name": "text", "unit": "text", "direction": "text", "run_count": "int64"}
         return frames.table(reply["metrics"], kinds)
 
@@ -119,12 +118,16 @@ class Client:
         lists = {"metric": metric, "rows": rows, "columns": columns}
         spec = {name: listed(value) for name, value in lists.items() if value is not None}
         body = {"by": keys, "baseline": baseline, "filter": filters_of([filter], {})}
-        reply = self._server.json("POST", self._path("comparisons/"), body=body | spec | options)
+        reply = self._server.json(
+            "POST", self._path("comparisons/"), body=body | spec | options, keys=COMPARISON_KEYS
+        )
         return finished(self._server, reply, wait)
 
     def comparison(self, permalink: Any, *, wait: float = 600) -> Comparison:
         """The comparison with this link or id, with the very numbers that its page shows."""
-        reply = self._server.json("GET", f"comparisons/{id_of(permalink, 'comparison')}/")
+        reply = self._server.json(
+            "GET", f"comparisons/{id_of(permalink, 'comparison')}/", keys=COMPARISON_KEYS
+        )
         return finished(self._server, reply, wait)
 
     def comparisons(self, *, limit: int | None = None) -> pd.DataFrame:
@@ -148,7 +151,7 @@ class Client:
         margin and limit (the most series).
         """
         query = as_query({"metric": metric, "over": over, "split": split, **options})
-        reply = self._get("history/", {**query, "filter": filters_of([filter], {})})
+        reply = self._get("history/", "series", {**query, "filter": filters_of([filter], {})})
         pass_on(reply["warnings"])
         return frames.history(reply)
 
@@ -168,13 +171,11 @@ class Client:
         """
         content, known = content_of(source)
         query = as_query({**known, **options, "dry_run": dry_run})
-        query.setdefault("label", []).extend(
-            f"{key}={as_text(key, value)}" for key, value in (labels or {}).items()
-        )
+        texts = {key: as_text(key, value) for key, value in (labels or {}).items()}
         query.setdefault("metric", []).extend(
             f"{name}:{direction}" for name, direction in (metrics or {}).items()
         )
-        reply = self._server.json("POST", self._path("uploads/"), query, content, repeatable=True)
+        reply = send(self._server, self._path("uploads/"), query, texts, content)
         pass_on(reply["warnings"])
         return Receipt.from_json(reply)
 
@@ -193,7 +194,8 @@ class Client:
             labels = changes["labels"].items()
             changes["labels"] = {key: as_text(key, value) or None for key, value in labels}
         body = {"filter": filters_of([filter], {}), **changes}
-        return self._server.json("POST", self._path("runs/edit/"), body=body)["run_count"]
+        reply = self._server.json("POST", self._path("runs/edit/"), body=body, keys=["run_count"])
+        return reply["run_count"]
 
     def changes(self, *, limit: int | None = None) -> pd.DataFrame:
         """Who changed which runs, and when, newest first."""
@@ -203,17 +205,20 @@ class Client:
     def hosts(self) -> pd.DataFrame:
         """Each host, with its latest facts."""
         kinds = {"name": "text", "run_count": "int64", "last_reported_at": "time"}
-        return frames.table(self._get("hosts/")["results"], kinds, "facts")
+        return frames.table(self._get("hosts/", "results")["results"], kinds, "facts")
 
     def host_periods(self, host: str) -> pd.DataFrame:
         """A row for each period in which a host's facts stayed the same, oldest first."""
         kinds = {"first_at": "time", "last_at": "time", "run_count": "int64", "changes": "object"}
-        return frames.table(self._get("hosts/periods/", {"host": host})["results"], kinds, "facts")
+        reply = self._get("hosts/periods/", "results", {"host": host})
+        return frames.table(reply["results"], kinds, "facts")
 
     def projects(self) -> pd.DataFrame:
         """The public projects, and the token's own."""
         kinds = {"name": "text", "title": "text", "public": "bool", "url": "text"}
-        return frames.table(self._server.json("GET", "projects/")["results"], kinds)
+        return frames.table(
+            self._server.json("GET", "projects/", keys=["results"])["results"], kinds
+        )
 
     def request(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         """The JSON of any other route. `path` lies under /api/v1/, as in `runs/ID/`."""
@@ -237,8 +242,8 @@ class Client:
             raise BenchdashError(f"{message} projects() lists them.", "no-project")
         return f"projects/{quote(self.project, safe='')}/{rest}"
 
-    def _get(self, rest: str, query: Mapping[str, Any] | None = None) -> Any:
-        return self._server.json("GET", self._path(rest), query)
+    def _get(self, rest: str, key: str, query: Mapping[str, Any] | None = None) -> Any:
+        return self._server.json("GET", self._path(rest), query, keys=[key])
 
     def _list(self, rest: str, kinds: Mapping[str, str], limit: int | None) -> pd.DataFrame:
         return frames.table(list(self._server.results(self._path(rest), limit=limit)), kinds)

@@ -35,6 +35,8 @@ _OVERALL = {
     "cells": _COUNT, "geomean": _NUMBER, "ci_low": _NUMBER, "ci_high": _NUMBER, "median": _NUMBER,
     "min": _NUMBER, "max": _NUMBER, "worse_count": _COUNT, "better_count": _COUNT,
 }  # fmt: skip
+#: What every comparison's document has, finished or not.
+COMPARISON_KEYS = ("id", "url", "status")
 _FORMATS = ("csv", "md", "txt", "html")
 
 
@@ -53,7 +55,7 @@ def finished(server: Server, document: dict[str, Any], wait: float) -> Compariso
             time.sleep(pause_s)
             pause_s = min(pause_s * 1.5, 2)
             bar.update()
-            document = server.json("GET", f"comparisons/{document['id']}/")
+            document = server.json("GET", f"comparisons/{document['id']}/", keys=COMPARISON_KEYS)
     if document["status"] == "failed":
         raise BenchdashError.from_json(document["error"])
     return Comparison(server, document)
@@ -117,7 +119,9 @@ class Comparison:
 
     def charts(self, *, metric: str | None = None) -> pd.DataFrame:
         """The name, the title and the caption of each chart that suits this comparison."""
-        reply = self._server.json("GET", f"{self._path}charts/", {"metric": metric})
+        reply = self._server.json(
+            "GET", f"{self._path}charts/", {"metric": metric}, keys=["results"]
+        )
         return frames.table(reply["results"], dict.fromkeys(("name", "title", "caption"), "text"))
 
     def figure(self, name: str | None = None, *, metric: str | None = None) -> Figure:
@@ -131,7 +135,7 @@ class Comparison:
                 raise BenchdashError(f"There is nothing to draw. {self.finding}", "no-chart")
             name = charts["name"][0]
         path = f"{self._path}charts/{quote(name, safe='')}/"
-        reply = self._server.json("GET", path, {"metric": metric})
+        reply = self._server.json("GET", path, {"metric": metric}, keys=["data", "layout"])
         # The server's Plotly may be newer than this one.
         return Figure(reply, skip_invalid=True).update_layout(template="plotly_white")
 
@@ -139,7 +143,7 @@ class Comparison:
         """The comparison as `csv`, `md`, `txt` or `html`. `brief` shortens `md` and `txt`."""
         if format not in _FORMATS:
             raise ValueError(f"There is no format {format!r}. Choose from: {', '.join(_FORMATS)}.")
-        return self._server.text(f"{self._path}export.{format}", {"brief": 1} if brief else {})
+        return self._server.export(f"{self._path}export.{format}", {"brief": 1} if brief else {})
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Writes the export that the file's extension names."""
@@ -153,11 +157,14 @@ class Comparison:
         """Sets its title or its notes, or opens it to anyone with the link."""
         given = {"title": title, "notes": notes, "shared": shared}
         body = {name: value for name, value in given.items() if value is not None}
-        self.document = self._server.json("PATCH", self._path, body=body, repeatable=True)
+        self.document = self._server.json(
+            "PATCH", self._path, body=body, repeatable=True, keys=COMPARISON_KEYS
+        )
 
     def refresh(self, *, wait: float = 600) -> Comparison:
         """A new comparison that asks the same of today's runs."""
-        return finished(self._server, self._server.json("POST", f"{self._path}refresh/"), wait)
+        reply = self._server.json("POST", f"{self._path}refresh/", keys=COMPARISON_KEYS)
+        return finished(self._server, reply, wait)
 
     def __repr__(self) -> str:
         return f"<Comparison {self.url}: {self.finding}>"
@@ -166,7 +173,7 @@ class Comparison:
         return self.export("txt", brief=True).rstrip()
 
     def _repr_html_(self) -> str:
-        return self._server.text(f"{self._path}export.html", {"fragment": 1})
+        return self._server.export(f"{self._path}export.html", {"fragment": 1})
 
     @property
     def _place_keys(self) -> list[str]:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import json
+import re
 import time
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
 import requests
 from tqdm import tqdm
-from urllib3.exceptions import ConnectTimeoutError
+from urllib3.exceptions import ConnectTimeoutError, ReadTimeoutError
 
 from benchdash_client.config import Config
 from benchdash_client.errors import BenchdashError
+from benchdash_client.transport import Session, whole_body
 
 Query = Mapping[str, Any]
 
@@ -24,11 +26,16 @@ _CONNECT_TIMEOUT_S = 10
 _LONGEST_PAUSE_S = 60
 
 
+class Body(NamedTuple):
+    content: bytes
+    media_type: str
+
+
 class Server:
     def __init__(self, config: Config, *, timeout: float, retries: int, progress: bool) -> None:
         self.config = config
         self._timeout, self._retries, self._progress = timeout, retries, progress
-        self._session = requests.Session()
+        self._session = Session()
         if config.token:
             # As a plain header, the token would give way to an entry in ~/.netrc.
             self._session.auth = self._with_token
@@ -44,16 +51,34 @@ class Server:
         body: Any = None,
         *,
         repeatable: bool = False,
+        keys: Sequence[str] = (),
     ) -> Any:
-        """`body` goes as it is if it is bytes, else as JSON. An empty reply gives None."""
-        response = self._send(method, path, query, body, repeatable or method == "GET")
-        try:
-            return json.loads(response.content) if response.content else None
-        except ValueError:
-            raise self._stranger(response) from None
+        """`body` goes as it is if it is bytes or a `Body`, else as JSON. No content gives None.
 
-    def text(self, path: str, query: Query | None = None) -> str:
-        return self._send("GET", path, query, None, True).content.decode()
+        A reply that lacks any of `keys` is not benchdash's.
+        """
+        response, content = self._send(method, path, query, body, repeatable or method == "GET")
+        is_empty = response.status_code == 204 or method == "HEAD" or _is_download(response)
+        if is_empty and not (content or keys):
+            return None
+        document = _json_object(content)
+        if document is None or not document.keys() >= set(keys):
+            raise self._stranger(response)
+        return document
+
+    def export(self, path: str, query: Query | None = None) -> str:
+        """The text of one of the API's files, if all of it arrived."""
+        response, content = self._send("GET", path, query, None, True)
+        if not _is_download(response):
+            raise self._stranger(response)
+        # Benchdash states the length. With neither that nor chunks, a cut looks like the end.
+        if response.raw.length_remaining is None and not response.raw.chunked:
+            message = f"{response.url} came without its length, so it may be cut short."
+            raise BenchdashError(f"{message} Have the proxy pass on Content-Length.", "bad-reply")
+        try:
+            return content.decode()
+        except UnicodeDecodeError:
+            raise self._stranger(response) from None
 
     def results(
         self,
@@ -66,12 +91,12 @@ class Server:
         """The items of a list, over all its pages. `count` gives the progress bar its total."""
         if limit is not None and limit < 1:
             raise ValueError("limit must be 1 or more. Leave it out to get everything.")
-        query, seen = dict(query or {}), 0
+        query, seen, cursors = dict(query or {}), 0, set()
         with self.progress_bar(unit=" rows", unit_scale=True) as bar:
             while True:
                 # The server cuts a page down to what it allows.
                 query["limit"] = 10_000 if limit is None else min(limit - seen, 10_000)
-                page = self.json("GET", path, query)
+                page = self.json("GET", path, query, keys=("results", "next"))
                 yield from page["results"]
                 seen += len(page["results"])
                 if not page["next"] or seen == limit:
@@ -82,7 +107,11 @@ class Server:
                     bar.total = min(total, limit or total)
                 bar.update(len(page["results"]))
                 # `next` bears the server's public name, which need not be the one in use here.
-                query["cursor"] = parse_qs(urlsplit(page["next"]).query)["cursor"][0]
+                query["cursor"] = parse_qs(urlsplit(page["next"]).query).get("cursor", [""])[0]
+                if not query["cursor"] or query["cursor"] in cursors:
+                    message = f"The pages of {path} do not advance. Check the proxy's cache."
+                    raise BenchdashError(message, "bad-reply")
+                cursors.add(query["cursor"])
 
     def progress_bar(self, **options: Any) -> tqdm[Any]:
         """It appears only for what takes a while, and leaves no trace."""
@@ -94,58 +123,63 @@ class Server:
 
     def _send(
         self, method: str, path: str, query: Query | None, body: Any, repeatable: bool
-    ) -> requests.Response:
+    ) -> tuple[requests.Response, bytes]:
         """What is not `repeatable` is sent again only if it is known to have had no effect."""
         attempt = 0
         while True:
             pause_s = 0.25 * 2**attempt
             try:
                 response = self._request(method, path, query, body)
+                content = whole_body(response)
             except OSError as cause:
                 error = self._unreachable(cause)
                 may_repeat = _is_passing(cause) and (repeatable or _never_connected(cause))
             else:
                 if 200 <= response.status_code < 300:
-                    return response
-                error = self._refusal(response)
+                    return response, content
+                error = self._refusal(response, content)
                 may_repeat = error.status in _NOT_DONE + (_MAYBE_DONE if repeatable else ())
-                if (asked := response.headers.get("Retry-After", "")).isdecimal():
-                    pause_s, may_repeat = int(asked), may_repeat and int(asked) <= _LONGEST_PAUSE_S
+                if re.fullmatch("[0-9]+", asked := response.headers.get("Retry-After", "")):
+                    pause_s = float(asked)
+                    may_repeat = may_repeat and pause_s <= _LONGEST_PAUSE_S
             attempt += 1
             if attempt > self._retries or not may_repeat:
                 raise error
             time.sleep(min(pause_s, _LONGEST_PAUSE_S))
 
     def _request(self, method: str, path: str, query: Query | None, body: Any) -> requests.Response:
+        headers = {}
+        if isinstance(body, Body):
+            body, headers["Content-Type"] = body
         is_raw = isinstance(body, bytes)
         return self._session.request(
             method,
             f"{self.config.url}/api/v1/{path}",
             params=query,
+            headers=headers,
             data=body if is_raw else None,
             json=None if is_raw else body,
             timeout=(min(_CONNECT_TIMEOUT_S, self._timeout), self._timeout),
             verify=self.config.ca_file or None,
-            # Following one can turn a POST into a GET, and drop the token.
             allow_redirects=False,
+            stream=True,
         )
 
     def _unreachable(self, cause: OSError) -> BenchdashError:
-        root: BaseException = cause
-        while deeper := root.__cause__ or root.__context__:
-            root = deeper
+        root = _root_cause(cause)
         remedy = "Check the address, and that the server is running."
         if isinstance(cause, requests.exceptions.SSLError):
             remedy = "For a private CA, give ca_file= or set BENCHDASH_CA_FILE."
-        elif isinstance(cause, requests.ReadTimeout):
+        elif _is_too_slow(cause):
             remedy = f"To wait longer than {self._timeout:g} s, give Client a greater timeout=."
-        return BenchdashError(f"No reply from {self.config.url}: {root}. {remedy}", "unreachable")
+        message = f"No whole reply from {self.config.url}: {str(root)[:200]}. {remedy}"
+        return BenchdashError(message, "unreachable")
 
-    def _refusal(self, response: requests.Response) -> BenchdashError:
-        try:
-            error = BenchdashError.from_json(response.json(), response.status_code)
-        except (ValueError, KeyError, AttributeError):
+    def _refusal(self, response: requests.Response, content: bytes) -> BenchdashError:
+        document = _json_object(content) or {}
+        if not all(isinstance(document.get(key), str) for key in ("code", "message")):
             return self._stranger(response)
+        error = BenchdashError.from_json(document, response.status_code)
         if self.config.withholds_token and error.status in (401, 404):
             hint = "BENCHDASH_TOKEN was not sent, since BENCHDASH_URL names another server."
             error.args = (f"{error} {hint} Give token= to use it here.",)
@@ -162,10 +196,36 @@ class Server:
         return BenchdashError(message, "bad-reply", response.status_code)
 
 
+def _json_object(content: bytes) -> dict[str, Any] | None:
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError):
+        return None
+    return document if isinstance(document, dict) else None
+
+
+def _is_download(response: requests.Response) -> bool:
+    """Each of the API's files has a name, which a proxy's own page has not."""
+    return "filename" in response.headers.get("Content-Disposition", "")
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    while deeper := error.__cause__ or error.__context__:
+        error = deeper
+    return error
+
+
+def _is_too_slow(error: OSError) -> bool:
+    """For a timeout in the body, `requests` raises ConnectionError and not ReadTimeout."""
+    in_body = bool(error.args) and isinstance(error.args[0], ReadTimeoutError)
+    return in_body or isinstance(error, requests.ReadTimeout)
+
+
 def _is_passing(error: OSError) -> bool:
     """Whether to expect better of another attempt. A slow request would only be slow again."""
     kinds = (requests.ConnectionError, requests.exceptions.ChunkedEncodingError)
-    return isinstance(error, kinds) and not isinstance(error, requests.exceptions.SSLError)
+    is_lasting = isinstance(error, requests.exceptions.SSLError) or _is_too_slow(error)
+    return isinstance(error, kinds) and not is_lasting
 
 
 def _never_connected(error: OSError) -> bool:

@@ -3,21 +3,29 @@
 from __future__ import annotations
 
 import io
+import json
 import os
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Union
+from urllib.parse import urlencode
 
 import pandas as pd
+from urllib3 import encode_multipart_formdata
 
 from benchdash_client import frames
+from benchdash_client.errors import BenchdashError
+from benchdash_client.server import Body, Server
 
 Source = Union[str, "os.PathLike[str]", bytes, pd.DataFrame]
 
 #: What is known of a table that pandas wrote, so that the server need not guess.
 _AS_WRITTEN = {"separator": "comma", "decimal": "point", "blanks": "missing"}
+#: The server takes a request line of 8,190 bytes, of which the method and the protocol are 14.
+_LONGEST_TARGET = 8176
+_RECEIPT_KEYS = ("id", "url", "format", "run_count", "duplicate_count", "warnings")
 
 
 @dataclass(frozen=True)
@@ -35,8 +43,7 @@ class Receipt:
 
     @classmethod
     def from_json(cls, reply: Mapping[str, Any]) -> Receipt:
-        names = ("id", "url", "format", "run_count", "duplicate_count", "warnings")
-        return cls(**{name: reply[name] for name in names}, document=reply)
+        return cls(**{name: reply[name] for name in _RECEIPT_KEYS}, document=reply)
 
     @property
     def columns(self) -> pd.DataFrame:
@@ -49,6 +56,23 @@ class Receipt:
         """What became of each file of a folder or an archive."""
         kinds = {"path": "text", "outcome": "text", "format": "text", "run_count": "int64"}
         return frames.table(self.document["files"], {**kinds, "reason": "text"})
+
+
+def send(
+    server: Server, path: str, query: Mapping[str, Any], labels: Mapping[str, str], content: bytes
+) -> dict[str, Any]:
+    """Labels go in the body only if the address cannot hold them, as with the agent."""
+    texts = [f"{key}={value}" for key, value in labels.items()]
+    labelled = {**query, "label": [*query.get("label", ()), *texts]}
+    if not labels or len(f"/api/v1/{path}?{urlencode(labelled, doseq=True)}") <= _LONGEST_TARGET:
+        try:
+            return server.json("POST", path, labelled, content, repeatable=True, keys=_RECEIPT_KEYS)
+        except BenchdashError as error:
+            if error.status not in (414, 431) or not labels:
+                raise
+    meta = json.dumps({"format": 1, "labels": labels})
+    form = Body(*encode_multipart_formdata({"meta": meta, "file": content}))
+    return server.json("POST", path, query, form, repeatable=True, keys=_RECEIPT_KEYS)
 
 
 def content_of(source: Source) -> tuple[bytes, dict[str, str]]:

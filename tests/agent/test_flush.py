@@ -114,7 +114,7 @@ def test_a_token_that_is_turned_down_before_a_large_body_is_read_is_still_named(
 
 def test_one_result_that_breaks_the_server_does_not_hold_up_the_rest(agent):
     enqueue(agent, 3)
-    with ScriptedServer((500, {}, b""), ACCEPTED) as server:
+    with ScriptedServer((500, {}, b""), ACCEPTED, check=ACCEPTED) as server:
         agent.aim_at(server.url)
         agent("flush", "--retries", "0", status=1)
 

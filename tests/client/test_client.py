@@ -44,6 +44,15 @@ def test_numbers_and_times_are_typed_and_versions_stay_text(client):
     assert client.runs("threads>99").empty
 
 
+def test_labels_too_long_for_an_address_are_delivered_once(client):
+    labels = {f"note{number}": f"x{number}" * 495 for number in range(9)}
+    table = pd.DataFrame({"workload": ["read"], "qps": [1]})
+
+    assert [client.upload(table, labels=labels).run_count for _ in range(2)] == [1, 0]
+    assert client.runs()[list(labels)].to_dict("records") == [labels]
+    assert list(client.uploads().name) == ["dataframe.csv"]
+
+
 def test_a_long_list_is_followed_through_its_pages(client):
     client.upload(pd.DataFrame({"workload": "read", "qps": range(1, 10_502)}))
 

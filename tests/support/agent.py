@@ -5,6 +5,9 @@ import os
 import shutil
 import subprocess
 import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -96,19 +99,79 @@ class Spooled:
         self.warnings = [notice["code"] for notice in self.meta.get("warnings", ())]
 
 
-class ScriptedServer:
-    """Gives its replies, each (status, headers, JSON or bytes), in turn, then repeats the last."""
+@dataclass
+class Raw:
+    """A reply as bytes: `start`, and then `forever` again and again until the client hangs up."""
 
-    def __init__(self, *replies, tls=None, reads_body=True):
-        self.replies, self.requests = list(replies), []
+    start: bytes
+    forever: bytes = b""
+    pause_s: float = 0
+
+
+_OK, _BODY = b"HTTP/1.1 200 OK\r\n", json.dumps(ACCEPTED[2]).encode()
+_CHUNKED = _OK + b"Transfer-Encoding: chunked\r\n\r\n"
+#: Replies that no request may take for a success. Those cut off hold a receipt as far as they go.
+BROKEN_REPLIES = {
+    "nothing": Raw(b""),
+    "not HTTP": Raw(b"SSH-2.0-OpenSSH\r\n"),
+    "cut in the headers": Raw(_OK + b"Content-Ty"),
+    "cut before its length": Raw(_OK + b"Content-Length: 999\r\n\r\n" + _BODY),
+    "cut before the last chunk": Raw(_CHUNKED + b"%x\r\n%s\r\n" % (len(_BODY), _BODY)),
+    "huge length": Raw(_OK + b"Content-Length: " + b"9" * 30 + b"\r\n\r\n" + _BODY),
+    "negative chunk": Raw(_CHUNKED + b"-5\r\n" + _BODY),
+    "dripping headers": Raw(_OK + b"X-Slow: ", b"x", 0.01),
+    "dripping body": Raw(_OK + b"\r\n" + _BODY, b" ", 0.01),
+    "endless body": Raw(_OK + b"\r\n", b" " * 65536),
+    "endless redirect": Raw(b"HTTP/1.1 302 Found\r\nLocation: //[\r\n\r\n", b" " * 65536),
+    "endless continue": Raw(b"", b"HTTP/1.1 100 Continue\r\n\r\n", 0.001),
+    "empty": (200, {}, b""),
+    "a proxy's page": (200, {"Content-Type": "text/html"}, b"<html>Sign in</html>"),
+    "an error as 200": (200, {}, {"code": "denied", "message": "No."}),
+    "other JSON": (200, {}, {"run_count": "many", "status": "done", "url": "/sign-in"}),
+    "a list": (200, {}, [1]),
+    "deep JSON": (200, {}, b"[" * 100_000),
+}
+ODD_RETRY_AFTERS = [
+    "Fri, 31 Dec 99999 23:59:59 GMT", "Fri, 31 Dec 9999 23:59:59 GMT", "-5", "NaN", "inf", "1e999",
+    "9" * 5000, "1 Jan 2030 1.2.3.4 GMT", "1 Jan " + "9" * 30 + " 00:00", "\xb2", " ",
+]  # fmt: skip
+
+
+class ScriptedServer:
+    """Gives its replies in turn, then repeats the last.
+
+    A reply is (status, headers, JSON or bytes), a `Raw`, or a function
+    of the path and the body that returns either. The agent's empty dry run, which follows a
+    failure, is listed in `checks` and gets the same reply as that failure, or else `check`.
+    """
+
+    def __init__(self, *replies, tls=None, reads_body=True, check=None):
+        self.replies, self.requests, self.checks = list(replies), [], []
         owner = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 size = int(self.headers.get("Content-Length", 0))
-                owner.requests.append((self.path, self.rfile.read(size) if reads_body else b""))
-                status, headers, body = owner.replies[0]
-                owner.replies = owner.replies[1:] or owner.replies
+                sent = self.rfile.read(size) if reads_body else b""
+                if b'filename="check"' in sent:
+                    owner.checks.append(self.path)
+                    reply = check or owner.latest
+                else:
+                    owner.requests.append((self.path, sent))
+                    reply = owner.latest = owner.replies[0]
+                    owner.replies = owner.replies[1:] or owner.replies
+                reply = reply(self.path, sent) if callable(reply) else reply
+                with suppress(OSError):
+                    self.answer(reply)
+
+            def answer(self, reply):
+                if isinstance(reply, Raw):
+                    self.wfile.write(reply.start)
+                    while reply.forever:
+                        self.wfile.write(reply.forever)
+                        time.sleep(reply.pause_s)
+                    return
+                status, headers, body = reply
                 body = body if isinstance(body, bytes) else json.dumps(body).encode()
                 self.send_response(status)
                 for name, value in {**headers, "Content-Length": len(body)}.items():

@@ -12,6 +12,7 @@ from typing import Any, Dict
 from benchdash_agent.capture import privacy
 from benchdash_agent.capture.machines import BOOT_ID, Machine, MachineError
 from benchdash_agent.clock import timestamp
+from benchdash_agent.invocation import command_line
 from benchdash_agent.problems import AgentError
 from benchdash_agent.textfiles import read_text
 
@@ -81,7 +82,7 @@ def load(path: Path) -> Snapshot:
         pass
     raise AgentError(
         f"{path} is not a snapshot. On the database's host, make one with: "
-        "benchdash-agent snapshot > host.json"
+        f"{command_line('snapshot')} > host.json"
     )
 
 

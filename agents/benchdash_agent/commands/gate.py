@@ -119,7 +119,7 @@ def _verdict(document: Document, remarks: Sequence[Remark], strict: bool) -> str
         if messages := [remark.message for remark in remarks if remark.outcome == outcome]:
             if len(messages) > _MOST_REMARKS + 1:
                 messages[_MOST_REMARKS:] = [f"And {len(messages) - _MOST_REMARKS:,} more."]
-            lines += [f"{title}:", *(f"* {' '.join(text.split())}" for text in messages), ""]
+            lines += [f"{title}:", *(f"* {' '.join(text.splitlines())}" for text in messages), ""]
     margin, baseline = percent(document["spec"]["margin"]), document["variants"][0]["name"]
     cells = counted(len(document["cells"]), "cell")
     passed = "each is shown to have lost no" if strict else "none is shown to have lost"

@@ -13,12 +13,13 @@ from benchdash_agent.capture import snapshot
 from benchdash_agent.capture.machines import Local
 from benchdash_agent.capture.snapshot import Snapshot
 from benchdash_agent.console import counted, say, warn
-from benchdash_agent.delivery import Courier, report, upload
+from benchdash_agent.delivery import Courier
 from benchdash_agent.parcels import Parcel, gather
 from benchdash_agent.problems import AgentError
 from benchdash_agent.redaction import Redactor, secrets_in
 from benchdash_agent.server import Refused, Server
 from benchdash_agent.spool import Spool
+from benchdash_agent.uploading import report, upload
 
 
 def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:

@@ -11,6 +11,7 @@ from benchdash_agent import config, values
 from benchdash_agent.commands import layout_options
 from benchdash_agent.console import counted, say, warn
 from benchdash_agent.delivery import BETWEEN_RUNS_TIMEOUT_S, Courier
+from benchdash_agent.invocation import command_line
 from benchdash_agent.job import Job
 from benchdash_agent.lab import Lab, Layout
 from benchdash_agent.problems import AgentError
@@ -72,7 +73,8 @@ def run(options: argparse.Namespace) -> int:
 def _jobs(options: argparse.Namespace) -> list[Job]:
     argv = options.command[1:] if options.command[:1] == ["--"] else options.command
     if not argv:
-        raise AgentError("Give the command after --, as in: run -- sysbench cpu run")
+        example = command_line("run", "--", "sysbench", "cpu", "run")
+        raise AgentError(f"Give the command after --, as in: {example}")
     command = Command(tuple(argv))
     if command.mentions("threads") and not options.threads:
         raise AgentError("The command has {threads} in it. Give the counts, as in --threads 1,8.")

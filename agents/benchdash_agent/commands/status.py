@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from benchdash_agent import config
-from benchdash_agent.console import counted
+from benchdash_agent.console import counted, printable
 from benchdash_agent.delivery import describe
 from benchdash_agent.plans.progress import summaries
 from benchdash_agent.spool import Entry, Spool, Unreadable
@@ -28,12 +28,12 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 def status(options: argparse.Namespace) -> int:
     settings = config.load(options)
     spool = Spool(settings.spool)
-    queued = [_summary(entry) for entry in spool.entries()]
+    queued = [_summary(entry, settings) for entry in spool.entries()]
     groups = {
         "waiting": [item for item in queued if item["state"] != "in progress"],
         "in_progress": [item for item in queued if item["state"] == "in progress"],
         "refused": [
-            {**_summary(entry), "state": "refused", "reason": entry.reason()}
+            {**_summary(entry, settings), "state": "refused", "reason": entry.reason()}
             for entry in spool.entries(spool.refused)
         ],
     }
@@ -50,15 +50,16 @@ def status(options: argparse.Namespace) -> int:
         for item in items:
             print(f"  {item['id']}  {item['state']}  {item['project']}  {item['description']}")
             if item["reason"]:
-                print(f"    {item['reason']}")
+                print(printable(f"    {item['reason']}"))
     if groups["refused"]:
-        print(f"Refused results stay in {spool.refused}. Send them again with: flush --refused")
+        again = settings.command_line("flush", "--refused")
+        print(f"Refused results stay in {spool.refused}. Send them again with: {again}")
     for plan in plans:
         print("Plan {file}: {done} of {total} runs done, experiment {experiment}".format(**plan))
     return 0
 
 
-def _summary(entry: Entry) -> dict[str, Any]:
+def _summary(entry: Entry, settings: config.Config) -> dict[str, Any]:
     summary = {"id": entry.path.name, "project": "", "description": "", "reason": ""}
     in_use = False
     # A spool on read-only media cannot be locked, and nobody is writing to it.
@@ -68,7 +69,7 @@ def _summary(entry: Entry) -> dict[str, Any]:
         record = entry.read()
     except Unreadable as problem:
         state = "in progress" if in_use else "unreadable"
-        return {**summary, "state": state, "reason": "" if in_use else str(problem)}
+        return {**summary, "state": state, "reason": "" if in_use else problem.explain(settings)}
     cut_short = not record["finished"] or record["meta"].get("interrupted")
     state = "in progress" if in_use else "incomplete" if cut_short else "finished"
     return {
@@ -76,4 +77,5 @@ def _summary(entry: Entry) -> dict[str, Any]:
         "state": state,
         "project": record["project"],
         "description": describe(record),
+        "reason": failure.message if (failure := entry.last_failure()) else "",
     }

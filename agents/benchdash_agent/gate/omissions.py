@@ -10,7 +10,7 @@ from benchdash_agent.config import Config
 from benchdash_agent.console import counted
 from benchdash_agent.gate.inquiry import Inquiry
 from benchdash_agent.gate.rule import Document, Outcome, Remark
-from benchdash_agent.spool import Spool, Unreadable
+from benchdash_agent.spool import Entry, Spool, Unreadable
 
 _EQUALITY = re.compile(r"\s*([^\s=!<>]+)\s*==?(.*)", re.DOTALL)
 #: One value of a filter and the comma before it. Quotes protect a comma.
@@ -35,11 +35,18 @@ def omissions(
             f"{counted(unmeasured, 'good run')} without {_metrics(document)} went unjudged. "
             "Name every metric to be judged with --metric.",
         )
-    if waiting := _waiting(config):
+    spool = Spool(config.spool)
+    if waiting := _count(config, spool.entries()):
         yield Remark(
             Outcome.CANNOT_JUDGE,
             f"The server lacks {counted(waiting, 'result')} still in {config.spool}. "
-            "Send with: benchdash-agent flush",
+            f"Send with: {config.command_line('flush')}",
+        )
+    if refused := _count(config, spool.entries(spool.refused)):
+        yield Remark(
+            Outcome.PASS,
+            f"The server lacks {counted(refused, 'refused result')} in {spool.refused}. "
+            f"See why with: {config.command_line('status')}",
         )
 
 
@@ -63,9 +70,9 @@ def _metrics(document: Document) -> str:
     return " or ".join(metric["name"] for metric in document["metrics"])
 
 
-def _waiting(config: Config) -> int:
+def _count(config: Config, entries: list[Entry]) -> int:
     count = 0
-    for entry in Spool(config.spool).entries():
+    for entry in entries:
         with suppress(Unreadable):
             count += entry.read()["project"] in ("", config.project)
     return count

@@ -7,7 +7,7 @@ from contextlib import suppress
 from urllib.parse import quote, urlencode
 
 from benchdash_agent.plans.model import Plan
-from benchdash_agent.server import Server, ServerError
+from benchdash_agent.server import COMPARISON, Server, ServerError
 
 
 def permalink(server: Server, plan: Plan, experiment: str) -> str:
@@ -20,7 +20,7 @@ def permalink(server: Server, plan: Plan, experiment: str) -> str:
         "filter": [_filter(experiment)],
     }
     with suppress(ServerError):
-        return str(server.post(server.project_path("comparisons"), spec).get("url", ""))
+        return str(server.post(server.project_path("comparisons"), spec, COMPARISON)["url"])
     return ""
 
 
