@@ -163,8 +163,8 @@ class Courier:
         """What would stop any upload to the project, or None if this entry failed alone."""
         is_bad_token = error.status == 401 and error.code
         # A request to wait is taken at its word, until the same entry meets one again.
-        is_first_pause = error.retry_after and not entry.last_failure()
-        if isinstance(error, Unreachable) or is_bad_token or error.status == 429 or is_first_pause:
+        is_first_pause = (error.retry_after or error.status == 429) and not entry.last_failure()
+        if isinstance(error, Unreachable) or is_bad_token or is_first_pause:
             return error
         try:
             check_uploads(self.server, project)

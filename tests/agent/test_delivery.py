@@ -71,9 +71,10 @@ def test_what_fails_alone_waits_and_the_rest_is_sent(spool, reply):
     assert len(mended.requests) == 5
 
 
-def test_an_entry_that_is_always_told_to_wait_is_passed_the_second_time(spool):
+@pytest.mark.parametrize("status", [429, 503])
+def test_an_entry_that_is_always_told_to_wait_is_passed_the_second_time(spool, status):
     enqueue(spool, b"poison", b"good")
-    with failing_on_poison((503, {"Retry-After": 900}, b"")) as server:
+    with failing_on_poison((status, {"Retry-After": 900}, b"")) as server:
         courier(spool, server).flush(retries=4)
         assert (len(server.requests), server.checks) == (1, [])
         courier(spool, server).flush(retries=4)

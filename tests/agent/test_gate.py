@@ -159,6 +159,13 @@ def test_results_that_have_not_reached_the_server_stop_the_gate(builds, agent, q
     assert "The server lacks 1 result" in builds.gate(2)
 
 
+def test_a_refused_result_is_noted_and_does_not_stop_the_gate(builds, agent):
+    builds.add(A=[around(1000)], B=[around(1000)])
+    agent("push", agent.file("notes.log", "No tool prints this."), status=1)
+
+    assert "The server lacks 1 refused result" in builds.gate(0)
+
+
 def test_a_build_whose_benchmark_cannot_even_start_fails(builds, agent, stored):
     builds.add("eps", A=[around(1000)])
     labels = ["--experiment", stored.experiment, "--label", "build=B"]
@@ -214,7 +221,9 @@ def test_a_comparison_that_never_arrives_cannot_judge(agent, replies, reason):
 
 
 def test_a_crash_is_neither_a_pass_nor_a_regression(agent):
-    with ScriptedServer((201, {}, {"status": "done"})) as server:
+    lists = {name: [] for name in ("metrics", "variants", "cells", "unmatched")}
+    hollow = {**PENDING[2], **lists, "status": "done", "spec": {}, "counts": {"without_metric": 0}}
+    with ScriptedServer((201, {}, hollow)) as server:
         agent.aim_at(server.url)
         assert agent.start(*GATE).wait() == 2
 

@@ -78,7 +78,7 @@ class Inspector:
             if wish.key not in facts:
                 found = f"its snapshot gives no '{wish.key}'. {did_you_mean(wish.key, facts)}"
             elif not wish.holds_for(facts[wish.key]):
-                evidence = reading.get("evidence", {}).get(wish.key, "")
+                evidence = reading["evidence"].get(wish.key, "")
                 found = f"it has {wish.key}={facts[wish.key]}. {evidence}"
             else:
                 continue
@@ -94,8 +94,7 @@ class Inspector:
         if missing := self._server.config.missing():
             raise ServerError(missing)
         if self._known is None or self._known[0] is not snapshot:
-            reading = self._server.post(self._server.project_path("facts"), snapshot)
-            if "facts" not in reading:
-                raise ServerError("The server's reply holds no facts. Check BENCHDASH_URL.")
+            path = self._server.project_path("facts")
+            reading = self._server.post(path, snapshot, {"facts": dict, "evidence": dict})
             self._known = (snapshot, reading)
         return self._known[1]
