@@ -192,7 +192,7 @@ USE_I18N = False
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "runs.api.authentication.BearerAuthentication",
-        "rest_framework.authentication.SessionAuthentication",
+        "runs.api.authentication.SessionAuthentication",
     ],
     "DEFAULT_PARSER_CLASSES": ["runs.api.json.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["runs.api.json.JSONRenderer"],

@@ -18,6 +18,7 @@ from redis import RedisError
 from benchdash.readiness import report_alive
 from runs.compare import dispatch
 from runs.models import Comparison
+from runs.models.submission import Submission
 
 logger = logging.getLogger(__name__)
 
@@ -38,12 +39,13 @@ def stop() -> None:
 
 
 def clear_expired() -> None:
-    """Deletes old previews, and sessions that have ended."""
+    """Deletes old previews, and the sessions and records of sent forms that have expired."""
     now = timezone.now()
     old = Comparison.objects.filter(created_at__lt=now - settings.KEEP_PREVIEWS)
     for expired in (
         old.filter(saved=False),
         Session.objects.filter(expire_date__lt=now),
+        Submission.objects.filter(expires_at__lt=now),
     ):
         # Looking first and deleting a few at a time keeps SQLite's write lock free for uploads.
         while some := list(expired.values_list("pk", flat=True)[:_BATCH]):

@@ -5,11 +5,13 @@ from typing import Any
 import orjson
 
 from runs.limits import Limits
+from runs.memory import Budget, decoded_size, parsed_json_size
 from runs.problems import LimitExceeded, Refusal
 
 
 def load_json(data: bytes, what: str, limits: Limits) -> Any:
     """The value, without NUL characters, which PostgreSQL cannot keep in text."""
+    Budget(limits).check(parsed_json_size(data) + 3 * decoded_size(data))
     try:
         value = orjson.loads(data.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
