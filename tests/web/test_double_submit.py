@@ -6,10 +6,12 @@ import pytest
 import requests
 from django.test import Client
 from django.utils import timezone
+from playwright.sync_api import expect
 
 from runs.models import Comparison, Token, User
 from runs.models.submission import Submission
 from tests.support.forms import form_in, strict
+from tests.support.pages import expect_status
 
 TABLE = "build,qps\nold,100\nnew,90\n"
 
@@ -86,3 +88,26 @@ def test_simultaneous_posts_of_one_form_save_one_comparison(lab):
         replies = list(pool.map(send, range(6)))
     [saved] = lab.api("~/comparisons/")["results"]
     assert {reply.headers["Location"] for reply in replies} == {f"/c/{saved['id']}"}
+
+
+@pytest.mark.both_databases
+def test_the_browser_sends_a_form_once_and_shows_a_conflict_above_what_was_typed(lab, open_page):
+    lab.upload(TABLE, "name=a.csv")
+    id = lab.api("~/comparisons/", {"by": ["build"]})["id"]
+    page, posts = open_page("editor"), []
+    page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
+    page.goto(f"/c/{id}")
+    click_twice = "async b => { b.click(); await new Promise(go => setTimeout(go)); b.click(); }"
+    page.get_by_role("button", name="Pin", exact=True).evaluate(click_twice)
+    expect(page.get_by_role("button", name="Unpin")).to_be_visible()
+
+    lab.api(f"comparisons/{id}/", {"title": "Theirs"}, "PATCH")
+    page.locator("summary", has_text="Edit").click()
+    page.get_by_label("Title").fill("Mine")
+    page.get_by_role("button", name="Save", exact=True).evaluate(click_twice)
+    expect(page.locator("#conflict")).to_contain_text("Theirs")
+    expect_status(page, 409)
+    expect(page.get_by_label("Title")).to_have_value("Mine")
+    page.get_by_role("button", name="Save mine").click()
+    expect(page.locator("h1")).to_have_text("Mine")
+    assert [url.split("/")[-2] for url in posts] == ["pin", "describe", "describe"]
