@@ -4,7 +4,6 @@ from django.db.models import Q
 from runs.models.access import User
 from runs.models.ids import new_public_id
 from runs.models.project import Project
-from runs.models.submission import Submission  # noqa: F401
 
 
 class Comparison(models.Model):

@@ -20,7 +20,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from runs.access.outages import outage_behind
-from runs.models.submission import Submission
+from runs.models import Submission
 from runs.web.errors import error_page
 
 #: How long after its answer the same form counts as a second click.

@@ -1,10 +1,11 @@
 """Error pages. A view raises a `Refusal`, and the visitor reads its message under its status."""
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
+from runs.access.refusals import Renamed
 from runs.problems import Refusal
 from runs.web import stale_forms
 
@@ -22,6 +23,10 @@ _HEADINGS = {
 
 class RefusalPages(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if isinstance(exception, Renamed):
+            # Not permanent: a browser would remember it, and loop once the project is renamed back.
+            rest = request.get_full_path().split("/", 3)[3]
+            return HttpResponseRedirect(f"/p/{exception.slug}/{rest}")
         if isinstance(exception, Refusal):
             return error_page(request, exception.status, exception.message)
         if isinstance(exception, stale_forms.EditConflict):

@@ -8,8 +8,7 @@ from django.test import Client
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from runs.models import Comparison, Token, User
-from runs.models.submission import Submission
+from runs.models import Comparison, Submission, Token, User
 from tests.support.forms import form_in, strict
 from tests.support.pages import expect_status
 
