@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from django.db.models import Count, F, Max, Q, QuerySet
+from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
 from runs import dimensions

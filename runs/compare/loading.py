@@ -3,13 +3,13 @@
 import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import orjson
 from django.db.models import F
+from django.utils.functional import cached_property
 
 from runs.catalog.records import details_of
 from runs.catalog.selection import Selection
