@@ -1,5 +1,6 @@
 import secrets
 
+import orjson
 from django.db import connection, models
 
 from runs.models.project import Project
@@ -22,19 +23,23 @@ class Revision(models.Model):
 
 
 def raise_revision(project: Project) -> None:
-    """For `runs.ingest.ledger`. The project's row stays locked until the transaction ends."""
+    """For `runs.ingest.ledger`. Locks the project's row, and reads its `host_names` afresh."""
     step = 1 + secrets.randbits(32)
-    rise = f"UPDATE runs_project SET revision = revision + {step} WHERE id = %s RETURNING revision"
-    record = "INSERT INTO runs_revision (project_id, number)"
+    rise = (
+        f"UPDATE runs_project SET revision = revision + {step} WHERE id = {project.pk:d} "
+        "RETURNING revision, CAST(host_names AS text)"
+    )
+    record = f"INSERT INTO runs_revision (project_id, number) SELECT {project.pk:d},"
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             # One round trip, since other uploads wait for the row.
-            both = f"WITH new AS ({rise}) {record} SELECT %s, revision - {step} FROM new"
-            cursor.execute(f"{both} RETURNING number + {step}", [project.pk, project.pk])
-            project.revision = cursor.fetchone()[0]
+            recorded = f"recorded AS ({record} revision - {step} FROM risen)"
+            cursor.execute(f"WITH risen AS ({rise}), {recorded} SELECT * FROM risen")
+            project.revision, host_names = cursor.fetchone()
         else:
-            project.revision = cursor.execute(rise, [project.pk]).fetchone()[0]
-            cursor.execute(f"{record} VALUES (%s, %s)", [project.pk, project.revision - step])
+            project.revision, host_names = cursor.execute(rise).fetchone()
+            cursor.execute(f"{record} %s", [project.revision - step])
+    project.host_names = orjson.loads(host_names)
 
 
 def newest_reached(project: Project, numbers: list[int]) -> tuple[int, int] | None:
