@@ -122,6 +122,8 @@ class Reversal:
         drafts = [run for run, _ in back]
         rows.insert(ledger, upload_pk, drafts, list(Kind.of_each(drafts)))
         ids = matching.known_runs(drafts)
+        curated = [Run(pk=ids[run.key], curation=run.curation) for run in drafts if run.curation]
+        Run.objects.bulk_update(curated, ["curation"], 500)
         growth.remember(ledger.project, [(ids[run.key], run) for run in drafts])
         holders = list({pk for _, held in back for pk, _ in held})
         live = set(Upload.objects.filter(sql.Among(F("id"), holders)).values_list("id", flat=True))

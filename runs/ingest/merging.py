@@ -22,7 +22,10 @@ def fill(run: Draft, duplicate: Draft) -> bool:
         detail.pop(key, None)
     if "host" in run.labels:
         detail.pop("sent_host", None)
-    if duplicate.status == "failed" and run.status == "ok":
+    if run.status == "ok" and _is_cut_off(duplicate):
+        # A log that ends just after an error looks failed, though its run went on.
+        detail.pop("error", None)
+    elif duplicate.status == "failed" and run.status == "ok":
         # Some of HammerDB's shapes do not show that virtual users died.
         run.status = "failed"
     run.facts = {**facts, **run.facts}
@@ -33,6 +36,11 @@ def fill(run: Draft, duplicate: Draft) -> bool:
     run.aliases |= duplicate.aliases | ({(duplicate.key, "")} - {(run.key, "")})
     run.honour_curation()
     return content_of(run) != before
+
+
+def _is_cut_off(draft: Draft) -> bool:
+    is_open = draft.parsed and draft.parsed.is_open and not draft.parsed.result_key
+    return bool(is_open) and "execution" not in draft.detail
 
 
 def complete(run: Draft, longer: Draft) -> None:
@@ -56,6 +64,8 @@ def note_source(run: Draft, upload_id: str, position: int) -> None:
 
 def goes_further(new: Draft, stored: Draft) -> bool:
     """Whether the same execution has been sent again with more of its output."""
+    if stored.status == "failed" and "execution" not in stored.detail:
+        return new.status == "ok" and not stored.metrics
     return stored.status == "incomplete" and (
         new.status != "incomplete" or new.interval_count > stored.interval_count
     )
