@@ -12,6 +12,7 @@ from runs.access.refusals import NotFound
 from runs.dimensions import is_environment
 from runs.jsontext import storable
 from runs.models import Bucket, DimensionSet, Layout, Project, locks, sql
+from runs.models.revision import raise_revision
 
 Pairs = tuple[tuple[str, str], ...]
 
@@ -120,13 +121,7 @@ class Ledger:
             if connection.vendor == "postgresql" and self._changes.total() > 1000:
                 # Foreign keys are checked at the commit by default, which is under the lock.
                 cursor.execute("SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED")
-            cursor.execute(
-                "UPDATE runs_project SET revision = revision + 1 WHERE id = %s "
-                "RETURNING revision, CAST(host_names AS text)",
-                [self.project.pk],
-            )
-            self.project.revision, host_names = cursor.fetchone()
-            self.project.host_names = orjson.loads(host_names)
+            raise_revision(self.project)
             for change, bucket_ids in by_change.items():
                 for some in sql.chunks(bucket_ids, 10_000):
                     cursor.execute(

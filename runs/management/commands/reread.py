@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
+from runs.access.rights import project_named
 from runs.ingest.reread import Report, reread
 from runs.models import Project, Upload
 from runs.problems import did_you_mean
@@ -21,10 +22,10 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         uploads = Upload.objects.order_by("id")
         if slug := options["project"]:
-            slugs = list(Project.objects.values_list("slug", flat=True))
-            if slug not in slugs:
+            if not (project := project_named(slug)):
+                slugs = list(Project.objects.values_list("slug", flat=True))
                 raise CommandError(f"There is no project {slug!r}. {did_you_mean(slug, slugs)}")
-            uploads = uploads.filter(project__slug=slug)
+            uploads = uploads.filter(project=project)
         if options["upload"]:
             uploads = uploads.filter(public_id=options["upload"])
             if not uploads.exists():
