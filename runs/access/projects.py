@@ -5,20 +5,23 @@ from django.db import IntegrityError, connection, transaction
 
 from runs import metrics
 from runs.access.refusals import Forbidden
-from runs.models import Bucket, FormerName, Layout, Membership, Project, Role, User
+from runs.models import Bucket, FormerName, Layout, Membership, Project, Role, User, locks
 from runs.problems import Refusal
 
 NAME_TAKEN = "That name is not available. Choose another."
 _OWN = "project_id = %s"
 _OF_RUNS = f"run_id IN (SELECT id FROM runs_run WHERE {_OWN})"
+_OF_UPLOADS = f"upload_id IN (SELECT id FROM runs_upload WHERE {_OWN})"
 #: The tables that can be large. The ORM would read their rows into memory to delete them.
 _BULK = {
+    "runs_copy": _OF_RUNS,
+    "runs_superseded": _OF_UPLOADS,
     "runs_alias": _OF_RUNS,
     "runs_rundetail": _OF_RUNS,
     "runs_openlog": _OWN,
     "runs_tombstone": _OWN,
     "runs_run": _OWN,
-    "runs_part": f"upload_id IN (SELECT id FROM runs_upload WHERE {_OWN})",
+    "runs_part": _OF_UPLOADS,
     "runs_upload": _OWN,
     "runs_blob": _OWN,
     "runs_bucket": _OWN,
@@ -83,6 +86,7 @@ def expect_difference(project: Project, dimension: str) -> None:
 @transaction.atomic
 def delete_project(project: Project) -> None:
     """Deletes it with everything in it, or nothing."""
+    locks.lock_runs(project)
     list(Project.objects.select_for_update().filter(pk=project.pk).values("pk"))
     with connection.cursor() as cursor:
         for table, condition in _BULK.items():

@@ -7,7 +7,9 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from runs.models import Comparison, Project
+from runs.access.projects import rename_project
+from runs.access.tokens import issue_token
+from runs.models import Comparison, Project, User
 from tests.support.api import Api, accepted
 from tests.support.experiments import PTI, agent_runs
 from tests.support.people import signed_in
@@ -39,6 +41,7 @@ ROUTES = {
     "c/<str:id>/save/": {"POST": "read"},
     "c/<str:id>/describe/": {"POST": "edit"},
     "c/<str:id>/share/": {"POST": "edit"},
+    "c/<str:id>/pin/": {"POST": "edit"},
     "c/<str:id>/expect/": {"POST": "edit"},
     "c/<str:id>/delete/": {"POST": "own"},
     "r/<str:id>": {"GET": "read"},
@@ -91,6 +94,11 @@ PEOPLE = {
     "admin": ALL,
 }
 TOKENS = {"read": {"read"}, "upload": {"upload"}, "full": ALL, "foreign": set()}
+#: Personal tokens, by person and scope. Each has the lesser of the two.
+PERSONAL = [
+    ("outsider", "full"), ("viewer", "full"), ("viewer", "upload"), ("editor", "full"),
+    ("owner", "full"), ("owner", "upload"), ("admin", "read"),
+]  # fmt: skip
 SECRET = "confidential"
 
 
@@ -118,6 +126,10 @@ def world(db):
     for scope, rights in TOKENS.items():
         holder = Api("elsewhere") if scope == "foreign" else Api(api.project, scope)
         visitors[f"{scope} token"] = (holder.client, rights)
+    for name, scope in PERSONAL:
+        secret = issue_token(User.objects.get(username=name), scope)
+        client = Client(headers={"Authorization": f"Bearer {secret}"})
+        visitors[f"{name}'s personal {scope} token"] = (client, PEOPLE[name] & TOKENS[scope])
     return visitors, {"c": comparison, "r": run, "u": upload}
 
 
@@ -148,12 +160,15 @@ def test_each_role_gets_what_it_may_and_outsiders_learn_nothing(world, opened):
     wrong = []
     for route, needs in ROUTES.items():
         for name, (client, granted) in visitors.items():
-            # Pages take no token.
+            # Pages take no token, as the projects' tokens show. Other methods get 405 from all.
+            is_personal = "personal" in name
+            if is_personal and not route.startswith(API):
+                continue
             rights = granted if route.startswith(API) or "token" not in name else set()
             rights = rights | {"read"} if opened == "public" else rights
             may = rights | ({"link", "embed"} if opened != "private" else set())
             may |= {"link"} if "read" in rights else set()
-            for method in ("GET", "POST", "PUT", "PATCH", "DELETE"):
+            for method in needs if is_personal else ("GET", "POST", "PUT", "PATCH", "DELETE"):
                 status, _ = ask(client, method, address_of(route, ids))
                 if method not in needs:
                     expected = {405} if "settings" not in route or "own" in may else {401, 403, 404}
@@ -176,9 +191,22 @@ def test_a_private_project_looks_like_one_that_does_not_exist(world):
             assert ask(client, method, address_of(route, ids)) == ask(client, method, missing)
 
 
+def test_a_former_name_tells_a_stranger_no_more_than_one_that_was_never_used(world):
+    visitors, ids = world
+    rename_project(Project.objects.get(slug=SECRET), "renamed")
+    for route in filter(lambda route: "<str:project>" in route or "slug" in route, ROUTES):
+        stranger = "outsider's personal full token" if route.startswith(API) else "outsider"
+        for method in ROUTES[route]:
+            status, body = ask(visitors[stranger][0], method, address_of(route, ids))
+            assert status == 404 and b"renamed" not in body, route
+            status, _ = ask(visitors["owner"][0], method, address_of(route, ids))
+            is_page = method == "GET" and not route.startswith(API)
+            assert status in ({302} if is_page else {200, 201, 303, 400}), route
+
+
 def test_general_routes_name_no_private_project(world):
     visitors, _ = world
-    for name in ("anonymous", "outsider", "foreign token"):
+    for name in ("anonymous", "outsider", "foreign token", "outsider's personal full token"):
         for route in GENERAL:
             status, body = ask(visitors[name][0], "GET", f"/{route.partition('^')[0]}")
             assert status < 500 and f"/{SECRET}".encode() not in body, (name, route)

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from benchdash.schema import migrate
-from runs.access import accounts, links
+from runs.access import accounts, links, tokens
 from runs.models import User
 from runs.problems import Refusal
 
@@ -33,6 +33,9 @@ class Command(BaseCommand):
         )
         for action, (purpose, _) in _STANDINGS.items():
             actions.add_parser(action, help=purpose).add_argument("name")
+        actions.choices["disable"].add_argument(
+            "--revoke-tokens", action="store_true", help="also the project tokens that they made"
+        )
 
     def handle(self, *args: Any, **options: Any) -> str:
         migrate()
@@ -45,7 +48,22 @@ class Command(BaseCommand):
             accounts.set_standing(user, **_STANDINGS[options["action"]][1])
         except Refusal as refusal:
             raise CommandError(refusal.message) from None
+        if options["action"] == "disable":
+            self._settle_tokens(user, revoke=options["revoke_tokens"])
         return _line(user)
+
+    def _settle_tokens(self, user: User, *, revoke: bool) -> None:
+        made = tokens.made_by(user)
+        lines = [
+            f"  {token.label} ({token.scope} in {token.project.slug})"
+            for token in made
+            if token.project
+        ]
+        if revoke:
+            tokens.revoke(made)
+        if lines:
+            state = "are now revoked" if revoke else "still work (--revoke-tokens ends them)"
+            self.stderr.write("\n".join([f"Project tokens that {user} made {state}:", *lines]))
 
 
 def _link(name: str | None) -> str:

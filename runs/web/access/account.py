@@ -36,8 +36,7 @@ class Account(LoginRequiredMixin, Panel):
         return self.done("password", "Your password is changed. Other browsers are signed out.")
 
     def on_token(self) -> HttpResponse:
-        secret = tokens.issue_token(self.user, **self.valid().cleaned_data, created_by=self.user)
-        return self.done("tokens", "Copy the token now. It is not shown again.", secret)
+        return self.make_token(self.user)
 
     def on_revoke(self) -> HttpResponse:
         tokens.revoke(self.user.tokens.filter(public_id=self.posted("token")))

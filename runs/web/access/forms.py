@@ -77,6 +77,7 @@ class ProjectForm(forms.ModelForm):
         ],
         # Django coerces the posted text, and also the stored boolean to see if it changed.
         coerce=lambda value: str(value) == "True",
+        initial=False,
         widget=forms.RadioSelect,
     )
     description = forms.CharField(

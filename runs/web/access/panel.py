@@ -13,7 +13,8 @@ from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
 from django.views import View
 
-from runs.models import User
+from runs.access.tokens import issue_token
+from runs.models import Project, User
 from runs.problems import Refusal
 
 _COOKIE = "shown_once"
@@ -74,7 +75,7 @@ class Panel(View, ABC):
         """The public ids that the checkboxes of this name sent."""
         return [value for value in self.request.POST.getlist(name) if value.isalnum()]
 
-    def done(self, section: str, message: str, secret: str = "") -> HttpResponse:
+    def done(self, section: str, message: str, secret: str = "", **more: str) -> HttpResponse:
         """Goes back to a section of the page, which shows the message and the secret just once.
 
         They travel in a cookie, so that the server stores no secret and a reload repeats nothing.
@@ -82,7 +83,7 @@ class Panel(View, ABC):
         response = HttpResponseRedirect(f"{self.address()}#{section}")
         response.set_signed_cookie(
             _COOKIE,
-            json.dumps({"section": section, "message": message, "secret": secret}),
+            json.dumps({"section": section, "message": message, "secret": secret, **more}),
             salt=self._salt(),
             max_age=_COOKIE_LASTS_S,
             path=self.address(),
@@ -91,6 +92,13 @@ class Panel(View, ABC):
             samesite="Strict",
         )
         return response
+
+    def make_token(self, holder: Project | User) -> HttpResponse:
+        """Acts on the form that `access/token_list.html` draws."""
+        given = self.valid().cleaned_data
+        secret = issue_token(holder, **given, created_by=self.user)
+        message = "Copy the token now. It is not shown again."
+        return self.done("tokens", message, secret, scope=given["scope"])
 
     def address(self) -> str:
         return self.request.path

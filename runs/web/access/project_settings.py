@@ -1,6 +1,5 @@
 """A project's settings, for its owners."""
 
-import shlex
 from collections.abc import Callable
 from copy import copy
 from functools import partial
@@ -61,8 +60,6 @@ class Settings(Panel):
             "tokens": tokens.listed(project),
             "shared": lifecycle.saved_comparisons(project).filter(shared=True),
             "metrics": sorted(project.metrics.items()),
-            "exports": f"export BENCHDASH_URL={shlex.quote(site_url(self.request))}\n"
-            f"export BENCHDASH_PROJECT={project.slug}\nexport BENCHDASH_TOKEN=",
         }
 
     def forms(self) -> dict[str, Callable[..., BaseForm]]:
@@ -99,9 +96,8 @@ class Settings(Panel):
     def on_role(self) -> HttpResponse:
         roles, member = members.lock_roles(self.project), self._member(self.posted("user"))
         current = {"role": roles.get(member.pk)}
-        role = (current | changed_values(self.request.POST, self.valid().cleaned_data, current))[
-            "role"
-        ]
+        changed = changed_values(self.request.POST, self.valid().cleaned_data, current)
+        role = changed.get("role", current["role"])
         return self._set_role(role, f"has the role {role}")
 
     @transaction.atomic
@@ -120,8 +116,7 @@ class Settings(Panel):
         return self.done("invitations", "That link no longer works.")
 
     def on_token(self) -> HttpResponse:
-        secret = tokens.issue_token(self.project, **self.valid().cleaned_data, created_by=self.user)
-        return self.done("tokens", "Copy the token now. It is not shown again.", secret)
+        return self.make_token(self.project)
 
     def on_revoke(self) -> HttpResponse:
         tokens.revoke(self.project.tokens.filter(public_id=self.posted("token")))
