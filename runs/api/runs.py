@@ -91,7 +91,7 @@ class OneRun(APIView):
         base.check_query(request)
         visitor = Visitor.of(request)
         run = run_for(visitor, id, Right.EDIT)
-        edit = Edit(**base.validated(request, EditSerializer))
+        edit = Edit(**base.validated(request, EditSerializer), replaces_reason=True)
         curation.edit_runs(curation.Target.of(run), visitor.name, edit)
         return Response(_in_full(run_for(visitor, id), request))
 

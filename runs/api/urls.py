@@ -29,6 +29,7 @@ urlpatterns: list[URLPattern] = [
     path(f"{_PROJECT}runs/edit/", curation.EditRuns.as_view(), name="edit-runs"),
     path(f"{_PROJECT}runs/delete/", curation.DeleteRuns.as_view(), name="delete-runs"),
     path(f"{_PROJECT}hosts/rename/", curation.RenameHost.as_view(), name="rename-host"),
+    path(f"{_PROJECT}hosts/rename/undo/", curation.UndoRename.as_view(), name="undo-rename"),
     path(f"{_PROJECT}changes/", curation.Changes.as_view(), name="changes"),
     path("projects/", projects.Projects.as_view(), name="projects"),
     path(_PROJECT, projects.OneProject.as_view(), name="project"),

@@ -31,6 +31,18 @@ class Change(models.Model):
     #: What undoing a host's rename needs: see `runs.ingest.host_names`.
     rename = models.JSONField(null=True)
 
+    @property
+    def can_be_undone(self) -> bool:
+        return bool(self.rename and not self.rename.get("undone"))
+
+    @property
+    def new_host_name(self) -> str | None:
+        return self.rename["name"] if self.rename else None
+
+    @property
+    def deleted_dimensions(self) -> list[tuple[str, list[str]]]:
+        return sorted(self.deleted["dimensions"].items()) if self.deleted else []
+
     def changed_ids(self) -> NDArray[np.int64]:
         steps = zlib.decompress(self.run_ids) if self.run_ids else b""
         return np.frombuffer(steps, "<i8").cumsum()

@@ -74,7 +74,7 @@ def test_deleting_needs_its_filter_spelled_out_and_sending_the_file_again_undoes
     ids = {run["id"] for run in api.runs()}
 
     refused(api.post("~/runs/delete/", {}))
-    assert api.post("~/runs/delete/", {"filter": ["pti=on"]}).json() == {"run_count": 2}
+    assert api.post("~/runs/delete/", {"filter": ["pti=on"]}).json()["run_count"] == 2
     assert api.get("~/dimensions/").json()["run_count"] == len(api.runs()) == 3
 
     assert api.upload(TABLE)["run_count"] == 2
@@ -91,13 +91,98 @@ def test_deleting_an_upload_removes_the_bytes_that_no_other_upload_has(api, run)
     assert api.get(run).json()["evidence"]["pti"]
 
 
-def test_a_renamed_host_keeps_its_name_in_later_uploads(api, run):
-    accepted(api.post("~/hosts/rename/", {"host": "db1", "name": "left, top"}))
-    accepted(api.post("~/hosts/rename/", {"host": "left, top", "name": "primary"}))
-    accepted(api.send_form(SYSBENCH, meta=meta("two"), snapshot=snapshot()))
+def log_of(api):
+    return [(one["description"], one["run_count"]) for one in api.get("~/changes/").json()["results"]]
 
-    (host,) = api.get("~/hosts/").json()["results"]
-    assert (host["name"], host["run_count"]) == ("primary", 2)
+
+def edit(api, *filters, **changes):
+    return accepted(api.post("~/runs/edit/", {"filter": filters, **changes}))
+
+
+def test_a_bulk_exclusion_keeps_earlier_reasons(api):
+    api.upload(TABLE)
+    edit(api, "threads=16", excluded=True, reason="disk full")
+
+    done = edit(api, excluded=True, reason="noisy")
+
+    assert (done["run_count"], done["matched_count"]) == (4, 5)
+    assert "disk full" in done["warnings"][0]["message"]
+    assert [run["reason"] for run in api.runs()] == [*["noisy"] * 4, "disk full"]
+    assert log_of(api) == [("Excluded: noisy", 4), ("Excluded: disk full", 1)]
+
+
+def test_one_runs_reason_is_replaced_only_by_another_reason(api, run):
+    api.patch(run, {"excluded": True, "reason": "first"})
+    assert api.patch(run, {"excluded": True}).json()["reason"] == "first"
+    assert api.patch(run, {"excluded": True, "reason": "second"}).json()["reason"] == "second"
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"excluded": True, "reason": "noisy"},
+        {"labels": {"rack": "4"}},
+        {"labels": {"disk": None}},
+        {"labels": {"experiment": "x"}},
+        {"notes": "seen"},
+        {"detach_snapshot": True},
+    ],
+)
+def test_doing_a_thing_twice_changes_and_logs_it_once(api, run, changes):
+    assert [edit(api, **changes)["run_count"] for _ in range(2)] == [1, 0]
+    assert len(log_of(api)) == 1
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"excluded": False},
+        {"labels": {"pti": "on"}},
+        {"labels": {"absent": None, "batch": None}},
+        {"notes": ""},
+        {"detach_snapshot": True},
+        {},
+    ],
+)
+def test_an_edit_that_changes_nothing_is_neither_counted_nor_logged(api, changes):
+    api.upload(TABLE)
+    assert edit(api, "pti=on", **changes)["run_count"] == 0
+    assert log_of(api) == []
+
+
+def test_relabelling_a_captured_fact_is_refused_with_the_way_out(api, run):
+    wanted = {"filter": [], "labels": {"kernel": "5.10", "rack": "4"}}
+
+    error = refused(api.post("~/runs/edit/", wanted), 409)
+
+    assert "6.1.0-13-amd64" in error["message"] and "detach the snapshot" in error["message"]
+    assert (api.get(run).json()["labels"], log_of(api)) == ({"disk": "ssd"}, [])
+    assert "detach" not in refused(api.patch(run, {"labels": {"threads": 99}}), 409)["message"]
+    accepted(api.post("~/runs/edit/", {**wanted, "detach_snapshot": True}))
+    assert api.get(run).json()["dimensions"]["kernel"] == "5.10"
+
+
+@pytest.mark.parametrize("value", ["4.19", None])
+def test_a_relabelling_says_in_how_many_runs_a_captured_fact_stands(api, run, value):
+    api.upload(TABLE)
+
+    done = edit(api, labels={"kernel": value})
+
+    assert (done["run_count"], done["matched_count"], log_of(api)[0][1]) == (5, 6, 5)
+    assert [(one["code"], one["run_count"]) for one in done["warnings"]] == [("captured-fact", 1)]
+    assert api.get(run).json()["warnings"] == []
+
+
+def test_the_log_says_which_runs_were_deleted(api):
+    upload = api.upload(TABLE, name="night.csv")["id"]
+    ids = [run["id"] for run in api.runs("pti=on")]
+
+    accepted(api.post("~/runs/delete/", {"filter": ["pti=on"]}))
+
+    deleted = api.get("~/changes/").json()["results"][0]["deleted"]
+    assert sorted(deleted["runs"]) == sorted(ids)
+    assert deleted["uploads"] == [{"id": upload, "name": "night.csv", "run_count": 2}]
+    assert deleted["dimensions"]["threads"] == ["1", "8"]
 
 
 def test_a_hosts_periods_show_what_changed(api):

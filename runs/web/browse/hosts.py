@@ -11,6 +11,7 @@ from runs.access.rights import Right, Visitor, project_for, rights_of
 from runs.catalog import filter_for
 from runs.catalog.hosts import Period, hosts_of, periods_of
 from runs.compare.spec import Spec
+from runs.ingest.host_names import standing_renames
 from runs.jsontext import storable
 from runs.models import Project
 from runs.web.browse.columns import in_reading_order
@@ -60,6 +61,7 @@ def _host_page(request: HttpRequest, project: Project, name: str) -> HttpRespons
         "project": project,
         "name": name,
         "may_edit": Right.EDIT in rights_of(Visitor.of(request), project),
+        "renames": [one for one in standing_renames(project) if one.new_host_name == name],
         "facts": [fact for fact in facts if not fact[0].startswith("mitigation.")],
         "mitigations": [fact for fact in facts if fact[0].startswith("mitigation.")],
         "periods": [(one, _changes(project, name, one)) for one in periods[::-1][:_PERIODS]],

@@ -15,11 +15,13 @@ from runs.catalog.evidence import fact_evidence
 from runs.charts.run import charts_of
 from runs.compare.wording import place_name
 from runs.dimensions import LABEL_FIELDS
+from runs.ingest.changes import history_of
 from runs.models import Run, Upload
 from runs.readers.hammerdb.profiles import FIGURES
 from runs.stats.steadiness import STALLED, TRENDING
 from runs.web.browse import raw, run_facts
 from runs.web.browse.columns import usual_metrics
+from runs.web.curate.actions import form_values_of
 from runs.web.figures import figure_response
 from runs.web.snippets import python_call, snippets_for
 
@@ -63,7 +65,8 @@ def run_page(request: HttpRequest, id: str) -> HttpResponse:
         "has_output": upload.format != "table",
         "output": upload.format != "table" and is_small and raw.excerpt_of(_output(run, detail)),
         "is_large": not is_small,
-        "changes": project.changes.filter(run=id).order_by("-id")[:_CHANGES],
+        "changes": history_of(run, _CHANGES),
+        "opened": form_values_of(record),
         "snippets": snippets_for(request, project, python_call("run", "run", id), f"runs/{id}/"),
     }
     return render(request, "browse/run.html", context)

@@ -1,15 +1,16 @@
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from runs.access.refusals import NotFound
-from runs.access.rights import Right, Visitor, project_for, run_for, upload_for
+from runs.access.rights import Right, Visitor, project_for, rights_of, run_for, upload_for
 from runs.catalog import filter_for, page_of, select
 from runs.compare.wording import count
 from runs.ingest import curation
 from runs.jsontext import storable
 from runs.models import Project
-from runs.problems import Refusal
+from runs.problems import Notice, Refusal
 from runs.web.browse.address import ListAddress, filters_of
 from runs.web.browse.newest import newest_page
 from runs.web.browse.run_table import Line, run_table
@@ -25,10 +26,8 @@ def edit_run(request: HttpRequest, id: str) -> HttpResponse:
     visitor = Visitor.of(request)
     run = run_for(visitor, id, Right.EDIT)
     action = Action.of(request.POST)
-    message = action.apply(curation.Target.of(run), visitor.name)
-    return go_to(
-        request, run.get_absolute_url() if action.edit else _runs(run.project).url, message
-    )
+    url = run.get_absolute_url() if action.edit else _runs(run.project).url
+    return _report(request, url, *action.apply_to_run(run, visitor.name, request.POST))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -39,9 +38,9 @@ def edit_runs(request: HttpRequest, project: str) -> HttpResponse:
     address = _runs(found, *filters_of(request.GET))
     if request.method == "POST":
         target = curation.Target(found, address.filters, expected_count=_expected_count(request))
-        message = Action.of(request.POST).apply(target, visitor.name)
+        message, warnings = Action.of(request.POST).apply(target, visitor.name)
         is_emptied = not select(found, address.filters).count()
-        return go_to(request, address.path if is_emptied else address.url, message)
+        return _report(request, address.path if is_emptied else address.url, message, warnings)
     selection = select(found, address.filters)
     examples = page_of(selection, limit=_EXAMPLES, newest_first=True).records
     states = {facet.key: dict(facet.values) for facet in selection.state_facets()}
@@ -57,21 +56,6 @@ def edit_runs(request: HttpRequest, project: str) -> HttpResponse:
 
 
 @require_POST
-def rename_host(request: HttpRequest, project: str) -> HttpResponse:
-    visitor = Visitor.of(request)
-    found = project_for(visitor, project, Right.EDIT)
-    old, new = storable(request.GET.get("host", "")), request.POST.get("name", "")
-    if not (old and select(found, [filter_for("host", old)]).count()):
-        raise NotFound("host")
-    run_count = curation.rename_host(found, visitor.name, old, new)
-    url = with_query(
-        f"{found.get_absolute_url()}hosts/", [("host", found.host_names.get(old, old))]
-    )
-    message = f"Renamed the host in {count(run_count, 'run')}, and in its uploads from now on."
-    return go_to(request, url, message)
-
-
-@require_POST
 def delete_upload(request: HttpRequest, id: str) -> HttpResponse:
     visitor = Visitor.of(request)
     upload = upload_for(visitor, id, Right.EDIT)
@@ -84,11 +68,19 @@ def delete_upload(request: HttpRequest, id: str) -> HttpResponse:
 @require_safe
 def changes(request: HttpRequest, project: str) -> HttpResponse:
     found = project_for(Visitor.of(request), project)
-    page = newest_page(request, found.changes.all())
+    page = newest_page(request, found.changes.defer("run_ids"))
     rows = [(change, _runs(found, *change.filter).url) for change in page["rows"]]
     call, path = python_call("changes", "changes"), f"projects/{found.slug}/changes/"
+    page["may_edit"] = Right.EDIT in rights_of(Visitor.of(request), found)
     page |= {"project": found, "rows": rows, "snippets": snippets_for(request, found, call, path)}
     return render(request, "curate/changes.html", page)
+
+
+def _report(request: HttpRequest, url: str, message: str, warnings: list[Notice]) -> HttpResponse:
+    response = go_to(request, url, message)
+    for warning in warnings:
+        messages.warning(request, warning.message)
+    return response
 
 
 def _runs(project: Project, *filters: str) -> ListAddress:
