@@ -8,7 +8,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from runs.access.refusals import NotFound
 from runs.access.rights import Right, Visitor, project_for
 from runs.api import base
 from runs.catalog import select

@@ -92,7 +92,9 @@ def test_deleting_an_upload_removes_the_bytes_that_no_other_upload_has(api, run)
 
 
 def log_of(api):
-    return [(one["description"], one["run_count"]) for one in api.get("~/changes/").json()["results"]]
+    return [
+        (one["description"], one["run_count"]) for one in api.get("~/changes/").json()["results"]
+    ]
 
 
 def edit(api, *filters, **changes):

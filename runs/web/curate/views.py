@@ -3,12 +3,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from runs.access.refusals import NotFound
 from runs.access.rights import Right, Visitor, project_for, rights_of, run_for, upload_for
-from runs.catalog import filter_for, page_of, select
+from runs.catalog import page_of, select
 from runs.compare.wording import count
 from runs.ingest import curation
-from runs.jsontext import storable
 from runs.models import Project
 from runs.problems import Notice, Refusal
 from runs.web.browse.address import ListAddress, filters_of
@@ -16,7 +14,7 @@ from runs.web.browse.newest import newest_page
 from runs.web.browse.run_table import Line, run_table
 from runs.web.curate.actions import Action
 from runs.web.outcome import go_to
-from runs.web.snippets import python_call, snippets_for, with_query
+from runs.web.snippets import python_call, snippets_for
 
 _EXAMPLES = 8
 
