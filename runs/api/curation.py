@@ -14,6 +14,7 @@ from runs.catalog import select
 from runs.ingest import curation, host_names
 from runs.ingest.edit import Edit
 from runs.models import Change
+from runs.models.snapshot import snapshot
 
 
 class EditSerializer(serializers.Serializer):
@@ -91,7 +92,8 @@ def _in_bulk(request: Request, project: str, serializer: type[SelectionSerialize
     body: dict[str, Any] = base.validated(request, serializer)
     target = curation.Target(found, body.pop("filter"), None, body.pop("expected_count", None))
     if body.pop("dry_run", False):
-        return Response({"run_count": select(found, target.filters).count()})
+        with snapshot():
+            return Response({"run_count": select(found, target.filters).count()})
     if serializer is BulkEditSerializer:
         done = curation.edit_runs(target, visitor.name, Edit(**body))
     else:

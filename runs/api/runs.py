@@ -15,6 +15,7 @@ from runs.catalog.evidence import fact_evidence
 from runs.ingest import curation
 from runs.ingest.edit import Edit
 from runs.models import Run
+from runs.models.snapshot import snapshot
 
 SELECTING = [base.FILTER, OpenApiParameter("upload", str, description="Only this upload's runs.")]
 
@@ -64,6 +65,7 @@ class Runs(APIView):
         parameters=[*SELECTING, *base.PAGING, _NEWEST_FIRST],
         responses={200: base.page_of_schema(RunSerializer), **base.ERRORS},
     )
+    @snapshot()
     def get(self, request: Request, project: str) -> Response:
         """Runs in order of arrival, excluded and failed ones too; at most 10,000 a page."""
         selection = selection_for(request, project, "limit", "cursor", "newest_first")
@@ -76,6 +78,7 @@ class Runs(APIView):
 
 class OneRun(APIView):
     @extend_schema(operation_id="get_run", responses={200: RunInFullSerializer, **base.ERRORS})
+    @snapshot()
     def get(self, request: Request, id: str) -> Response:
         """A run, with the evidence for its facts and whatever else its tool reported."""
         base.check_query(request)
@@ -106,6 +109,7 @@ class OneRun(APIView):
 
 class RunSeries(APIView):
     @extend_schema(operation_id="get_series", responses={200: RunSeriesSerializer, **base.ERRORS})
+    @snapshot()
     def get(self, request: Request, id: str) -> Response:
         """The tool's interval reports, and the load on the database's host."""
         base.check_query(request)

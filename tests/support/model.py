@@ -44,17 +44,17 @@ class Model:
             return
         for serial, copy in copies.items():
             run = self.runs.setdefault(serial, Run())
+            if not self._standing(run):
+                run.labels, run.reason = {}, None
             run.copies += [] if copy in run.copies else [copy]
         if replaces:
             self.uploads[replaces] = upload
-            self._forget_edits_to_removed_runs()
 
     def delete_upload(self, upload):
         successor = self.uploads.pop(upload)
         self.uploads = {one: successor if by == upload else by for one, by in self.uploads.items()}
         for run in self.runs.values():
             run.copies = [copy for copy in run.copies if copy.upload != upload]
-        self._forget_edits_to_removed_runs()
 
     def rename_host(self, old, new):
         names = {old: old} | self.host_names[-1]
@@ -81,12 +81,7 @@ class Model:
         return {
             "dimensions": {key: value for key, value in given.items() if value},
             "status": "ok" if longest.is_whole else "incomplete",
-            "qps": longest.qps if longest.is_whole else None,
+            "qps": float(longest.qps) if longest.is_whole else None,
             "seconds": longest.seconds,
             "reason": run.reason,
         }
-
-    def _forget_edits_to_removed_runs(self):
-        for run in self.runs.values():
-            if not self._standing(run):
-                run.labels, run.reason = {}, None

@@ -17,6 +17,7 @@ from runs.models import Project
 from runs.web.browse.columns import in_reading_order
 from runs.web.browse.run_facts import runs_url
 from runs.web.comparison.showing import builder_url
+from runs.web.snapshot import in_snapshot
 from runs.web.snippets import python_call, snippets_for, with_query
 
 _COLUMNS = ("cpu", "logical_cpus", "memory_gib", "kernel", "microcode", "pti", "hypervisor")
@@ -32,6 +33,7 @@ class Change:
 
 
 @require_safe
+@in_snapshot
 def hosts(request: HttpRequest, project: str) -> HttpResponse:
     """A host's name may hold any character, so its page is this one with `?host=NAME`."""
     found = project_for(Visitor.of(request), project)

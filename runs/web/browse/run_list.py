@@ -18,6 +18,7 @@ from runs.web.browse.address import ListAddress
 from runs.web.browse.columns import in_reading_order
 from runs.web.browse.facet_panel import panel_for
 from runs.web.browse.run_table import STARTED, Line, run_table
+from runs.web.snapshot import in_snapshot
 from runs.web.snippets import python_call, snippets_for, with_query
 
 _PAGE = 50
@@ -26,6 +27,7 @@ SORTABLE_RUNS = 20_000
 
 
 @require_safe
+@in_snapshot
 def run_list(request: HttpRequest, project: str) -> HttpResponse:
     visitor = Visitor.of(request)
     found = project_for(visitor, project)

@@ -23,6 +23,7 @@ from runs.web.browse import raw, run_facts
 from runs.web.browse.columns import usual_metrics
 from runs.web.curate.actions import form_values_of
 from runs.web.figures import figure_response
+from runs.web.snapshot import in_snapshot
 from runs.web.snippets import python_call, snippets_for
 
 _TILES, _CHANGES = 4, 20
@@ -33,6 +34,7 @@ _UNSTEADY = {
 
 
 @require_safe
+@in_snapshot
 def run_page(request: HttpRequest, id: str) -> HttpResponse:
     visitor = Visitor.of(request)
     run = run_for(visitor, id)
@@ -73,6 +75,7 @@ def run_page(request: HttpRequest, id: str) -> HttpResponse:
 
 
 @require_safe
+@in_snapshot
 def run_chart(request: HttpRequest, id: str, name: str) -> HttpResponse:
     run = run_for(Visitor.of(request), id)
     if not (chart := charts_of(detail_of(run), record_of(run).metrics).get(name)):

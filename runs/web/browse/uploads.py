@@ -14,6 +14,7 @@ from runs.web.browse.run_facts import runs_url
 from runs.web.browse.run_page import command_of
 from runs.web.browse.run_table import Line, run_table
 from runs.web.overview.questions import questions_for
+from runs.web.snapshot import in_snapshot
 from runs.web.snippets import python_call, snippets_for
 
 _RUNS = 20
@@ -33,6 +34,7 @@ def upload_list(request: HttpRequest, project: str) -> HttpResponse:
 
 
 @require_safe
+@in_snapshot
 def upload_page(request: HttpRequest, id: str) -> HttpResponse:
     visitor = Visitor.of(request)
     upload = upload_for(visitor, id)

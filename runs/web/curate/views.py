@@ -14,6 +14,7 @@ from runs.web.browse.newest import newest_page
 from runs.web.browse.run_table import Line, run_table
 from runs.web.curate.actions import Action
 from runs.web.outcome import go_to
+from runs.web.snapshot import in_snapshot
 from runs.web.snippets import python_call, snippets_for
 
 _EXAMPLES = 8
@@ -39,6 +40,11 @@ def edit_runs(request: HttpRequest, project: str) -> HttpResponse:
         message, warnings = Action.of(request.POST).apply(target, visitor.name)
         is_emptied = not select(found, address.filters).count()
         return _report(request, address.path if is_emptied else address.url, message, warnings)
+    return _preview(request, found, address)
+
+
+@in_snapshot
+def _preview(request: HttpRequest, found: Project, address: ListAddress) -> HttpResponse:
     selection = select(found, address.filters)
     examples = page_of(selection, limit=_EXAMPLES, newest_first=True).records
     states = {facet.key: dict(facet.values) for facet in selection.state_facets()}
