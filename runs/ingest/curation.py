@@ -22,7 +22,7 @@ from runs.ingest import rows
 from runs.ingest.changes import record_change
 from runs.ingest.edit import Edit
 from runs.ingest.ledger import Kind, Ledger
-from runs.models import Blob, Project, Run, Upload, sql
+from runs.models import Project, Run, sql
 from runs.problems import Notice, Refusal
 
 #: The columns that `apply_edit` takes.
@@ -85,18 +85,6 @@ def delete_runs(target: Target, by: str) -> Outcome:
             target.record(by, "Deleted", deleted=found)
             rows.remove(ledger, found)
     return Outcome(len(found), len(found))
-
-
-def delete_upload(upload: Upload, by: str) -> int:
-    """Deletes its runs, and those of its raw bytes that no other upload has."""
-    target = Target(upload.project, [f"upload={upload.public_id}"])
-    with _locked(target, rows.REMOVAL) as (ledger, found):
-        target.record(by, f"Deleted the upload {upload.title}", deleted=found)
-        rows.remove(ledger, found)
-        blobs = list(upload.parts.values_list("blob", flat=True))
-        upload.delete()
-        Blob.objects.filter(key__in=blobs, parts__isnull=True).only("key").delete()
-    return len(found)
 
 
 def apply_edit(ledger: Ledger, found: Sequence[Sequence[Any]], edit: Edit) -> list[int]:

@@ -1063,7 +1063,10 @@ paths:
   /api/v1/projects/{project}/hosts/rename/:
     post:
       operationId: rename_host
-      description: Rename a host in its stored runs and in those that it uploads later.
+      description: |-
+        Rename a host in its stored runs and in those that it uploads later.
+
+        The name of another host merges the two, with the warning `hosts-merged`.
       parameters:
       - in: path
         name: project
@@ -1091,7 +1094,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Count'
+                $ref: '#/components/schemas/Renamed'
           description: OK.
         4XX:
           content:
@@ -1107,6 +1110,51 @@ paths:
           description: The server is busy or cannot store anything. Try again after
             `Retry-After` seconds.
       summary: Rename host
+  /api/v1/projects/{project}/hosts/rename/undo/:
+    post:
+      operationId: undo_rename
+      description: Undo a host's rename or merge, in stored runs and in later uploads.
+      parameters:
+      - in: path
+        name: project
+        schema:
+          type: string
+        required: true
+        description: The project's name.
+      tags:
+      - hosts
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/UndoRename'
+            example: {}
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Renamed'
+          description: OK.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: Undo rename
   /api/v1/projects/{project}/runs/:
     get:
       operationId: list_runs
@@ -2087,6 +2135,9 @@ components:
     Change:
       type: object
       properties:
+        id:
+          type: integer
+          readOnly: true
         by:
           type: string
           maxLength: 200
@@ -2105,10 +2156,22 @@ components:
           maximum: 9223372036854775807
           minimum: -9223372036854775808
           format: int64
+        deleted:
+          type: object
+          additionalProperties: {}
+          nullable: true
+          description: 'What the deleted runs were: `run_count`, and up to 20 of their
+            ids (`runs`), of their `uploads` and of each of their `dimensions`'' values.'
+        can_be_undone:
+          type: boolean
+          description: True for a host's rename that stands.
       required:
       - at
       - by
+      - can_be_undone
+      - deleted
       - description
+      - id
       - run_count
     ChangeAtConcurrency:
       type: object
@@ -2552,6 +2615,15 @@ components:
       properties:
         run_count:
           type: integer
+          description: Runs changed; in a dry run, runs that match.
+        matched_count:
+          type: integer
+          description: Not in a dry run.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+          description: Not in a dry run.
       required:
       - run_count
     CountedMetric:
@@ -3418,9 +3490,30 @@ components:
           type: string
           description: The name to show from now on.
           maxLength: 1000
+        merge:
+          type: boolean
+          default: true
+          description: If false, change nothing (409) when another host has that name.
       required:
       - host
       - name
+    Renamed:
+      type: object
+      properties:
+        run_count:
+          type: integer
+        change:
+          type: integer
+          nullable: true
+          description: Its id; null if none was made.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+      required:
+      - change
+      - run_count
+      - warnings
     Run:
       type: object
       properties:
@@ -4062,6 +4155,17 @@ components:
       - predictions
       - row
       - variant
+    UndoRename:
+      type: object
+      properties:
+        change:
+          type: integer
+          maximum: 4611686018427387904
+          minimum: 1
+          format: int64
+          description: The rename's id.
+      required:
+      - change
     Unmatched:
       type: object
       description: A cell with good runs on one side only.

@@ -31,7 +31,7 @@ class Run:
 
 @dataclass
 class Model:
-    #: By a number that the test gives each execution, and sends as `serial`.
+    #: By a number that the test gives each execution.
     runs: dict = field(default_factory=dict)
     #: By id, the upload that replaced it, or None.
     uploads: dict = field(default_factory=dict)

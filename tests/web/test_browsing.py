@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.experiments import NIGHTLY, PTI, agent_runs
-from tests.support.pages import draw_charts, expect_status
+from tests.support.pages import assert_accessible, draw_charts, expect_status
 from tests.support.samples import HAMMERDB
 
 ROWS = "table.runs tbody tr"
@@ -135,3 +135,28 @@ def test_a_host_shows_how_it_changed_and_can_be_renamed(editor, lab):
     expect(editor.locator("#finding")).to_contain_text(
         re.compile(r"kernel=6.6.2 measured [78]\.\d% lower")
     )
+
+
+@pytest.mark.both_databases
+def test_two_hosts_are_merged_only_after_a_warning_and_can_be_separated(editor, lab):
+    lab.upload("host,kernel,qps\nleft,5.10,1\nleft,5.10,2\nright,6.1,3\n")
+    editor.goto(f"{lab.url}hosts/?host=left")
+    editor.get_by_text("Rename", exact=True).click()
+    editor.get_by_label("New name").fill("right")
+    editor.get_by_role("button", name="Rename the host").click()
+
+    expect(editor.get_by_role("row", name="kernel")).to_have_text("kernel5.106.1")
+    assert_accessible(editor)
+    assert len(lab.runs("host=left")) == 2
+    editor.get_by_role("button", name="Merge them").dblclick()
+    heading(editor).to_have_text("right")
+    assert len(lab.runs("host=right")) == 3
+
+    editor.get_by_role("button", name="Undo").click()
+    heading(editor).to_have_text("left")
+    assert [run["dimensions"]["host"] for run in lab.runs()] == ["left", "left", "right"]
+    assert len(lab.api("~/changes/")["results"]) == 2
+    lab.api("~/hosts/rename/", {"host": "left", "name": "x"})
+    lab.api("~/runs/delete/", {"filter": ["host=x"]})
+    editor.goto(f"{lab.url}changes/")
+    editor.get_by_text("2 deleted runs").click()

@@ -1,4 +1,5 @@
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -7,6 +8,7 @@ from runs.access.rights import Right, Visitor, project_for, rights_of, run_for, 
 from runs.catalog import page_of, select
 from runs.compare.wording import count
 from runs.ingest import curation
+from runs.ingest.undo import Undone, undo_upload
 from runs.models import Project
 from runs.problems import Notice, Refusal
 from runs.web.browse.address import ListAddress, filters_of
@@ -40,7 +42,7 @@ def edit_runs(request: HttpRequest, project: str) -> HttpResponse:
         message, warnings = Action.of(request.POST).apply(target, visitor.name)
         is_emptied = not select(found, address.filters).count()
         return _report(request, address.path if is_emptied else address.url, message, warnings)
-    return _preview(request, found, address)
+    return _preview(request, found=found, address=address)
 
 
 @in_snapshot
@@ -59,14 +61,25 @@ def _preview(request: HttpRequest, found: Project, address: ListAddress) -> Http
     return render(request, "curate/runs.html", context)
 
 
-@require_POST
+@require_http_methods(["GET", "HEAD", "POST"])
 def delete_upload(request: HttpRequest, id: str) -> HttpResponse:
+    """Says which runs the deletion touches, and makes it only if those counts still hold."""
     visitor = Visitor.of(request)
     upload = upload_for(visitor, id, Right.EDIT)
-    message = (
-        f"Deleted the upload and {count(curation.delete_upload(upload, visitor.name), 'run')}."
-    )
-    return go_to(request, f"{upload.project.get_absolute_url()}uploads/", message)
+    if request.method != "POST":
+        undone = undo_upload(upload, visitor.name, dry_run=True)
+        context = {"project": upload.project, "upload": upload, "effect": _effect_of(undone)}
+        return render(request, "curate/delete_upload.html", context)
+    with transaction.atomic():
+        effect = _effect_of(undo_upload(upload, visitor.name))
+        if request.POST.get("effect") != effect:
+            raise curation.Conflict(
+                "count-changed",
+                f"Nothing was deleted, because the effect is now another: {effect}. "
+                "Reload the page to confirm that.",
+            )
+    url = f"{upload.project.get_absolute_url()}uploads/"
+    return go_to(request, url, f"Deleted the upload: {effect}.")
 
 
 @require_safe
@@ -78,6 +91,16 @@ def changes(request: HttpRequest, project: str) -> HttpResponse:
     page["may_edit"] = Right.EDIT in rights_of(Visitor.of(request), found)
     page |= {"project": found, "rows": rows, "snippets": snippets_for(request, found, call, path)}
     return render(request, "curate/changes.html", page)
+
+
+def _effect_of(undone: Undone) -> str:
+    counts = {
+        "deleted": undone.deleted,
+        "kept, without what this upload gave": undone.changed,
+        "brought back from the upload that it replaced": undone.restored,
+    }
+    effects = [f"{count(runs, 'run')} {fate}" for fate, runs in counts.items() if runs]
+    return ", ".join(effects) or "no run changed"
 
 
 def _report(request: HttpRequest, url: str, message: str, warnings: list[Notice]) -> HttpResponse:
