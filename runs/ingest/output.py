@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from runs.ingest.delivery import Delivery
 from runs.ingest.execution import Execution
-from runs.limits import Limits
+from runs.limits import MIB, Limits
 from runs.memory import Budget
 from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers import read_upload
@@ -70,7 +70,7 @@ def _timed(delivery: Delivery, execution: Execution) -> Reading:
 
 def _bare_run(delivery: Delivery, execution: Execution) -> ParsedRun:
     status: Status = "incomplete" if execution.was_killed else "failed"
-    last_words = decode(delivery.content).strip()[-500:]
+    last_words = decode(delivery.content[-MIB:]).strip()[-500:]
     error = f"The command ended with status {execution.exit_status}.\n{last_words}".strip()
     run = ParsedRun(status, execution.id, {}, error="" if execution.was_killed else error)
     return _with_command(run, execution)

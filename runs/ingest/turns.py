@@ -13,6 +13,8 @@ from runs.slots import Slots
 
 #: Unpacked, since a file may shrink to a thousandth when it is compressed.
 _LARGE = 2 * MIB
+#: A table of short rows needs far more memory than its bytes suggest.
+_PER_LINE = 40
 
 # A web process has sixteen threads, so this leaves some for everything else.
 _slots = Slots(settings.LIMITS.large_uploads_at_once, may_wait=8)
@@ -20,7 +22,7 @@ _slots = Slots(settings.LIMITS.large_uploads_at_once, may_wait=8)
 
 @contextmanager
 def turn_for(delivery: Delivery) -> Iterator[None]:
-    if not unpacks_beyond((delivery.content, *delivery.parts.values()), _LARGE):
+    if not unpacks_beyond((delivery.content, *delivery.parts.values()), _LARGE, _PER_LINE):
         yield
         return
     with _slots.take() as has_turn:

@@ -74,25 +74,29 @@ def is_packed(data: bytes) -> bool:
     return _is_zip(data) or _is_tar(data) or _compression(data) is not None
 
 
-def unpacks_beyond(parts: Iterable[bytes], size: int) -> bool:
+def unpacks_beyond(parts: Iterable[bytes], size: int, per_line: int = 0) -> bool:
     """Whether the parts, with all that is packed in them at any depth, are over `size` bytes.
 
-    Little more than that is unpacked to find out. A workbook counts as the zip that it is.
+    Each line adds `per_line`. Little more than `size` is unpacked to find out. A workbook counts
+    as the zip that it is.
     """
     allowance = Allowance(Limits(unpacked_bytes=size))
     try:
         for part in parts:
             allowance.spend(len(part))
-            _unpack_all(part, allowance, 1)
+            _unpack_all(part, allowance, 1, per_line)
     except LimitExceeded:
         return True
     return False
 
 
-def _unpack_all(data: bytes, allowance: Allowance, level: int) -> None:
+def _unpack_all(data: bytes, allowance: Allowance, level: int, per_line: int) -> None:
+    if not is_packed(data):
+        allowance.spend(per_line * data.count(b"\n"))
+        return
     try:
-        for member in members(data, allowance, level) if is_packed(data) else ():
-            _unpack_all(member.data, allowance, level + 1)
+        for member in members(data, allowance, level):
+            _unpack_all(member.data, allowance, level + 1, per_line)
     except LimitExceeded:
         raise
     except Refusal:

@@ -82,6 +82,7 @@ def test_large_uploads_take_turns_while_small_ones_pass(api, monkeypatch):
     large = SYSBENCH + "\n" * 3 * MIB
     with slots.take():
         assert refused(api.send(large), 503)["limit"] == "BENCHDASH_MAX_LARGE_UPLOADS_AT_ONCE"
+        assert refused(api.send("qps\n" + "1\n" * 60_000), 503)
         assert api.upload(TABLE)["run_count"] == 5
 
     assert api.upload(large)["run_count"] == 1

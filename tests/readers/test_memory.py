@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import zipfile
 
 import openpyxl
 import pytest
@@ -74,6 +75,17 @@ def test_a_reading_states_the_least_limit_that_accepts_it(data):
     assert read(data, needed).runs
     with pytest.raises(LimitExceeded, match=SETTING):
         read(data, needed - 1)
+
+
+def test_a_workbook_with_one_endless_row_is_refused_before_it_is_parsed():
+    with zipfile.ZipFile(io.BytesIO(workbook([["read", 1]]))) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    sheet = "xl/worksheets/sheet1.xml"
+    # The row is never closed, so parsing it would call the workbook damaged.
+    parts[sheet] = parts[sheet].partition(b"</row>")[0] + b"<c/>" * 100_000
+
+    with pytest.raises(LimitExceeded, match=SETTING):
+        read(zipped(parts), 10 * MIB)
 
 
 def test_options_can_be_used_again_with_their_whole_budget():

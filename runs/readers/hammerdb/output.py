@@ -43,7 +43,7 @@ _LANDMARKS = re.compile(
 _PROMPT = re.compile(r"hammer(?:db|ws)>+")
 _FIRST_WORDS = re.compile(r"Vuser 1:(?:Beginning rampup|Executing Query \d+ \(1 of)")
 #: Bytes of memory. Any few words of a line may be a message.
-_PER_WORD = 60
+_PER_WORD = 90
 #: How many times their text's size profiles and samples take.
 _ATTACHMENT_GROWTH = 6
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime, time, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import IO, Any
 
 from runs.limits import Limits
 from runs.memory import Budget
@@ -21,6 +21,7 @@ _OLD_EXCEL = bytes.fromhex("d0cf11e0a1b11ae1")
 _OPEN_DOCUMENT = b"mimetypeapplication/vnd.oasis.opendocument.spreadsheet"
 _FIXED_DECIMALS = re.compile(r"[#,0]*0\.(0{1,15})")
 _LAST_ROW = 1_048_576
+_BLOCK, _ROW_GROWTH = 64 * 1024, 150
 #: How many times its size a part takes in memory. openpyxl loads all but the sheets whole.
 _GROWTH = {"worksheets/": 2, "sharedStrings": 15, "styles": 60, "workbook": 60, "Content_Types": 60}
 
@@ -72,6 +73,19 @@ def _check_archive(data: bytes, limits: Limits, memory: Budget) -> None:
     for member in members:
         growth = next((times for name, times in _GROWTH.items() if name in member.filename), 0)
         memory.take(growth * member.file_size)
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        for member in members:
+            if "worksheets/" in member.filename and member.filename.endswith(".xml"):
+                with archive.open(member) as sheet:
+                    _check_rows(sheet, memory)
+
+
+def _check_rows(sheet: IO[bytes], memory: Budget) -> None:
+    """openpyxl loads a row whole, and likewise all that follows the last one."""
+    unended = 0
+    while block := sheet.read(_BLOCK):
+        unended = 0 if b"row>" in block else unended + len(block)
+        memory.check(_ROW_GROWTH * unended)
 
 
 def _open(data: bytes, values: bool) -> Any:
