@@ -26,7 +26,8 @@ ROUTES = {
         )
     },
     f"{P}runs/edit/": {"GET": "edit", "POST": "edit"},
-    f"{P}hosts/rename/": {"POST": "edit"},
+    f"{P}hosts/rename/": {"GET": "edit", "POST": "edit"},
+    f"{P}hosts/rename/undo/": {"POST": "edit"},
     f"{P}import/": {"GET": "upload", "POST": "upload"},
     f"{P}import/confirm/": {"POST": "upload"},
     "p/<str:slug>/settings/": {"GET": "own", "POST": "own"},
@@ -49,7 +50,7 @@ ROUTES = {
     "r/<str:id>/output.txt": {"GET": "read"},
     "r/<str:id>/edit/": {"POST": "edit"},
     "u/<str:id>": {"GET": "read"},
-    "u/<str:id>/delete/": {"POST": "edit"},
+    "u/<str:id>/delete/": {"GET": "edit", "POST": "edit"},
     **{
         OF_PROJECT + path: {"GET": "read"}
         for path in (
@@ -63,6 +64,7 @@ ROUTES = {
     f"{OF_PROJECT}runs/edit/": {"POST": "edit"},
     f"{OF_PROJECT}runs/delete/": {"POST": "edit"},
     f"{OF_PROJECT}hosts/rename/": {"POST": "edit"},
+    f"{OF_PROJECT}hosts/rename/undo/": {"POST": "edit"},
     f"{OF_PROJECT}comparisons/": {"GET": "read", "POST": "read"},
     f"{API}uploads/<str:id>/": {"GET": "read", "DELETE": "edit"},
     f"{API}uploads/<str:id>/raw/": {"GET": "read"},
@@ -174,6 +176,9 @@ def test_each_role_gets_what_it_may_and_outsiders_learn_nothing(world, opened):
                     expected = {405} if "settings" not in route or "own" in may else {401, 403, 404}
                 elif may.intersection(needs[method].split(" or ")):
                     expected = {200, 302} if method == "GET" else {200, 201, 204, 303, 400}
+                    if (method, route) == ("POST", "u/<str:id>/delete/"):
+                        # It first says how many runs that touches.
+                        expected = {409}
                 else:
                     expected = {401, 403} if rights and needs[method] != "embed" else {404}
                 if status not in expected:

@@ -21,7 +21,8 @@ class Command(BaseCommand):
             "--scope",
             choices=Scope.values,
             default=Scope.FULL.value,
-            help="what it may do (default: full)",
+            help="what it may do; full can also delete results and make the project public "
+            "(default: full)",
         )
         parser.add_argument("--name", default="", help="what the token is for")
         parser.add_argument("--days", type=int, help="days until it expires (default: never)")
