@@ -131,9 +131,9 @@ class Client:
         return finished(self._server, reply, wait)
 
     def comparisons(self, *, limit: int | None = None) -> pd.DataFrame:
-        """The project's saved comparisons, newest first."""
+        """The project's listed comparisons, newest first."""
         kinds = {"id": "text", "created_at": "time", "title": "text", "finding": "text"}
-        kinds |= {"status": "text", "shared": "bool", "url": "text"}
+        kinds |= {"status": "text", "shared": "bool", "url": "text", "pinned": "bool"}
         return self._list("comparisons/", kinds, limit)
 
     def history(
@@ -185,6 +185,15 @@ class Client:
         kinds |= {"run_count": "int64", "duplicate_count": "int64", "size": "int64"}
         return self._list("uploads/", {**kinds, "sender": "text", "url": "text"}, limit)
 
+    def delete_upload(self, upload: Any, *, dry_run: bool = False) -> dict[str, int] | None:
+        """Undoes an upload, named by its id, its link or its receipt.
+
+        `dry_run` deletes nothing, and returns the numbers of runs that would go or change.
+        """
+        path = f"uploads/{id_of(upload, 'upload')}/"
+        query = {"dry_run": 1} if dry_run else None
+        return self._server.json("DELETE", path, query, keys=["deleted_count"])
+
     def edit(self, filter: str | Sequence[str], **changes: Any) -> int:
         """Changes the runs that pass the filters, and returns how many. No permalink changes.
 
@@ -214,7 +223,7 @@ class Client:
         return frames.table(reply["results"], kinds, "facts")
 
     def projects(self) -> pd.DataFrame:
-        """The public projects, and the token's own."""
+        """The public projects, and those that the token may read."""
         kinds = {"name": "text", "title": "text", "public": "bool", "url": "text"}
         return frames.table(
             self._server.json("GET", "projects/", keys=["results"])["results"], kinds

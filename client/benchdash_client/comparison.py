@@ -152,10 +152,26 @@ class Comparison:
         return file
 
     def edit(
-        self, *, title: str | None = None, notes: str | None = None, shared: bool | None = None
+        self,
+        *,
+        title: str | None = None,
+        notes: str | None = None,
+        shared: bool | None = None,
+        listed: bool | None = None,
+        pinned: bool | None = None,
     ) -> None:
-        """Sets its title or its notes, or opens it to anyone with the link."""
-        given = {"title": title, "notes": notes, "shared": shared}
+        """Sets its title or its notes, or who finds it.
+
+        `shared` opens it to anyone with the link, `listed` puts it in the project's lists, and
+        `pinned` shows it on the home page and the overview.
+        """
+        given = {
+            "title": title,
+            "notes": notes,
+            "shared": shared,
+            "listed": listed,
+            "pinned": pinned,
+        }
         body = {name: value for name, value in given.items() if value is not None}
         self.document = self._server.json(
             "PATCH", self._path, body=body, repeatable=True, keys=COMPARISON_KEYS

@@ -58,8 +58,9 @@ class Server:
         A reply that lacks any of `keys` is not benchdash's.
         """
         response, content = self._send(method, path, query, body, repeatable or method == "GET")
-        is_empty = response.status_code == 204 or method == "HEAD" or _is_download(response)
-        if is_empty and not (content or keys):
+        is_deleted = method == "DELETE" and response.status_code == 204
+        may_be_empty = response.status_code == 204 or method == "HEAD" or _is_download(response)
+        if is_deleted or (may_be_empty and not (content or keys)):
             return None
         document = _json_object(content)
         if document is None or not document.keys() >= set(keys):

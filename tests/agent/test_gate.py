@@ -159,6 +159,23 @@ def test_results_that_have_not_reached_the_server_stop_the_gate(builds, agent, q
     assert "The server lacks 1 result" in builds.gate(2)
 
 
+@pytest.mark.parametrize(("current_name", "status"), [("agents", 2), ("another", 0)])
+def test_results_that_wait_under_a_former_name_of_the_project_stop_the_gate(
+    builds, agent, stored, current_name, status
+):
+    builds.add(A=[around(1000)], B=[around(1000)])
+    agent("push", agent.file("a.log", "result"), "--project=former", status=1, BENCHDASH_TOKEN="")
+    answers = {"comparisons": compared(stored), "former": {"name": current_name}}
+
+    def answer(path, _):
+        return 200, {}, answers.get(path.split("/")[-2], {"results": [{}]})
+
+    with ScriptedServer(answer) as server:
+        output = builds.gate(status, BENCHDASH_URL=server.url)
+
+    assert ("The server lacks 1 result" in output) == bool(status)
+
+
 def test_a_refused_result_is_noted_and_does_not_stop_the_gate(builds, agent):
     builds.add(A=[around(1000)], B=[around(1000)])
     agent("push", agent.file("notes.log", "No tool prints this."), status=1)
@@ -223,7 +240,7 @@ def test_a_comparison_that_never_arrives_cannot_judge(agent, replies, reason):
 def test_a_crash_is_neither_a_pass_nor_a_regression(agent):
     lists = {name: [] for name in ("metrics", "variants", "cells", "unmatched")}
     hollow = {**PENDING[2], **lists, "status": "done", "spec": {}, "counts": {"without_metric": 0}}
-    with ScriptedServer((201, {}, hollow)) as server:
+    with ScriptedServer((201, {}, {**hollow, "project": "lab"})) as server:
         agent.aim_at(server.url)
         assert agent.start(*GATE).wait() == 2
 

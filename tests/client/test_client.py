@@ -100,6 +100,24 @@ def test_a_comparison_shows_as_its_grid_and_draws_its_figure(client):
     assert set(again.refresh().cells.n) == {2}
 
 
+def test_a_comparison_is_pinned_and_unpinned(client):
+    client.upload(PTI.encode())
+    comparison = client.compare(by="pti", baseline="off", filter="malloc=glibc")
+
+    for pinned in (True, False):
+        comparison.edit(pinned=pinned)
+        assert list(client.comparisons().pinned) == [pinned]
+
+
+def test_an_upload_is_deleted_after_a_dry_run_has_counted_its_runs(client):
+    receipt = client.upload(NIGHTLY.encode())
+
+    assert client.delete_upload(receipt, dry_run=True)["deleted_count"] == 40
+    assert len(client.runs()) == 40
+    client.delete_upload(receipt.url)
+    assert client.runs().empty
+
+
 def test_an_error_carries_the_servers_message(client):
     client.upload(PTI.encode())
     with pytest.raises(BenchdashError, match="Did you mean 'threads'") as raised:

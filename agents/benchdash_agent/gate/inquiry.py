@@ -10,7 +10,7 @@ from benchdash_agent.config import Config
 from benchdash_agent.console import duration, say
 from benchdash_agent.gate.rule import Document
 from benchdash_agent.problems import AgentError
-from benchdash_agent.server import COMPARISON, Server, Unavailable
+from benchdash_agent.server import COMPARISON, Denied, Server, Unavailable
 from benchdash_agent.shapes import has_shape
 
 _PAUSES_S = (0.5, 1.0)
@@ -18,6 +18,7 @@ _POLL_S = 0.5
 #: A request made at the deadline still gets this long.
 _LAST_REQUEST_S = 5
 _DONE = {
+    "project": str,
     "spec": dict,
     "counts": {"without_metric": int},
     "metrics": [{"name": str, "direction": str}],
@@ -66,6 +67,14 @@ class Inquiry:
         query = urlencode([("limit", "1"), *(("filter", text) for text in filters)])
         path = f"{self._server.project_path('runs')}?{query}"
         return bool(self._ask(self._server.get, path, {"results": list})["results"])
+
+    def current_name(self, project: str) -> str:
+        """What a project is called since it was last renamed, or '' if the token cannot see it."""
+        path = f"projects/{quote(project, safe='')}/"
+        try:
+            return str(self._ask(self._server.get, path, {"name": str})["name"])
+        except Denied:
+            return ""
 
     def _ask(self, request: Callable[..., _Reply], *arguments: Any) -> _Reply:
         """Rides out a restart of the server, and waits as long as it asks if there is time."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from contextlib import suppress
 from typing import Any, Iterator, Mapping
 
@@ -35,14 +36,22 @@ def omissions(
             f"{counted(unmeasured, 'good run')} without {_metrics(document)} went unjudged. "
             "Name every metric to be judged with --metric.",
         )
+
+    def count_in_project(entries: list[Entry]) -> int:
+        return sum(
+            count
+            for name, count in _by_project(entries).items()
+            if name in ("", config.project) or inquiry.current_name(name) == document["project"]
+        )
+
     spool = Spool(config.spool)
-    if waiting := _count(config, spool.entries()):
+    if waiting := count_in_project(spool.entries()):
         yield Remark(
             Outcome.CANNOT_JUDGE,
             f"The server lacks {counted(waiting, 'result')} still in {config.spool}. "
             f"Send with: {config.command_line('flush')}",
         )
-    if refused := _count(config, spool.entries(spool.refused)):
+    if refused := count_in_project(spool.entries(spool.refused)):
         yield Remark(
             Outcome.PASS,
             f"The server lacks {counted(refused, 'refused result')} in {spool.refused}. "
@@ -70,9 +79,9 @@ def _metrics(document: Document) -> str:
     return " or ".join(metric["name"] for metric in document["metrics"])
 
 
-def _count(config: Config, entries: list[Entry]) -> int:
-    count = 0
+def _by_project(entries: list[Entry]) -> Counter[str]:
+    counts: Counter[str] = Counter()
     for entry in entries:
         with suppress(Unreadable):
-            count += entry.read()["project"] in ("", config.project)
-    return count
+            counts[entry.read()["project"]] += 1
+    return counts
