@@ -1,7 +1,6 @@
 from django.db import models
 
 from runs.models.project import Project
-from runs.models.revision import Revision  # noqa: F401
 
 
 class DimensionSet(models.Model):
