@@ -35,10 +35,12 @@ def raise_revision(project: Project) -> None:
             # One round trip, since other uploads wait for the row.
             recorded = f"recorded AS ({record} revision - {step} FROM risen)"
             cursor.execute(f"WITH risen AS ({rise}), {recorded} SELECT * FROM risen")
-            project.revision, host_names = cursor.fetchone()
-        else:
-            project.revision, host_names = cursor.execute(rise).fetchone()
-            cursor.execute(f"{record} %s", [project.revision - step])
+            row = cursor.fetchone()
+        elif row := cursor.execute(rise).fetchone():
+            cursor.execute(f"{record} %s", [row[0] - step])
+    if not row:
+        raise Project.DoesNotExist
+    project.revision, host_names = row
     project.host_names = orjson.loads(host_names)
 
 
