@@ -195,7 +195,7 @@ class Client:
         return self._server.json("DELETE", path, query, keys=["deleted_count"])
 
     def edit(self, filter: str | Sequence[str], **changes: Any) -> int:
-        """Changes the runs that pass the filters, and returns how many. No permalink changes.
+        """Edits the runs that pass the filters, and returns how many changed. No permalink does.
 
         `changes` are excluded, reason, labels (None removes one) and notes; `dry_run` only counts.
         """
@@ -204,6 +204,7 @@ class Client:
             changes["labels"] = {key: as_text(key, value) or None for key, value in labels}
         body = {"filter": filters_of([filter], {}), **changes}
         reply = self._server.json("POST", self._path("runs/edit/"), body=body, keys=["run_count"])
+        pass_on(reply.get("warnings", ()))
         return reply["run_count"]
 
     def changes(self, *, limit: int | None = None) -> pd.DataFrame:

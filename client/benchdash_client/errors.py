@@ -31,7 +31,7 @@ class BenchdashError(Exception):
 
 
 class BenchdashWarning(UserWarning):
-    """The server's warning about an upload or a history."""
+    """The server's warning about an upload, an edit or a history."""
 
 
 def pass_on(notices: Iterable[Mapping[str, Any]]) -> None:

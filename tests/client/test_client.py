@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from nbclient import NotebookClient
 
-from benchdash_client import BenchdashError, Client
+from benchdash_client import BenchdashError, BenchdashWarning, Client
 from tests.support.agent import ScriptedServer
 from tests.support.experiments import NIGHTLY, PTI
 from tests.support.samples import SYSBENCH
@@ -116,6 +116,14 @@ def test_an_upload_is_deleted_after_a_dry_run_has_counted_its_runs(client):
     assert len(client.runs()) == 40
     client.delete_upload(receipt.url)
     assert client.runs().empty
+
+
+def test_an_edit_passes_on_the_servers_warnings(client):
+    client.upload(PTI.encode())
+    client.edit("repetition=1", excluded=True, reason="Cold.")
+
+    with pytest.warns(BenchdashWarning, match="already-excluded"):
+        assert client.edit("repetition=1", excluded=True, reason="Noisy.") == 0
 
 
 def test_an_error_carries_the_servers_message(client):
