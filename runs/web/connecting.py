@@ -53,8 +53,8 @@ def agent_steps(site: str, slug: str, token: str = "") -> list[Step]:
 
 def sweep_command(build: str) -> str:
     return (
-        f"python3 agent.pyz run --label build={build} --threads 1,2 --repeat 3 "
-        "-- sysbench cpu --events=1000 run"
+        f"python3 agent.pyz run --label build={build} --threads 1,2 --repeat 3 \\\n"
+        "  -- sysbench cpu --events=1000 run"
     )
 
 

@@ -11,11 +11,13 @@ import secrets
 import time
 from collections.abc import Callable
 from datetime import timedelta
+from typing import TypeVar
 
 from django.conf import settings
 from django.db import DatabaseError, IntegrityError, transaction
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, UnreadablePostError
+from django.urls import is_valid_path
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
@@ -30,6 +32,14 @@ _ABANDONED_AFTER = timedelta(minutes=10)
 _WAIT_S, _POLL_S = 60, 0.05
 _REDIRECTS = ("Location", "HX-Redirect")
 _SALT_BYTES = 16
+
+_View = TypeVar("_View", bound=Callable[..., HttpResponse])
+
+
+def saves_nothing(view: _View) -> _View:
+    """Exempts a preview, which would otherwise wait for SQLite's write lock."""
+    vars(view)["saves_nothing"] = True
+    return view
 
 
 class DoubleSubmitMiddleware:
@@ -80,6 +90,9 @@ class DoubleSubmitMiddleware:
 
 def _is_form(request: HttpRequest) -> bool:
     if request.method != "POST" or request.path_info.startswith("/api/"):
+        return False
+    route = is_valid_path(request.path_info)
+    if not route or hasattr(route.func, "saves_nothing"):
         return False
     try:
         return "csrfmiddlewaretoken" in request.POST

@@ -13,13 +13,13 @@ def test_each_study_is_public_with_titled_comparisons_and_credit(db):
     assert len(projects) == 6
     for project in projects:
         listed = accepted(Client().get(f"/api/v1/projects/{project.slug}/comparisons/"))["results"]
-        assert listed
+        assert [entry["pinned"] for entry in listed] == [True] + [False] * (len(listed) - 1)
         credit = project.description.rpartition("\n")[2]
         for entry in listed:
             found = accepted(Client().get(f"/api/v1/comparisons/{entry['id']}/"))
             assert found["title"] and found["cells"] and not found["outdated"]
             assert found["notes"].endswith(credit)
-    assert "lower in 44 of 48 cells" in lifecycle.saved_comparisons(projects[0])[0].finding
+    assert "lower in 44 of 48 cells" in lifecycle.headlines(projects[0])[0].finding
 
 
 def test_loading_again_adds_nothing_and_spares_a_project_with_the_same_name(db):

@@ -4,10 +4,13 @@ from copy import deepcopy
 
 import pytest
 import requests
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
+from django.urls import reverse
 from django.utils import timezone
 from playwright.sync_api import expect
 
+from runs.access.links import first_administrator_link
 from runs.models import Comparison, Submission, Token, User
 from tests.support.forms import form_in, strict
 from tests.support.pages import expect_status
@@ -48,6 +51,14 @@ def test_a_double_click_on_sign_in_ends_signed_in(db, takes_cookies):
     assert page.status_code == 200 and "Sign out" in page.text
 
 
+def test_a_double_click_on_a_new_account_ends_signed_in(db):
+    client, link = Client(enforce_csrf_checks=True), first_administrator_link()
+    fields = form_in(client.get(link), "password1") | {"username": "ann"}
+    fields |= dict.fromkeys(["password1", "password2"], "a long password")
+    page = twice(client, link, fields)
+    assert page.status_code == 200 and "You are signed in as ann." in page.text
+
+
 def test_a_double_click_on_delete_ends_on_the_project(api):
     api.upload(TABLE, name="a.csv")
     owner = strict("owner", api.project)
@@ -55,6 +66,16 @@ def test_a_double_click_on_delete_ends_on_the_project(api):
     page = twice(owner, form.action, form)
     assert page.status_code == 200 and page.text.count("Deleted the comparison.") == 1
     assert Client(enforce_csrf_checks=True).post(form.action, form).status_code == 403
+
+
+def test_two_files_with_one_name_are_two_imports_and_one_sent_twice_is_one(api):
+    editor = strict("editor", api.project)
+    form = form_in(editor.get("/p/lab/import/"), "multipart/form-data")
+    address, pages = reverse("confirm-import", args=["lab"]), []
+    for qps in (1, 1, 2):
+        file = SimpleUploadedFile("a.csv", f"threads,qps\n{qps},{qps}\n".encode())
+        pages.append(editor.post(address, {**form, "file": file}, follow=True))
+    assert all("Imported 1 run." in page.text for page in pages) and len(api.runs()) == 2
 
 
 def test_a_form_works_again_after_its_undoing_or_a_while(api):

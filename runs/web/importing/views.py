@@ -20,12 +20,14 @@ from runs.models import Project
 from runs.problems import Refusal
 from runs.web.browse.columns import in_reading_order
 from runs.web.browse.run_table import Line, run_table
+from runs.web.double_submit import saves_nothing
 from runs.web.importing import form
 from runs.web.outcome import go_to
 
 _EXAMPLES, _SURVEYED = 10, 20_000
 
 
+@saves_nothing
 @require_http_methods(["GET", "HEAD", "POST"])
 def preview(request: HttpRequest, project: str) -> HttpResponse:
     """A file that is refused is an ordinary outcome here: the preview says how to put it right."""
