@@ -24,6 +24,8 @@ from runs.memory import Budget
 from runs.problems import LimitExceeded, Refusal
 
 _MOST_LEVELS = 5
+#: Reading any file takes at least so many times its size in memory.
+_LEAST_GROWTH = 4
 _COMPRESSIONS: dict[re.Pattern[bytes], tuple[Any, Callable[[bytes], bytes]]] = {
     re.compile(rb"\x1f\x8b\x08"): (gzip, lambda data: gzip.compress(data, 6, mtime=0)),
     re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P)"): (bz2, bz2.compress),
@@ -125,6 +127,9 @@ def members(data: bytes, allowance: Allowance, level: int = 1) -> Iterator[Membe
                 size = stream.seek(0, io.SEEK_END)
                 stream.seek(0)
                 allowance.spend(size)
+                if level == 1:
+                    # It is the whole upload, so a refusal need not wait until it is decoded.
+                    allowance.memory.check(_LEAST_GROWTH * size)
                 with allowance.memory.holding(size):
                     yield Member("", stream.read())
     except _DAMAGE as error:

@@ -103,7 +103,7 @@ def test_a_companion_that_does_not_fit_is_left_out_with_a_warning():
 
 def test_passwords_are_not_looked_for_in_a_file_that_does_not_fit():
     with pytest.raises(LimitExceeded, match=SETTING):
-        scrub.scrub(gzip.compress(b"x" * MIB), Limits(upload_memory_bytes=2 * MIB))
+        scrub.scrub(b"x" * MIB, Limits(upload_memory_bytes=2 * MIB))
 
 
 @pytest.mark.parametrize(
