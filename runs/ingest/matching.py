@@ -81,14 +81,14 @@ def sort_drafts(ledger: Ledger, drafts: Sequence[Draft]) -> Sorting:
             sorting.duplicates[draft.position] = known[draft.key]
         else:
             sorting.new.append(draft)
-    grown = growth.predecessors(ledger.project, (one for one in logs if one.key not in known))
+    unknown = [one for one in logs if one.key not in known]
+    grown = growth.predecessors(ledger.project, unknown)
     by_result = defaultdict(list)
     for key, run_id in sorted(sql.rows_by_key(Alias, '"key", run_id', result_keys)):
         by_result[key].append(run_id)
     same = [known[draft.key] for draft in logs if draft.key in known]
     others = [run_id for run_ids in by_result.values() for run_id in run_ids]
-    unmatched = [one for one in logs if one.key not in known and one.position not in grown]
-    longer = shorter.longer_runs(ledger.project, unmatched, same)
+    longer = shorter.longer_runs(ledger.project, unknown, same)
     stored = rows.load(ledger, [*same, *grown.values(), *longer.values(), *others])
     # A run that is in this upload as it stands is not the beginning of another one in it.
     taken = set(same)
@@ -99,10 +99,10 @@ def sort_drafts(ledger: Ledger, drafts: Sequence[Draft]) -> Sorting:
             has_own_key = draft.key == run.draft.key and "execution" not in run.draft.detail
             may_go_further = has_own_key or "execution" in draft.detail
             is_longer = may_go_further and merging.goes_further(draft, run.draft)
-        elif (run := stored.get(grown.get(draft.position, 0))) and _grew(run, draft, taken):
-            is_longer = True
         elif run := stored.get(longer.get(draft.position, 0)):
             is_longer = False
+        elif (run := stored.get(grown.get(draft.position, 0))) and _grew(run, draft, taken):
+            is_longer = True
         else:
             candidates = [stored[pk] for key, _ in results_of(draft) for pk in by_result[key]]
             run = next((one for one in candidates if _is_other_shape(one.draft, draft)), None)

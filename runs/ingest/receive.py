@@ -90,7 +90,8 @@ def _ingest(project: Project, delivery: Delivery, sender: str, dry_run: bool) ->
 
     if not replaces:
         # Two requests with the same run both find it new. The second then finds it under the lock.
-        with suppress(LockNeeded, IntegrityError):
+        # A project that was deleted meanwhile is reported there too.
+        with suppress(LockNeeded, IntegrityError, Project.DoesNotExist):
             return attempt(only_adds=True)
     return attempt(only_adds=False)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -10,10 +10,12 @@ from django.db import transaction
 
 from runs.ingest import matching, merging, rows
 from runs.ingest.changes import record_change
+from runs.ingest.delivery import Delivery
 from runs.ingest.drafts import Draft
-from runs.ingest.interpret import drafts_of
+from runs.ingest.interpret import drafts_of, interpret
 from runs.ingest.ledger import Kind, Ledger
 from runs.ingest.rows import Stored
+from runs.memory import Budget
 from runs.models import Tombstone, Upload, sql
 from runs.problems import Refusal
 
@@ -40,11 +42,14 @@ def reread(upload: Upload, *, apply: bool = False) -> Report:
     if upload.replaced_by_id:
         return Report(upload)
     try:
-        drafts = matching.folded(drafts_of(project, upload, settings.LIMITS))
+        read = interpret(project, Delivery.of(upload), settings.LIMITS)
+        # The stored runs are loaded beside the new ones.
+        Budget(settings.LIMITS).check(read.reading.memory * 7 // 5)
+        drafts = matching.folded(read.drafts)
     except Refusal as refusal:
         return Report(upload, refusal=refusal.message)
 
-    @cache
+    @lru_cache(maxsize=4)
     def other_drafts(public_id: str) -> list[Draft]:
         other = project.uploads.filter(public_id=public_id).first()
         try:

@@ -7,7 +7,6 @@ that file, and both have the same place in theirs.
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 from django.conf import settings
@@ -67,28 +66,37 @@ def longer_runs(project: Project, drafts: Sequence[Draft], sent: Collection[int]
 
     `sent` are the stored runs that came with the drafts, as they stand.
     """
-
-    @cache
-    def read(upload_pk: int) -> list[Draft]:
-        try:
-            upload = Upload.objects.filter(pk=upload_pk).first()
-            return drafts_of(project, upload, settings.LIMITS) if upload else []
-        except Refusal:
-            return []
-
-    found = {}
+    asked: dict[int, list[tuple[Draft, int, int]]] = defaultdict(list)
     for draft in filter(_may_be_short, drafts):
         tried = set()
         for run_pk, upload_pk, position in _candidates(project, draft):
-            if not draft.has_measured and run_pk in sent:
-                continue
-            tried.add(upload_pk)
-            if len(tried) > _UPLOADS_TRIED:
-                break
-            if any(_is_copy(draft, long) for long in read(upload_pk)[position : position + 1]):
-                found[draft.position] = run_pk
-                break
+            if draft.has_measured or run_pk not in sent:
+                tried.add(upload_pk)
+                if len(tried) > _UPLOADS_TRIED:
+                    break
+                asked[upload_pk].append((draft, run_pk, position))
+    found: dict[int, int] = {}
+    for upload_pk, pairs in asked.items():
+        if left := [pair for pair in pairs if pair[0].position not in found]:
+            found |= _copies_in(project, upload_pk, left)
     return found
+
+
+def _copies_in(
+    project: Project, upload_pk: int, pairs: Sequence[tuple[Draft, int, int]]
+) -> dict[int, int]:
+    """Compares each (draft, run, position) with a stored upload. Only one is in memory at once."""
+    # A dry run holds no lock, so the upload may be gone.
+    upload = Upload.objects.filter(pk=upload_pk).first()
+    try:
+        stored = drafts_of(project, upload, settings.LIMITS) if upload else []
+    except Refusal:
+        return {}
+    return {
+        draft.position: run_pk
+        for draft, run_pk, position in reversed(pairs)
+        if position < len(stored) and _is_copy(draft, stored[position])
+    }
 
 
 def _may_be_short(draft: Draft) -> bool:
@@ -137,4 +145,10 @@ def _buckets_like(project: Project, draft: Draft) -> list[int]:
     catalog = catalog_of(project, fresh=True)
     wanted = {key: draft.facts[key] for key in _EARLY_FACTS if key in draft.facts}.items()
     is_alike = np.array([wanted <= one.facts.items() for one in catalog.cases.sets], bool)
-    return catalog.buckets["id"][catalog.occupied & is_alike[catalog.buckets["case"]]].tolist()
+    chosen = catalog.occupied & is_alike[catalog.buckets["case"]]
+    if not draft.has_measured:
+        for key, value in draft.labels.items():
+            table, places = catalog.side(key)
+            agrees = [one.labels.get(key, value) == value for one in table.sets]
+            chosen &= np.array(agrees, bool)[places]
+    return catalog.buckets["id"][chosen].tolist()

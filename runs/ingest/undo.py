@@ -76,8 +76,11 @@ def undo_upload(upload: Upload, by: str, *, dry_run: bool = False) -> Undone:
 def _plan(ledger: Ledger, upload: Upload) -> _Plan:
     plan = _Plan(Reversal.of(ledger, upload))
     own = list(upload.runs.values_list(*rows.REMOVAL))
-    copied = Copy.objects.filter(upload=upload).values_list("run_id", flat=True)
-    pks = list({*(row[0] for row in own), *copied})
+    copied = Copy.objects.filter(upload=upload)
+    if upload.format == "table":
+        # A row that comes again adds nothing to its run.
+        copied = copied.filter(run__upload__gt=upload.pk)
+    pks = list({*(row[0] for row in own), *copied.values_list("run_id", flat=True)})
     held, affected = copies.of_runs(pks), set(pks)
     for pk, holder, position in plan.reversal.held:
         if pk in affected:

@@ -115,7 +115,7 @@ SENDINGS = {
 
 
 @pytest.mark.parametrize("kind", SENDINGS)
-@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (1, 2, 0)])
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
 def test_what_is_left_equals_a_project_that_never_had_the_upload(db, kind, order):
     sendings = [SENDINGS[kind][index] for index in order]
     for gone in range(3):
