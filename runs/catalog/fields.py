@@ -84,7 +84,9 @@ def _unknown_upload(public_id: str) -> Refusal:
 
 
 def _text(project: Project, one: Filter) -> Q:
-    if one.patterns or one.operator != "=":
+    if one.operator == "!=" and not one.patterns:
+        return ~Q(Among(F(one.key), one.values))
+    if one.patterns or one.is_order:
         stored = Run.objects.filter(project=project).values_list(one.key, flat=True)
         names = stored.filter(has_short(one.key)).distinct()
         names = names.union(stored.filter(has_long(one.key)).distinct(), all=True)
