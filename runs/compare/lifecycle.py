@@ -171,7 +171,7 @@ def headlines(project: Project | OuterRef) -> QuerySet[Comparison]:
     Only an editor can give a title, even to a comparison whose maker is not recorded.
     """
     chosen = Q(pinned_at__isnull=False) | ~Q(title="")
-    found = Comparison.objects.filter(chosen, project=project, saved=True, listed=True)
+    found = Comparison.objects.filter(chosen, Q(project=project), saved=True, listed=True)
     return pinned_first(found.exclude(finding="").defer("document", "frozen_runs"))
 
 
