@@ -154,16 +154,18 @@ def _by_earlier_name(change: Change, rename: Mapping[str, Any]) -> dict[str, lis
     found = list(runs_of_host(change.project, rename["name"]).queryset().values_list(*EDITED))
     earlier: dict[str, list[Any]] = defaultdict(list)
     for some in sql.chunks(found, 1000):
-        details = details_of([row[0] for row in some if row[0] not in renamed])
+        details = details_of([row[0] for row in some])
         for row in some:
             pk, _, curation, *_ = row
             sent_as = details.get(pk, {}).get("sent_host")
             if not sent_as and pk > rename["newest_run"]:
                 sent_as = rename["name"]
-            if pk in renamed:
+            # Deleting an upload can leave a renamed run with the host that another upload gave it.
+            if sent_as and "host" not in (curation or {}).get("labels", {}):
+                if sent_as in rename["sent"]:
+                    earlier[rename["sent"][sent_as]].append(row)
+            elif pk in renamed:
                 earlier[rename["host"]].append(row)
-            elif sent_as in rename["sent"] and "host" not in (curation or {}).get("labels", {}):
-                earlier[rename["sent"][sent_as]].append(row)
     return earlier
 
 

@@ -65,6 +65,8 @@ class _Maker:
         host = labels.get("host") or facts.get("host")
         if renamed := self._project.host_names.get(host):
             labels, detail["sent_host"] = {**labels, "host": renamed}, host
+        elif host in self._project.host_names.values():
+            detail["sent_host"] = host
         labels, fields = split_fields(labels)
         notices = (*run.warnings, *captured.warnings, *execution.warnings)
         draft = Draft(

@@ -161,6 +161,9 @@ def _as_read_today(run: Draft, draft: Draft, other_drafts: Callable[[str], list[
     if not (draft.parsed and draft.parsed.from_table):
         today.all_labels = {**today.all_labels, **run.all_labels}
     today.honour_curation()
+    if today.dimensions.get("host") == run.dimensions.get("host"):
+        kept = {key: value for key, value in run.detail.items() if key == "sent_host"}
+        today.detail = {k: v for k, v in today.detail.items() if k != "sent_host"} | kept
     return today
 
 

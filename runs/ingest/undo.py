@@ -138,7 +138,9 @@ def _add(
 
 
 def _visible(run: Draft) -> Any:
-    detail = {key: value for key, value in run.detail.items() if key != "filled_from"}
+    detail = {
+        key: value for key, value in run.detail.items() if key not in ("filled_from", "sent_host")
+    }
     return merging.plain_content(replace(run, detail=detail))
 
 
