@@ -102,3 +102,20 @@ def test_a_rename_and_its_undoing_are_logged_once_however_often_they_are_sent(ap
     assert [one["can_be_undone"] for one in log] == [False, False]
     refused(undo(api, {"change": log[0]["id"]}))
     refused(undo(Api("elsewhere"), renamed))
+
+
+def test_undoing_a_merge_leaves_a_run_that_has_since_proved_to_be_the_other_hosts(api):
+    wrong = api.upload(SYSBENCH, "host=a")["id"]
+    api.upload(SYSBENCH, "host=b")
+    merged = rename(api, "a", "b")
+    api.delete(f"uploads/{wrong}/")
+
+    accepted(undo(api, merged))
+
+    assert hosts(api) == "b"
+
+
+def test_a_rename_gives_a_reread_nothing_to_report(api, send):
+    send("a", "b")
+    rename(api, "a", "b")
+    assert not any(map(reread, api.project.uploads.all()))
