@@ -94,10 +94,8 @@ def _in_bulk(request: Request, project: str, serializer: type[SelectionSerialize
     if body.pop("dry_run", False):
         with snapshot():
             return Response({"run_count": select(found, target.filters).count()})
-    if serializer is BulkEditSerializer:
-        done = curation.edit_runs(target, visitor.name, Edit(**body))
-    else:
-        done = curation.delete_runs(target, visitor.name)
+    edit = Edit(**body) if serializer is BulkEditSerializer else None
+    done = curation.change_runs(target, visitor.name, edit)
     warnings = [warning.as_json() for warning in done.warnings]
     return Response(
         {"run_count": done.run_count, "matched_count": done.matched_count, "warnings": warnings}

@@ -22,7 +22,8 @@ from runs.ingest import rows
 from runs.ingest.changes import record_change
 from runs.ingest.edit import Edit
 from runs.ingest.ledger import Kind, Ledger
-from runs.models import Project, Run, sql
+from runs.ingest.undo import undo_upload
+from runs.models import Project, Run, Upload, sql
 from runs.problems import Notice, Refusal
 
 #: The columns that `apply_edit` takes.
@@ -33,6 +34,10 @@ class Conflict(Refusal):
     """The request is well formed, but the stored runs are not as it assumes."""
 
     status = 409
+
+
+class CountChanged(Conflict):
+    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +73,14 @@ class Outcome:
     warnings: list[Notice] = field(default_factory=list)
 
 
-def edit_runs(target: Target, by: str, edit: Edit) -> Outcome:
-    """Refuses a label against which a captured fact stands in every one of the runs."""
+def change_runs(target: Target, by: str, edit: Edit | None) -> Outcome:
+    """Edits the runs, or with None deletes them.
+
+    Refuses a label against which a captured fact stands in every one of the runs.
+    """
+    if edit is None:
+        deleted = delete_runs(target, by)
+        return Outcome(deleted, deleted)
     edit = edit.checked(settings.LIMITS)
     with _locked(target, EDITED) as (ledger, found):
         warnings = [*_overruled_labels(target.project, found, edit), *_kept_reasons(found, edit)]
@@ -78,13 +89,29 @@ def edit_runs(target: Target, by: str, edit: Edit) -> Outcome:
     return Outcome(len(found), len(changed), warnings)
 
 
-def delete_runs(target: Target, by: str) -> Outcome:
+def edit_runs(target: Target, by: str, edit: Edit) -> int:
+    return change_runs(target, by, edit).run_count
+
+
+def delete_runs(target: Target, by: str) -> int:
     """Their uploads keep the raw output, so sending a file again brings its runs back."""
     with _locked(target, rows.REMOVAL) as (ledger, found):
         if found:
             target.record(by, "Deleted", deleted=found)
             rows.remove(ledger, found)
-    return Outcome(len(found), len(found))
+    return len(found)
+
+
+def delete_upload(upload: Upload, by: str) -> int:
+    """Returns how many runs went with it. `undo_upload` tells of the others too."""
+    return undo_upload(upload, by).deleted
+
+
+def rename_host(project: Project, by: str, old: str, new: str) -> int:
+    """Merges without asking. `host_names.rename_host`, which builds on this module, can refuse."""
+    from runs.ingest import host_names
+
+    return host_names.rename_host(project, by, old, new, may_merge=True).run_count
 
 
 def apply_edit(ledger: Ledger, found: Sequence[Sequence[Any]], edit: Edit) -> list[int]:
@@ -174,7 +201,7 @@ def _locked(target: Target, columns: Sequence[str]) -> Iterator[tuple[Ledger, li
         ledger.lock()
         found = list(target.runs().values_list(*columns))
         if target.expected_count not in (None, len(found)):
-            raise Conflict(
+            raise CountChanged(
                 "count-changed",
                 f"The filter now matches {len(found):,} runs, not {target.expected_count:,}, "
                 "so nothing was changed. Check the new count and try again.",

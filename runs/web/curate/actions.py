@@ -44,10 +44,7 @@ class Action:
 
     def apply(self, target: curation.Target, by: str) -> tuple[str, list[Notice]]:
         """Returns a sentence on what was done, and the warnings."""
-        if self.edit:
-            done = curation.edit_runs(target, by, self.edit)
-        else:
-            done = curation.delete_runs(target, by)
+        done = curation.change_runs(target, by, self.edit)
         if not done.run_count:
             return _UNCHANGED, done.warnings
         which = "the run" if target.run else count(done.run_count, "run")

@@ -73,7 +73,7 @@ def delete_upload(request: HttpRequest, id: str) -> HttpResponse:
     with transaction.atomic():
         effect = _effect_of(undo_upload(upload, visitor.name))
         if request.POST.get("effect") != effect:
-            raise curation.Conflict(
+            raise curation.CountChanged(
                 "count-changed",
                 f"Nothing was deleted, because the effect is now another: {effect}. "
                 "Reload the page to confirm that.",
