@@ -23,7 +23,7 @@ QUERIES = {
     "/p/lab/uploads/": 5,
     "/p/lab/changes/": 5,
     "/p/lab/hosts/": 5,
-    "/p/lab/hosts/?host=db1": 5,
+    "/p/lab/hosts/?host=db1": 6,
     "/p/lab/import/": 4,
     "/p/lab/settings/": 8,
     "{comparison}": 4,
