@@ -71,6 +71,11 @@ def rename_host(project: Project, by: str, old: str, new: str, *, may_merge: boo
             filters=[filter_for("host", new)],
             rename={"host": old, "name": new, "sent": sent, "newest_run": newest},
         )
+    if not found:
+        message = (
+            f"No stored run has the host {old}, so this renames only those that it sends later."
+        )
+        warnings.append(Notice("unknown-host", message))
     return Renamed(new, len(changed), change, warnings)
 
 

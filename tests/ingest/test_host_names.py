@@ -119,3 +119,13 @@ def test_a_rename_gives_a_reread_nothing_to_report(api, send):
     send("a", "b")
     rename(api, "a", "b")
     assert not any(map(reread, api.project.uploads.all()))
+
+
+def test_renaming_a_host_without_runs_warns_and_applies_to_later_ones(api, send):
+    send("a")
+
+    renamed = rename(api, "b", "c")
+    send("b")
+
+    assert (renamed["run_count"], renamed["warnings"][0]["code"]) == (0, "unknown-host")
+    assert hosts(api) == "a c"

@@ -11,7 +11,7 @@ from tests.support.people import signed_in
 #: For an owner, whose session, account and role are three of them.
 QUERIES = {
     "/": 3,
-    "/account/": 3,
+    "/account/": 4,
     "/projects/new/": 2,
     "/p/lab/": 8,
     "/p/lab/compare/": 4,

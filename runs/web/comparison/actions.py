@@ -64,9 +64,9 @@ def pin(request: HttpRequest, id: str) -> HttpResponse:
         message = "The project lists it." if comparison.listed else "Only its link leads to it now."
     else:
         lifecycle.describe(comparison, pinned=request.POST.get("pinned") == "yes")
-        message = (
-            "Pinned to the home page and the overview." if comparison.pinned_at else "Unpinned."
-        )
+        message = "Unpinned. The project still lists it." if comparison.listed else "Unpinned."
+        if comparison.pinned_at:
+            message = "Pinned to the home page and the overview."
     return go_to(request, comparison.get_absolute_url(), message)
 
 
