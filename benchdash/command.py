@@ -29,7 +29,7 @@ def main() -> None:
     except OperationalError as error:
         if "--traceback" in sys.argv:
             raise
-        from runs.access.outages import is_contention
+        from runs.outages import is_contention
 
         cause = str(error).strip().partition("\n")[0]
         if is_contention(error):

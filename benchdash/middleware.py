@@ -13,11 +13,9 @@ from django.urls import resolve
 
 from benchdash import monitoring
 from benchdash.logs import request_id
-from runs.access.addresses import client_address
-from runs.access.outages import outage_behind
-from runs.access.quotas import admit_request
-from runs.access.refusals import TooOften
-from runs.problems import LimitExceeded, Refusal
+from runs.outages import outage_behind
+from runs.problems import LimitExceeded, Refusal, TooOften
+from runs.rate_limits import admit_request, client_address
 from runs.web.errors import error_page
 
 logger = logging.getLogger("benchdash.request")

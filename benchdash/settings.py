@@ -155,8 +155,8 @@ AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_VERBOSE = False
-AXES_CLIENT_IP_CALLABLE = "runs.access.addresses.client_address"
-AXES_USERNAME_CALLABLE = "runs.access.addresses.attempted_name"
+AXES_CLIENT_IP_CALLABLE = "runs.rate_limits.client_address"
+AXES_USERNAME_CALLABLE = "runs.rate_limits.attempted_name"
 AXES_LOCKOUT_CALLABLE = "runs.web.access.sign_in.locked_out"
 
 TEMPLATES = [

@@ -7,10 +7,9 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from runs.access.refusals import Gone
 from runs.access.tokens import digest_of
 from runs.models import Invitation, Project, Role, User
-from runs.problems import Refusal
+from runs.problems import Gone, Refusal
 
 #: The secret goes in the query, which the server's log leaves out. The log masks `bd-` too.
 PATH = "/welcome/?key="

@@ -3,9 +3,8 @@
 from django.db import transaction
 from django.utils import timezone
 
-from runs.access.refusals import Forbidden
 from runs.models import Demotion, Invitation, Membership, Project, Role, User
-from runs.problems import Refusal
+from runs.problems import Forbidden, Refusal
 
 
 def admit(project: Project, user: User, role: str) -> str:

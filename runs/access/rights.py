@@ -7,9 +7,9 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from runs.access.refusals import Forbidden, Gone, NotAuthenticated, NotFound, Renamed
 from runs.models import Comparison, Membership, Project, Role, Run, Scope, Token, Upload, User
 from runs.models.finder import Finder, M
+from runs.problems import Forbidden, Gone, NotAuthenticated, NotFound, Renamed
 
 _NAME = re.compile(r"[A-Za-z0-9._-]{1,64}")
 _RUN_ID = re.compile(r"[0-9a-f]{24}")

@@ -7,9 +7,9 @@ from datetime import timedelta
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from runs.access.refusals import NotAuthenticated
 from runs.models import Project, Token, User
 from runs.models.finder import Finder
+from runs.problems import NotAuthenticated
 
 #: A token's last use is recorded this coarsely, so that reading does not mean writing.
 _LAST_USE_PRECISION = timedelta(minutes=1)

@@ -8,9 +8,9 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework import authentication
 from rest_framework.request import Request
 
-from runs.access.refusals import NotAuthenticated
 from runs.access.tokens import token_for
 from runs.models import Token
+from runs.problems import NotAuthenticated
 
 
 class BearerAuthentication(authentication.BaseAuthentication):

@@ -9,17 +9,17 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from runs.access.rights import Visitor, comparison_for
+from runs.analysis.document import Document
 from runs.api.base import ERRORS, check_query, flag, site_url
 from runs.compare import lifecycle
-from runs.compare.document import Document
 from runs.compare.evidence import finished_document
-from runs.compare.exports.fragment import as_fragment
-from runs.compare.exports.markdown import as_markdown
-from runs.compare.exports.outline import Cover
-from runs.compare.exports.text import as_text
-from runs.compare.exports.tidy import as_csv
 from runs.models import Comparison
-from runs.report.page import report_html
+from runs.reports.fragment import as_fragment
+from runs.reports.markdown import as_markdown
+from runs.reports.outline import Cover
+from runs.reports.page import report_html
+from runs.reports.text import as_text
+from runs.reports.tidy import as_csv
 from runs.web.markdown import render_markdown
 
 _BRIEF = OpenApiParameter("brief", bool, description="Only the finding, the warnings and the grid.")

@@ -12,14 +12,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from runs.analysis.document import Cell
 from runs.api.base import ERRORS
 from runs.api.comparison_exports import finished
 from runs.api.typed import component
-from runs.charts.comparison import charts_of, figure_of
-from runs.compare.document import Cell
 from runs.compare.evidence import cell_evidence
 from runs.compare.frozen import FrozenRun
 from runs.problems import Refusal, did_you_mean
+from runs.reports.charts.comparison import charts_of, figure_of
 
 _MOST_RUNS = 1000
 _METRIC = OpenApiParameter(

@@ -7,8 +7,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from runs.access.quotas import admit_comparison
 from runs.access.rights import Right, Visitor, comparison_for, project_for, require, rights_of
+from runs.analysis.document import Document, SpecDocument
+from runs.analysis.spec import Spec
 from runs.api.base import (
     ERRORS,
     PAGING,
@@ -22,11 +23,10 @@ from runs.api.base import (
 from runs.api.json import json_body
 from runs.api.typed import component
 from runs.compare import lifecycle
-from runs.compare.document import Document, SpecDocument
 from runs.compare.evidence import frozen_runs_of
 from runs.compare.frozen import FrozenRun
-from runs.compare.spec import Spec
 from runs.models import Comparison
+from runs.rate_limits import admit_comparison
 
 
 class _Heading(TypedDict):

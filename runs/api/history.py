@@ -3,12 +3,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from runs.access.quotas import admit_comparison
 from runs.access.rights import Visitor, project_for
 from runs.api.base import ERRORS, FILTER, check_query
 from runs.api.typed import component
 from runs.history.document import History
 from runs.history.spec import PARAMETERS, HistorySpec
+from runs.rate_limits import admit_comparison
 
 
 class ProjectHistory(APIView):

@@ -7,7 +7,7 @@ import orjson
 
 from runs.api.documents import run_document
 from runs.catalog import Group, RunRecord, Selection, stream
-from runs.compare.exports.spreadsheet import dimension_header, text_field
+from runs.reports.spreadsheet import dimension_header, text_field
 
 _FIELDS = (
     "id", "url", "status", "started_at", "excluded", "experiment", "batch", "repetition", "upload",

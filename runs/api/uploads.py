@@ -8,7 +8,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from runs.access.refusals import NotFound
 from runs.access.rights import Right, Visitor, project_for, upload_for
 from runs.api import base, documents
 from runs.api.form import delivery_from
@@ -18,6 +17,7 @@ from runs.ingest import ingest
 from runs.ingest.delivery import OPTIONS
 from runs.ingest.undo import undo_upload
 from runs.jsontext import storable
+from runs.problems import NotFound
 
 _PARAMETERS = {
     "label": "KEY=VALUE, given to every run. Repeat it for each.",

@@ -5,16 +5,16 @@ from dataclasses import replace
 import orjson
 from django.conf import settings
 
+from runs.analysis import wording
+from runs.analysis.analysis import Context, analyse
+from runs.analysis.audit import TROUBLE_METRICS
+from runs.analysis.spec import Spec
+from runs.analysis.why import CALL_COSTS
 from runs.catalog.selection import Selection, select
-from runs.compare import wording
-from runs.compare.analysis import Context, analyse
-from runs.compare.audit import TROUBLE_METRICS
 from runs.compare.dispatch import Computed
 from runs.compare.frozen import freeze
 from runs.compare.loading import Stored
-from runs.compare.spec import Spec
 from runs.compare.validation import metric_of
-from runs.compare.why import CALL_COSTS
 from runs.metrics import describe, headline
 from runs.models import Project
 from runs.problems import Refusal

@@ -24,12 +24,12 @@ from django.utils import timezone
 from kombu.exceptions import KombuError
 from redis import RedisError
 
-from runs.access.outages import is_outage
-from runs.compare.spec import Spec
+from runs.analysis.spec import Spec
 from runs.compare.validation import selection_for
 from runs.models import Comparison
 from runs.models.revision import has_reached
 from runs.models.snapshot import snapshot
+from runs.outages import is_outage
 from runs.problems import Refusal
 from runs.slots import Slots
 

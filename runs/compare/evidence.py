@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from runs.access.refusals import NotFound
-from runs.compare import wording
-from runs.compare.document import Cell, Document
+from runs.analysis import wording
+from runs.analysis.document import Cell, Document
 from runs.compare.frozen import FrozenRun, FrozenRuns
 from runs.compare.lifecycle import document_of
 from runs.models import Comparison
-from runs.problems import Refusal
+from runs.problems import NotFound, Refusal
 
 
 class NotFinished(Refusal):

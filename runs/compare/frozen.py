@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import numpy as np
 import orjson
 
-from runs.compare.document import Values
+from runs.analysis.document import Values
 from runs.stats.arrays import Indices, figures
 
 if TYPE_CHECKING:
-    from runs.compare.arrangement import Arrangement
+    from runs.analysis.arrangement import Arrangement
 
 FORMAT = 1
 

@@ -7,11 +7,11 @@ import orjson
 from django.db.models import F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from runs.analysis.document import METHOD_VERSION, Document
+from runs.analysis.spec import Spec
 from runs.catalog.index import catalog_of
 from runs.compare import dispatch
-from runs.compare.document import METHOD_VERSION, Document
 from runs.compare.loading import Stored
-from runs.compare.spec import Spec
 from runs.compare.validation import check_spec, selection_for
 from runs.models import Comparison, Project, User
 from runs.models.revision import has_reached

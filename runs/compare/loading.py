@@ -11,9 +11,9 @@ import orjson
 from django.db.models import F
 from django.utils.functional import cached_property
 
+from runs.analysis.table import Coded, RunTable, Sets, State
 from runs.catalog.records import details_of
 from runs.catalog.selection import Selection
-from runs.compare.table import Coded, RunTable, Sets, State
 from runs.dimensions import LABEL_FIELDS
 from runs.models import Upload
 from runs.models.ids import KEY_BYTES

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import orjson
 from django.utils import timezone
 
+from runs.analysis.spec import Spec
 from runs.compare import dispatch, lifecycle
 from runs.compare.evidence import NotFinished
-from runs.compare.spec import Spec
 from runs.compare.validation import check_spec
 from runs.models import Comparison, Project, User
 

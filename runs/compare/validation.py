@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from runs.analysis import wording
+from runs.analysis.spec import Spec
 from runs.catalog.index import Catalog
 from runs.catalog.selection import Selection, select
-from runs.compare import wording
 from runs.compare.loading import DATE, FIELDS
-from runs.compare.spec import Spec
 from runs.metrics import Metric, describe
 from runs.models import Project
 from runs.problems import Refusal, did_you_mean

@@ -9,8 +9,8 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from runs.analysis.spec import Spec
 from runs.compare import dispatch
-from runs.compare.spec import Spec
 from runs.ingest import Delivery, ingest
 from runs.models import Comparison, Project
 

@@ -9,12 +9,12 @@ from itertools import pairwise
 import numpy as np
 from django.conf import settings
 
+from runs.analysis import wording
+from runs.analysis.default_rows import in_order_of_trial
+from runs.analysis.document import AuditWarning
+from runs.analysis.table import RunTable
 from runs.catalog.selection import select
-from runs.compare import wording
-from runs.compare.default_rows import in_order_of_trial
-from runs.compare.document import AuditWarning
 from runs.compare.loading import Stored
-from runs.compare.table import RunTable
 from runs.compare.validation import check_keys, check_metrics, metric_of
 from runs.dimensions import RESTATES, UNKNOWN
 from runs.history.changes import NEARBY, change_point, steps_between_neighbours, steps_in

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from runs.compare import wording
+from runs.analysis import wording
 from runs.history.document import ChangePoint, DimensionChange
 from runs.metrics import Metric
 from runs.stats.arrays import Floats, Indices, figures

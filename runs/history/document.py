@@ -2,7 +2,7 @@
 
 from typing import Literal, TypedDict
 
-from runs.compare.document import AuditWarning, MetricEntry, Values
+from runs.analysis.document import AuditWarning, MetricEntry, Values
 
 
 class Point(TypedDict):

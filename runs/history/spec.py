@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from dataclasses import fields as dataclass_fields
 from typing import Any, Literal
 
-from runs.compare import fields
+from runs.analysis import fields
 
 TIME = "started_at"
 MOST_SERIES = 1000

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from runs.compare.arrangement import Axis
-from runs.compare.default_rows import in_order_of_trial
-from runs.compare.table import RunTable
+from runs.analysis.arrangement import Axis
+from runs.analysis.default_rows import in_order_of_trial
+from runs.analysis.table import RunTable
 from runs.history.spec import TIME, HistorySpec
 from runs.stats.arrays import Indices, combine
 

@@ -8,11 +8,11 @@ import orjson
 from django.db import connection, transaction
 from django.db.models import Model
 
-from runs.access.refusals import NotFound
 from runs.dimensions import is_environment
 from runs.jsontext import storable
 from runs.models import Bucket, DimensionSet, Layout, Project, locks, sql
 from runs.models.revision import raise_revision
+from runs.problems import NotFound
 
 Pairs = tuple[tuple[str, str], ...]
 

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 from django.conf import settings
 
-from runs.access.refusals import Busy
 from runs.ingest.delivery import Delivery
 from runs.limits import MIB
+from runs.problems import Busy
 from runs.readers.archives import unpacks_beyond
 from runs.slots import Slots
 

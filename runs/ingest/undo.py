@@ -12,7 +12,6 @@ from typing import Any
 from django.db import transaction
 from django.db.models import F
 
-from runs.access.refusals import NotFound
 from runs.ingest import copies, growth, merging, rows
 from runs.ingest.changes import record_change
 from runs.ingest.corrections import Reversal
@@ -21,6 +20,7 @@ from runs.ingest.ledger import Ledger
 from runs.ingest.rows import Stored
 from runs.models import Alias, Blob, Upload, sql
 from runs.models.identity import Copy
+from runs.problems import NotFound
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from benchdash import __version__
-from runs.compare import wording
+from runs.analysis import wording
 from runs.models import Project
 from runs.web import connecting, frame, stale_forms
 from runs.web.markdown import render_markdown

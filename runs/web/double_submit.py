@@ -21,8 +21,8 @@ from django.urls import is_valid_path
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from runs.access.outages import outage_behind
 from runs.models import Submission
+from runs.outages import outage_behind
 from runs.web.errors import error_page
 
 #: How long after its answer the same form counts as a second click.

@@ -5,8 +5,7 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
-from runs.access.refusals import Renamed
-from runs.problems import Refusal
+from runs.problems import Refusal, Renamed
 from runs.web import stale_forms
 
 _HEADINGS = {

@@ -3,7 +3,7 @@
 import orjson
 from django.http import HttpResponse
 
-from runs.charts.theme import Figure
+from runs.reports.charts.theme import Figure
 
 
 def figure_response(figure: Figure) -> HttpResponse:

@@ -7,9 +7,9 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from runs.access.projects import rename_project
 from runs.access.tokens import issue_token
 from runs.models import Comparison, Project, User
+from runs.projects import rename_project
 from tests.support.api import Api, accepted
 from tests.support.experiments import PTI, agent_runs
 from tests.support.people import signed_in

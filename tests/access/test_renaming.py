@@ -7,11 +7,11 @@ from django.core.management import call_command
 from django.db import IntegrityError
 from django.test import Client
 
-from runs.access.projects import rename_project
 from runs.access.tokens import token_for
 from runs.demo.loading import _new_project
 from runs.models import Project
 from runs.problems import Refusal
+from runs.projects import rename_project
 from tests.support.api import Api, accepted, refused
 from tests.support.experiments import PTI
 from tests.support.forms import form_in, strict

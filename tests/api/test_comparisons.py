@@ -5,9 +5,9 @@ from django.test import Client
 from drf_spectacular.generators import SchemaGenerator
 from jsonschema import Draft4Validator
 
+from runs.analysis.spec import Spec
 from runs.compare import dispatch, lifecycle, previews
 from runs.compare.evidence import cell_evidence
-from runs.compare.spec import Spec
 from runs.models import Comparison, Project
 from tests.support.api import Api, accepted, refused
 from tests.support.tables_of_runs import STUDIES, design, measured, only, table

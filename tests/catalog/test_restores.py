@@ -9,9 +9,9 @@ from django.db import close_old_connections, connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from runs.analysis.spec import Spec
 from runs.catalog import catalog_of, index, select
 from runs.compare import dispatch
-from runs.compare.spec import Spec
 from runs.models import Bucket, Comparison, Project, Run
 from tests.support.api import accepted
 from tests.support.committed import restore_database, save_database

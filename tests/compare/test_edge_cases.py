@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runs.compare import grid, wording
+from runs.analysis import wording
 from runs.compare.evidence import explain
+from runs.reports import grid
 from tests.support.api import Api, refused
 from tests.support.tables_of_runs import codes, measured, only, table
 

@@ -1,7 +1,7 @@
 import pytest
 
-from runs.compare import wording
-from runs.compare.grid import lay_out
+from runs.analysis import wording
+from runs.reports.grid import lay_out
 from tests.support.tables_of_runs import STUDIES, only
 
 SMALL = """workload,threads,pti,qps,latency_p95_ms

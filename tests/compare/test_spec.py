@@ -1,7 +1,7 @@
 import pytest
 from django.http import QueryDict
 
-from runs.compare.spec import Spec
+from runs.analysis.spec import Spec
 from runs.problems import Refusal
 
 

@@ -9,14 +9,14 @@ import pytest
 from django.db import connection
 from django.db.models import Sum
 
-from runs.access.projects import delete_project
-from runs.access.refusals import NotFound
 from runs.ingest import Delivery, ingest, receive
 from runs.ingest.curation import Target, edit_runs
 from runs.ingest.edit import Edit
 from runs.ingest.reread import reread
 from runs.ingest.undo import undo_upload
 from runs.models import Bucket, Project, Run, Upload
+from runs.problems import NotFound
+from runs.projects import delete_project
 from tests.support.samples import SYSBENCH, sysbench_until
 
 pytestmark = pytest.mark.django_db(transaction=True)

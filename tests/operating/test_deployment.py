@@ -15,7 +15,7 @@ from kombu.exceptions import OperationalError
 
 from benchdash import readiness
 from benchdash.proxies import trusted_proxies
-from runs.access.addresses import client_address
+from runs.rate_limits import client_address
 from tests.support.installations import ROWS, SPEC, finished, stored, upload
 from tests.support.processes import Process, program, wait_until
 from tests.support.services import PgBouncer, Redis

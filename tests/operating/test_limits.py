@@ -11,11 +11,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
-from runs.access.refusals import Busy
 from runs.ingest import Delivery, ingest, turns
 from runs.limits import MIB, Limits
 from runs.models import Upload
-from runs.problems import LimitExceeded
+from runs.problems import Busy, LimitExceeded
 from runs.slots import Slots
 from tests.support.api import refused
 from tests.support.people import signed_in

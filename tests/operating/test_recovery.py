@@ -11,7 +11,7 @@ from django.db import OperationalError
 from redis import RedisError
 
 from benchdash import sweeper
-from runs.access.outages import is_outage, outage_behind
+from runs.outages import is_outage, outage_behind
 
 STEPS = ["report_alive", "close_old_connections", "dispatch.recover", "clear_expired"]
 

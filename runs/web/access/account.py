@@ -10,8 +10,8 @@ from django.forms import BaseForm
 from django.http import HttpResponse
 
 from runs.access import accounts, members, tokens
-from runs.access.quotas import admit_sign_in
 from runs.access.rights import Visitor, project_for
+from runs.rate_limits import admit_sign_in
 from runs.web.access.forms import ChangePasswordForm, PersonalTokenForm
 from runs.web.access.panel import Panel
 

@@ -8,11 +8,11 @@ from django.contrib.auth import forms as auth
 from django.http import HttpRequest
 
 from runs import metrics
-from runs.access.projects import NAME_TAKEN
 from runs.access.rights import project_named
 from runs.access.tokens import MAX_DAYS
 from runs.dimensions import KEY
 from runs.models import Project, Role, Scope, User
+from runs.projects import NAME_TAKEN
 
 _PASSWORD_HELP = "At least 10 characters, and not a common password."
 _ROLES = [(role, role) for role in Role.values]

@@ -4,8 +4,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from runs.access.projects import create_project, require_creator
 from runs.models import User
+from runs.projects import create_project, require_creator
 from runs.web.access.forms import ProjectForm
 
 

@@ -10,11 +10,10 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import render
 
 from runs.access import accounts, links, members, tokens
-from runs.access.refusals import Forbidden
-from runs.compare.wording import count
+from runs.analysis.wording import count
 from runs.jsontext import storable
 from runs.models import User
-from runs.problems import Refusal
+from runs.problems import Forbidden, Refusal
 from runs.web.access.panel import Panel
 from runs.web.frame import site_url
 

@@ -12,14 +12,14 @@ from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 
-from runs.access import links, members, projects, tokens
-from runs.access.refusals import NotFound
+from runs import projects
+from runs.access import links, members, tokens
 from runs.access.rights import Right, Visitor, project_for
+from runs.analysis.wording import count
 from runs.compare import lifecycle
-from runs.compare.wording import count
 from runs.jsontext import storable
 from runs.models import Project, Role, User
-from runs.problems import Refusal
+from runs.problems import NotFound, Refusal
 from runs.web.access import forms
 from runs.web.access.panel import Panel
 from runs.web.frame import site_url

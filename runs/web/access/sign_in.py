@@ -14,9 +14,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
 from runs.access import accounts, links
-from runs.access.quotas import admit_sign_in
-from runs.access.refusals import Gone
 from runs.models import Invitation, User
+from runs.problems import Gone
+from runs.rate_limits import admit_sign_in
 from runs.web.access.forms import NewAccountForm, NewPasswordForm, SignInForm
 from runs.web.errors import error_page
 

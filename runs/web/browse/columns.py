@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from runs import metrics
+from runs.analysis.default_rows import in_order_of_trial
 from runs.catalog import Facet
-from runs.compare.default_rows import in_order_of_trial
 from runs.dimensions import RESTATES, is_inert
 
 _FIRST = ("status", "excluded", "workload", "threads", "experiment", "pti", "host", "db", "kernel")

@@ -6,8 +6,8 @@ from html import escape
 
 from django.utils.safestring import SafeString, mark_safe
 
+from runs.analysis.wording import NO_VALUE
 from runs.catalog import Facet, Filter, Selection, select
-from runs.compare.wording import NO_VALUE
 from runs.web.browse.address import ListAddress
 from runs.web.browse.columns import in_reading_order, varies
 

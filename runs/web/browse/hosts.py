@@ -6,14 +6,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from runs.access.refusals import NotFound
 from runs.access.rights import Right, Visitor, project_for, rights_of
+from runs.analysis.spec import Spec
 from runs.catalog import filter_for
 from runs.catalog.hosts import Period, hosts_of, periods_of
-from runs.compare.spec import Spec
 from runs.ingest.host_names import standing_renames
 from runs.jsontext import storable
 from runs.models import Project
+from runs.problems import NotFound
 from runs.web.browse.columns import in_reading_order
 from runs.web.browse.run_facts import runs_url
 from runs.web.comparison.showing import builder_url

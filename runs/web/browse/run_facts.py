@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from statistics import median
 
 from runs import metrics
+from runs.analysis.wording import change
 from runs.catalog import RunRecord, filter_for
-from runs.compare.wording import change
 from runs.dimensions import DATABASE_FACTS, HOST_FACTS
 from runs.models import Project, Run
 from runs.models.run import run_url, unpack_values

@@ -8,16 +8,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from runs.access.refusals import NotFound
 from runs.access.rights import Right, Visitor, rights_of, run_for
+from runs.analysis.wording import place_name
 from runs.catalog import RunRecord, detail_of, record_of
 from runs.catalog.evidence import fact_evidence
-from runs.charts.run import charts_of
-from runs.compare.wording import place_name
 from runs.dimensions import LABEL_FIELDS
 from runs.ingest.changes import history_of
 from runs.models import Run, Upload
+from runs.problems import NotFound
 from runs.readers.hammerdb.profiles import FIGURES
+from runs.reports.charts.run import charts_of
 from runs.stats.steadiness import STALLED, TRENDING
 from runs.web.browse import raw, run_facts
 from runs.web.browse.columns import usual_metrics

@@ -9,8 +9,8 @@ from typing import Self
 from django.utils.safestring import SafeString, mark_safe
 
 from runs import metrics
+from runs.analysis.wording import NO_FIGURE, count, number
 from runs.catalog import RunRecord
-from runs.compare.wording import NO_FIGURE, count, number
 from runs.dimensions import LABEL_FIELDS, as_number
 from runs.ingest.drafts import Draft
 from runs.metrics import Direction

@@ -9,16 +9,16 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 from django_htmx.http import push_url
 
-from runs.access.quotas import admit_comparison
 from runs.access.rights import Visitor, project_for, rights_of
+from runs.analysis.spec import FIELDS, Spec
 from runs.catalog import select
 from runs.compare import previews
-from runs.compare.spec import FIELDS, Spec
 from runs.jsontext import storable
 from runs.models import Comparison, Project
 from runs.models.snapshot import snapshot
 from runs.problems import Refusal
-from runs.report.view import View
+from runs.rate_limits import admit_comparison
+from runs.reports.view import View
 from runs.web.browse.address import filters_of
 from runs.web.builder import sent
 from runs.web.builder.controls import Offer, Picker, options_of

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from runs.analysis.wording import NO_VALUE, count, listing
 from runs.catalog import Facet, Selection
-from runs.compare.wording import NO_VALUE, count, listing
 from runs.web.browse.columns import in_reading_order, varies
 from runs.web.browse.facet_panel import offered
 

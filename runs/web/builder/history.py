@@ -8,14 +8,14 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 from django_htmx.http import push_url
 
-from runs.access.quotas import admit_comparison
 from runs.access.rights import Visitor, project_for
 from runs.catalog import select
-from runs.charts.history import history_figure
 from runs.history.document import History
 from runs.history.spec import PARAMETERS, TIME, HistorySpec
 from runs.models import Project
 from runs.problems import Refusal
+from runs.rate_limits import admit_comparison
+from runs.reports.charts.history import history_figure
 from runs.web.builder import sent
 from runs.web.builder.controls import Offer, Picker, options_of
 from runs.web.figures import figure_text

@@ -4,13 +4,13 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
 
-from runs.access import projects
-from runs.access.quotas import admit_comparison
+from runs import projects
 from runs.access.rights import Right, Visitor, comparison_for, require, rights_of
 from runs.compare import lifecycle, previews
 from runs.compare.evidence import finished_document
 from runs.models import Comparison
 from runs.problems import Refusal
+from runs.rate_limits import admit_comparison
 from runs.web.comparison.showing import question_url
 from runs.web.outcome import go_to, text_of
 from runs.web.stale_forms import changed_values

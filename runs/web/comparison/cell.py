@@ -10,19 +10,19 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from runs import metrics
-from runs.access.refusals import NotFound
 from runs.access.rights import Right, Visitor, comparison_for, rights_of
+from runs.analysis import wording
+from runs.analysis.document import Document, MetricEntry, place_keys
+from runs.analysis.wording import title_of
 from runs.catalog import details_of
-from runs.charts.cell import Side, dots_figure, series_figure
-from runs.charts.comparison import metric_entry
-from runs.charts.theme import variant_colour
-from runs.compare import wording
-from runs.compare.document import Document, MetricEntry, place_keys
 from runs.compare.evidence import Evidence, cell_evidence, finished_document
 from runs.compare.frozen import FrozenRun
-from runs.compare.wording import title_of
 from runs.models import Comparison
-from runs.report.heat import heat
+from runs.problems import NotFound
+from runs.reports.charts.cell import Side, dots_figure, series_figure
+from runs.reports.charts.comparison import metric_entry
+from runs.reports.charts.theme import variant_colour
+from runs.reports.heat import heat
 from runs.web.comparison.showing import question_url
 from runs.web.figures import figure_response
 

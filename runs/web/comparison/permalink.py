@@ -6,12 +6,12 @@ from django.views.decorators.clickjacking import xframe_options_exempt
 from django.views.decorators.http import require_safe
 
 from runs.access.rights import Right, Visitor, comparison_for, project_for, rights_of
-from runs.charts.comparison import figure_of
+from runs.analysis.wording import title_of
 from runs.compare import lifecycle
 from runs.compare.evidence import finished_document
-from runs.compare.wording import title_of
-from runs.report.body import answer_of
-from runs.report.view import Links, View
+from runs.reports.body import answer_of
+from runs.reports.charts.comparison import figure_of
+from runs.reports.view import Links, View
 from runs.web.browse.newest import newest_page
 from runs.web.comparison.showing import shown
 from runs.web.figures import figure_response

@@ -7,11 +7,11 @@ from typing import Any
 import orjson
 
 from runs.access.rights import Right
+from runs.analysis.spec import Spec
 from runs.compare import lifecycle
-from runs.compare.spec import Spec
 from runs.models import Comparison, Project
-from runs.report.body import body_of
-from runs.report.view import Links, View
+from runs.reports.body import body_of
+from runs.reports.view import Links, View
 from runs.web.snippets import with_query
 
 #: The pages of documents up to this size are kept, which bounds the memory that they take.

@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 from django.db import transaction
 from django.http import QueryDict
 
-from runs.access.refusals import NotFound
+from runs.analysis.wording import count
 from runs.catalog import RunRecord, record_of
-from runs.compare.wording import count
 from runs.ingest import curation
 from runs.ingest.edit import Edit
 from runs.ingest.labels import parse_labels
 from runs.ingest.ledger import Ledger
 from runs.models import Run
-from runs.problems import Notice, Refusal
+from runs.problems import NotFound, Notice, Refusal
 from runs.web.outcome import text_of
 from runs.web.stale_forms import changed_values
 

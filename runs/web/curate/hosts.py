@@ -5,14 +5,14 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
-from runs.access.refusals import NotFound
 from runs.access.rights import Right, Visitor, project_for
+from runs.analysis.wording import count
 from runs.catalog.hosts import hosts_of
-from runs.compare.wording import count
 from runs.ingest import host_names
 from runs.ingest.curation import Conflict
 from runs.jsontext import storable
 from runs.models import Project
+from runs.problems import NotFound
 from runs.web.browse.columns import in_reading_order
 from runs.web.outcome import go_to
 from runs.web.snippets import with_query

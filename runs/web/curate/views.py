@@ -5,8 +5,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from runs.access.rights import Right, Visitor, project_for, rights_of, run_for, upload_for
+from runs.analysis.wording import count
 from runs.catalog import page_of, select
-from runs.compare.wording import count
 from runs.ingest import curation
 from runs.ingest.undo import Undone, undo_upload
 from runs.models import Project

@@ -10,8 +10,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from runs.access.rights import Right, Visitor, project_for
+from runs.analysis.wording import count, listing
 from runs.catalog.fields import upload_of
-from runs.compare.wording import count, listing
 from runs.dimensions import sort_key
 from runs.ingest import Receipt, ingest
 from runs.ingest.drafts import Draft

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from runs.analysis.default_rows import in_order_of_trial
+from runs.analysis.wording import listing
 from runs.catalog import Catalog, catalog_of
 from runs.catalog.index import STATUSES
-from runs.compare.default_rows import in_order_of_trial
-from runs.compare.wording import listing
 from runs.dimensions import UNKNOWN
 from runs.models import Project
 from runs.stats.arrays import Indices, combine, varies_within

@@ -5,13 +5,13 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from runs.access.rights import Right, Visitor, project_for, rights_of, visible_projects
+from runs.analysis.wording import title_of
 from runs.catalog import select
 from runs.catalog.hosts import hosts_of
 from runs.compare.lifecycle import document_of, headlines, listed_comparisons, pinned_first
-from runs.compare.wording import title_of
 from runs.models import Bucket, Comparison, Upload
-from runs.report.body import answer_of
-from runs.report.view import Links, View
+from runs.reports.body import answer_of
+from runs.reports.view import Links, View
 from runs.web.browse.uploads import listed_uploads
 from runs.web.overview.questions import questions_for
 from runs.web.snapshot import in_snapshot

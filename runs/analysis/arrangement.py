@@ -1,0 +1,193 @@
+"""Where each run goes: its variant, row and column, with the spec's defaults filled in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from runs.analysis import wording
+from runs.analysis.default_rows import default_rows
+from runs.analysis.document import Values
+from runs.analysis.spec import DEFAULT_PAIR_BY, Spec
+from runs.analysis.table import RunTable, State
+from runs.problems import Refusal, did_you_mean
+from runs.stats.arrays import Indices, Mask, combine
+from runs.stats.samples import Sides
+
+
+@dataclass(frozen=True, slots=True)
+class Axis:
+    """The distinct combinations of some keys, in sort order, and each run's place among them."""
+
+    values: Sequence[Values]
+    codes: Indices
+
+    @classmethod
+    def of(cls, table: RunTable, keys: Sequence[str]) -> "Axis":
+        columns = [table.column(key) for key in keys]
+        codes, example = combine(np.zeros(len(table), np.int64), *(c.sorting for c in columns))
+        texts = [column[example].texts() for column in columns]
+        values = [dict(zip(keys, one, strict=True)) for one in zip(*texts, strict=True)]
+        return cls(values if keys else [{}], codes)
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    """A place is a row and a column. A side is one variant's runs at one place."""
+
+    spec: Spec
+    #: The rows that were added because runs differ in them.
+    added_rows: Sequence[str]
+    #: The runs in the grid, which the axes describe; and the failed and incomplete ones.
+    table: RunTable
+    spoiled: RunTable
+    spoiled_variant: Indices
+    #: The baseline is variant 0.
+    variants: Axis
+    rows: Axis
+    columns: Axis
+    #: By run: its side; and its code for the dimensions that it is paired on, if any.
+    side: Indices
+    stratum: Indices
+    #: By side.
+    side_variant: Indices
+    side_place: Indices
+    #: By place.
+    place_row: Indices
+    place_column: Indices
+
+    def side_at(self, place: Indices, variant: Indices | int) -> Indices:
+        """The sides of those variants at those places; -1 where there is none."""
+        width = len(self.variants.values)
+        address, wanted = self.side_place * width + self.side_variant, place * width + variant
+        found = np.minimum(np.searchsorted(address, wanted), len(address) - 1)
+        return np.where(address[found] == wanted, found, -1)
+
+    def matched(self, present: Mask) -> tuple[Indices, Indices]:
+        """The baseline's side and the variant's for each cell whose sides are both `present`."""
+        baseline = self.side_at(self.side_place, 0)
+        sides = np.flatnonzero(
+            (self.side_variant > 0) & (baseline >= 0) & present & present[baseline]
+        )
+        return baseline[sides], sides
+
+    def sides_of(self, metric: str) -> Sides:
+        values = self.table.values[metric]
+        kept = np.isfinite(values)
+        n, sd = self.table.samples_of(metric)
+        batch = self.table.fields["batch"].codes
+        arrays: tuple[np.ndarray, ...] = (self.side, values, n, sd, batch, self.pair)
+        return Sides(len(self.side_place), *(array[kept] for array in arrays))
+
+    @cached_property
+    def pair(self) -> Indices:
+        """By run: what it is paired on, or else its repetition; -1 if it has neither."""
+        keys = self.spec.pair_by or [key for key in DEFAULT_PAIR_BY if key not in self.spec.by]
+        codes = [np.full(len(self.table), -1), *(self.table.column(key).codes for key in keys)]
+        return np.where(np.max(codes, axis=0) >= 0, combine(*codes)[0], -1)
+
+    @cached_property
+    def places(self) -> list[tuple[Values, Values]]:
+        return [
+            (self.rows.values[row], self.columns.values[column])
+            for row, column in zip(self.place_row.tolist(), self.place_column.tolist(), strict=True)
+        ]
+
+    def place_name(self, place: int) -> str:
+        row, column = self.places[place]
+        return wording.place_name(row | column)
+
+    def variant_name(self, variant: int) -> str:
+        return wording.variant_name(self.variants.values[variant])
+
+    def side_name(self, side: int) -> str:
+        place = self.place_name(self.side_place[side])
+        return self.variant_name(self.side_variant[side]) + (place and f" at {place}")
+
+    def level(self, key: str) -> tuple[Sequence[str], Indices]:
+        """The values of one row or column dimension, and which each place has."""
+        axis = Axis.of(self.table, [key])
+        of_place = np.zeros(len(self.place_row), np.int64)
+        of_place[self.side_place[self.side]] = axis.codes
+        return [values[key] for values in axis.values], of_place
+
+
+def has_variant(table: RunTable, spec: Spec) -> Mask:
+    """A run without a compared dimension is left out, unless the baseline is to be such runs."""
+    found = np.ones(len(table), dtype=bool)
+    for key in spec.by:
+        if spec.baseline.get(key) != "":
+            found &= table.column(key).codes >= 0
+    return found
+
+
+def arrange(runs: RunTable, spec: Spec) -> Arrangement:
+    """`runs` all have a variant, and at least one of them is good and has a metric of `spec`."""
+    is_good = (runs.state == State.OK) & runs.has_any(spec.metric)
+    kept = is_good | (runs.state == State.FAILED) | (runs.state == State.INCOMPLETE)
+    runs, is_good = runs[kept], is_good[kept]
+    variants = _baseline_first(Axis.of(runs, spec.by), is_good, spec)
+    table, variant = runs[is_good], variants.codes[is_good]
+
+    # A repetition is only a number: runs that share it may still differ in anything.
+    numbering = DEFAULT_PAIR_BY if "repetition" in spec.pair_by else ()
+    paired_on = [key for key in spec.pair_by if key not in numbering]
+    stratum = Axis.of(table, paired_on).codes
+    row_keys, column_keys, added = _keys(table, spec, variant, stratum)
+    rows, columns = Axis.of(table, row_keys), Axis.of(table, column_keys)
+    place, of_place = combine(rows.codes, columns.codes)
+    side, of_side = combine(place, variant)
+    subtotal = spec.subtotal or (row_keys[0] if len(row_keys) > 1 else None)
+    return Arrangement(
+        spec=replace(
+            spec, baseline=variants.values[0], rows=row_keys, columns=column_keys, subtotal=subtotal
+        ),
+        added_rows=added,
+        table=table,
+        spoiled=runs[~is_good],
+        spoiled_variant=variants.codes[~is_good],
+        variants=Axis(variants.values, variant),
+        rows=rows,
+        columns=columns,
+        side=side,
+        stratum=stratum,
+        side_variant=variant[of_side],
+        side_place=place[of_side],
+        place_row=rows.codes[of_place],
+        place_column=columns.codes[of_place],
+    )
+
+
+def _baseline_first(variants: Axis, is_good: Mask, spec: Spec) -> Axis:
+    has_runs = np.bincount(variants.codes[is_good], minlength=len(variants.values)) > 0
+    fitting = [i for i, one in enumerate(variants.values) if spec.baseline.items() <= one.items()]
+    if not fitting:
+        wanted = wording.variant_name(spec.baseline)
+        remedy = did_you_mean(wanted, [wording.variant_name(one) for one in variants.values[:1000]])
+        raise Refusal(
+            "unknown-baseline",
+            f"The baseline {wanted} has no run with {wording.listing(spec.metric)} that passes "
+            f"the filters and is not excluded. {remedy}",
+        )
+    baseline = next((index for index in fitting if has_runs[index]), fitting[0])
+    order = [baseline, *(index for index in range(len(has_runs)) if index != baseline)]
+    return Axis([variants.values[index] for index in order], np.argsort(order)[variants.codes])
+
+
+def _keys(
+    table: RunTable, spec: Spec, variant: Indices, stratum: Indices
+) -> tuple[tuple[str, ...], tuple[str, ...], list[str]]:
+    taken = {key for keys in spec.dimensions().values() for key in keys}
+
+    def if_free(key: str) -> tuple[str, ...]:
+        return (key,) if key not in taken and table.has(key) else ()
+
+    columns = if_free("threads") if spec.columns is None else spec.columns
+    rows = if_free("workload") if spec.rows is None else spec.rows
+    if spec.subtotal and spec.subtotal not in rows:
+        rows = (spec.subtotal, *rows)
+    added = []
+    if spec.rows is None:
+        added = default_rows(table, variant, stratum, (*rows, *columns), taken)
+    return (*rows, *added), columns, added

@@ -1,0 +1,1 @@
+"""Work done outside a request: claiming, heartbeat, retries and recovery."""

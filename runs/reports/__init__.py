@@ -1,0 +1,1 @@
+"""One outline of a comparison, its writers, and the charts."""

@@ -1,0 +1,73 @@
+"""The finding and the coloured grid as a piece of HTML for someone else's page.
+
+Notebooks, wikis and mail programs drop or share style sheets, so every style is inline.
+"""
+
+from html import escape
+
+from runs.analysis import wording
+from runs.analysis.document import Document
+from runs.reports.grid import Entry, Grid, lay_out
+from runs.reports.outline import Cover, entry_text, legend_of, title_of, warnings_of
+
+# Translucent, so that the host page's own text stays legible, in a light theme or a dark one.
+_HUES = {"better": "33,113,205", "worse": "230,120,20"}
+_DEEPEST_CHANGE = 0.25
+_BOX = "padding:3px 10px;white-space:nowrap;"
+_RULED = _BOX + "border-bottom:1px solid #8888;"
+
+
+def as_fragment(document: Document, cover: Cover) -> str:
+    warnings = warnings_of(document, cover)
+    metrics = wording.listing(map(wording.metric_name, document["metrics"]))
+    caption = f"Change from the baseline {document['variants'][0]['name']}: {metrics}"
+    parts = [
+        f'<p><a href="{escape(cover.url)}"><b>{escape(title_of(document, cover))}</b></a></p>',
+        f"<p>{escape(document['finding'])}</p>",
+        f"<ul>{''.join(f'<li>{escape(text)}</li>' for text in warnings)}</ul>" if warnings else "",
+        f"<p>{escape(caption)}</p>",
+        _table(lay_out(document)),
+        f"<p><small>{'<br>'.join(map(escape, legend_of(document)))}</small></p>",
+    ]
+    # Jupyter would read text between two dollar signs as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>\n'
+
+
+def _table(grid: Grid) -> str:
+    lines = []
+    for line in grid.header:
+        is_last = line is grid.header[-1]
+        keys = [
+            _label(key if is_last else "", _RULED if is_last else _BOX) for key in grid.row_keys
+        ]
+        style = f"{_RULED}text-align:{'right' if is_last else 'center'}"
+        headings = [
+            f'<th colspan="{one.span}" style="{style}">{escape(one.text)}</th>' for one in line
+        ]
+        lines.append(keys + headings)
+    for row in grid.rows:
+        style = _BOX + ("font-weight:normal;" if row.kind == "cells" else "")
+        lines.append([*(_label(text, style) for text in row.labels), *map(_entry, row.entries)])
+    body = "".join(f'<tr style="background:none">{"".join(line)}</tr>' for line in lines)
+    return f'<table style="border-collapse:collapse;margin-left:0">{body}</table>'
+
+
+def _label(text: str, style: str) -> str:
+    return f'<th style="{style}text-align:left">{escape(text)}</th>'
+
+
+def _entry(entry: Entry) -> str:
+    style, hint = _BOX + "text-align:right;font-variant-numeric:tabular-nums;", ""
+    if cell := entry.cell:
+        interval = wording.interval(cell["ci_low"], cell["ci_high"])
+        means = f"{wording.number(cell['baseline_mean'])} → {wording.number(cell['mean'])}"
+        hint = "; ".join(filter(None, (cell["verdict"], means, interval)))
+        size = 1.0 if entry.ratio is None else min(abs(entry.ratio - 1) / _DEEPEST_CHANGE, 1)
+        if cell["verdict"] in _HUES:
+            hue = _HUES[cell["verdict"]]
+            style += f"font-weight:bold;background-color:rgba({hue},{0.2 + 0.4 * size:.2f})"
+        elif cell["verdict"] != "equivalent" and entry.speedup not in (None, 1):
+            # What is not proven gets a line, never a fill.
+            hue = _HUES["worse" if (entry.speedup or 0) < 1 else "better"]
+            style += f"border-bottom:2px dotted rgba({hue},{0.35 + 0.65 * size:.2f})"
+    return f'<td style="{style}" title="{escape(hint)}">{escape(entry_text(entry))}</td>'

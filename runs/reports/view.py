@@ -1,0 +1,75 @@
+"""How a reader looks at a comparison, and where they may go from it. Neither changes a figure."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal
+from urllib.parse import urlencode
+
+from runs.analysis.fields import choice
+from runs.analysis.spec import Spec
+from runs.reports.grid import Show
+
+Layout = Literal["auto", "across", "inside", "stacked"]
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    show: Show = "change"
+    order: Literal["name", "worst"] = "name"
+    #: Variants side by side, side by side under each column, or one below another.
+    layout: Layout = "auto"
+    #: Of several metrics, the only one in the grid and the one in the charts.
+    only: str = ""
+    plot: str = ""
+    #: A very large grid is cut short unless its reader asks for all of it.
+    length: Literal["auto", "all"] = "auto"
+
+    @classmethod
+    def from_query(cls, query: Mapping[str, Any]) -> "View":
+        """Other parameters are ignored, since chat and mail programs add their own to a link."""
+        return cls(
+            show=choice("show", query.get("show") or "change", ("change", "ratio", "value")),
+            order=choice("order", query.get("order") or "name", ("name", "worst")),
+            layout=choice(
+                "layout", query.get("layout") or "auto", ("auto", "across", "inside", "stacked")
+            ),
+            only=query.get("only", ""),
+            plot=query.get("plot", ""),
+            length=choice("length", query.get("length") or "auto", ("auto", "all")),
+        )
+
+    def pairs(self) -> list[tuple[str, str]]:
+        """The parameters that are not at their default."""
+        values = ((field, getattr(self, field.name)) for field in fields(self))
+        return [(field.name, value) for field, value in values if value != field.default]
+
+    def address(self, page: str, **changes: Any) -> str:
+        """`page`, which may have a query string already, seen in this way."""
+        query = urlencode(replace(self, **changes).pairs())
+        return f"{page}{'&' if '?' in page else '?'}{query}" if query else page
+
+
+VIEW_PARAMETERS = tuple(field.name for field in fields(View))
+
+
+@dataclass(frozen=True, slots=True)
+class Links:
+    """What is left empty is not offered: an export has no links, and an outsider only two."""
+
+    #: The page itself, without the view.
+    page: str = ""
+    #: The comparison's own address, under which its cells are.
+    comparison: str = ""
+    #: The project's builder and the question to vary there, for those who may read the project.
+    builder: str = ""
+    question: Spec | None = None
+    may_acknowledge: bool = False
+
+    def ask(self, spec: Spec) -> str:
+        return f"{self.builder}?{spec.as_query()}" if self.builder else ""
+
+    def vary(self, **changes: Any) -> str:
+        return self.ask(replace(self.question, **changes)) if self.question else ""
+
+    def cell(self, index: int) -> str:
+        return f"{self.comparison}/cells/{index}/" if self.comparison else ""
