@@ -1,5 +1,6 @@
 """A real benchdash, started with its own commands."""
 
+import http.client
 import json
 import os
 import subprocess
@@ -76,7 +77,7 @@ class Site:
 
 
 class Reply:
-    """`status` is 0 where no reply came."""
+    """`status` is 0 where no whole reply came."""
 
     def __init__(self, status, headers=None, body=b""):
         self.status, self.headers, self.body = status, headers or {}, body
@@ -95,5 +96,5 @@ def fetch(url, token=None, body=None, method=None):
             return Reply(response.status, response.headers, response.read())
     except urllib.error.HTTPError as error:
         return Reply(error.code, error.headers, error.read())
-    except OSError:
+    except (OSError, http.client.IncompleteRead):
         return Reply(0)
