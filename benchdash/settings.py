@@ -15,6 +15,8 @@ from benchdash import environment as env
 
 paths.make_agent_importable()
 
+VERSION = __version__
+
 _DATABASE_URL = env.url(
     "DATABASE_URL",
     ["postgres", "postgresql", "psql", "pgsql", "sqlite"],
@@ -203,7 +205,7 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "benchdash",
-    "VERSION": __version__,
+    "VERSION": VERSION,
     "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
     "POSTPROCESSING_HOOKS": [
         "drf_spectacular.hooks.postprocess_schema_enum_id_removal",
