@@ -14,6 +14,7 @@ from runs.analysis.differences import environment, find_differences
 from runs.analysis.document import METHOD_VERSION, Counts, Document, VariantEntry
 from runs.analysis.factors import factors_of
 from runs.analysis.finding import finding_of, method_of, statements_of
+from runs.analysis.geomeans import geomeans_v1
 from runs.analysis.results import refuse_too_many_cells, results_for
 from runs.analysis.spec import Spec
 from runs.analysis.suggestions import suggestions_for
@@ -74,6 +75,7 @@ def analyse(selected: RunTable, spec: Spec, context: Context) -> tuple[Document,
         "unmatched": unmatched,
         "summaries": [one.summary for of_metric in statements for one in of_metric],
         "subtotals": [entry for result in results for entry in subtotals_of(result)],
+        "geomeans": [],
         "concurrency": concurrency_of(results),
         "factors": factors_of(results),
         "why": why_of(results, [metric for metric in context.metrics.values() if metric.is_cost]),
@@ -81,6 +83,7 @@ def analyse(selected: RunTable, spec: Spec, context: Context) -> tuple[Document,
         "warnings": warnings,
         "suggestions": suggestions_for(spec, results, warnings),
     }
+    document["geomeans"] = geomeans_v1(document)
     return document, layout
 
 

@@ -157,6 +157,17 @@ class Subtotal(Overall):
     group: Values
 
 
+class Geomean(TypedDict):
+    """The geometric mean of the ratios of one variant's cells. It has no test."""
+
+    metric: str
+    variant: Values
+    #: What those cells share of their rows and columns; empty for all the cells.
+    at: Values
+    ratio: float
+    speedup: float
+
+
 class ChangeAtConcurrency(Overall):
     threads: str
 
@@ -329,6 +340,7 @@ class Document(TypedDict):
     unmatched: list[Unmatched]
     summaries: list[Summary]
     subtotals: list[Subtotal]
+    geomeans: list[Geomean]
     concurrency: Concurrency
     factors: Factors
     why: Why

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-import orjson
 from django.db.models import F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from runs.analysis.document import METHOD_VERSION, Document
+from runs.analysis.geomeans import parse_document
 from runs.analysis.spec import Spec
 from runs.catalog.index import catalog_of
 from runs.compare import dispatch
@@ -93,7 +93,7 @@ def document_of(comparison: Comparison) -> Document | None:
     if comparison.document is None:
         return None
     if "_parsed" not in vars(comparison):
-        vars(comparison)["_parsed"] = orjson.loads(comparison.document)
+        vars(comparison)["_parsed"] = parse_document(comparison.document)
     return vars(comparison)["_parsed"]
 
 
