@@ -19,23 +19,27 @@ class Metric:
     direction: Direction
     #: A cost per operation, which explains a result rather than being one.
     is_cost: bool = False
+    #: The run's overall rate of work, so that an interval at zero is a stall.
+    is_throughput: bool = False
+    #: If it counts the operations that costs are divided by: over how many seconds.
+    operations_period_s: int | None = None
 
 
 _KNOWN = {
     metric.name: metric
     for metric in (
-        Metric("nopm", "new orders/min", "higher"),
-        Metric("qps", "queries/s", "higher"),
-        Metric("tps", "transactions/s", "higher"),
-        Metric("eps", "events/s", "higher"),
-        Metric("tpm", "transactions/min", "higher"),
+        Metric("nopm", "new orders/min", "higher", is_throughput=True, operations_period_s=60),
+        Metric("qps", "queries/s", "higher", is_throughput=True, operations_period_s=1),
+        Metric("tps", "transactions/s", "higher", is_throughput=True, operations_period_s=1),
+        Metric("eps", "events/s", "higher", is_throughput=True, operations_period_s=1),
+        Metric("tpm", "transactions/min", "higher", is_throughput=True),
         Metric("errors_per_s", "errors/s", "lower"),
         Metric("reconnects_per_s", "reconnects/s", "lower"),
         Metric("reads_per_s", "reads/s", "higher"),
         Metric("writes_per_s", "writes/s", "higher"),
         Metric("fsyncs_per_s", "fsyncs/s", "higher"),
-        Metric("ops_per_s", "operations/s", "higher"),
-        Metric("mib_per_s", "MiB/s", "higher"),
+        Metric("ops_per_s", "operations/s", "higher", is_throughput=True),
+        Metric("mib_per_s", "MiB/s", "higher", is_throughput=True),
         Metric("read_mib_per_s", "MiB/s", "higher"),
         Metric("write_mib_per_s", "MiB/s", "higher"),
         Metric("elapsed_s", "s", "lower"),
@@ -43,6 +47,9 @@ _KNOWN = {
         Metric("steal_percent", "%", "lower"),
     )
 }
+THROUGHPUTS = tuple(name for name, metric in _KNOWN.items() if metric.is_throughput)
+#: The metrics that are operations per second as they stand, the preferred one first.
+OPERATION_RATES = tuple(name for name, metric in _KNOWN.items() if metric.operations_period_s == 1)
 
 #: Families of names: the pattern, the unit, and whether they are costs. Lower is better in all.
 _FAMILIES = (
@@ -70,3 +77,11 @@ def describe(name: str, declared: Mapping[str, Direction] | None = None) -> Metr
 def headline(names: "set[str] | Mapping[str, object] | tuple[str, ...]") -> str | None:
     """The metric that best stands for runs which have these."""
     return next((name for name in (*DEFAULT_ORDER, *_KNOWN, *sorted(names)) if name in names), None)
+
+
+def operations_per_second(values: Mapping[str, float]) -> float | None:
+    """The rate by which a run's costs are divided. A run that has only a time is one operation."""
+    for name in (*OPERATION_RATES, *THROUGHPUTS):
+        if values.get(name) and (period := _KNOWN[name].operations_period_s):
+            return values[name] * (1 / period)
+    return 1 / values["elapsed_s"] if values.get("elapsed_s") else None
