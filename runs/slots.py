@@ -1,7 +1,6 @@
 """A bound on large jobs, so that small ones always find a thread and memory stays bounded."""
 
 import fcntl
-import sys
 import tempfile
 import threading
 import time
@@ -9,9 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _POLL_S = 0.05
-# A thread that returns from I/O waits this long for one that computes, and a small request does
-# so dozens of times. Python's usual 5 ms is better for throughput, so it stands otherwise.
-_USUAL_SWITCH_S, _QUICK_SWITCH_S = sys.getswitchinterval(), 0.0005
 
 
 class Slots:
@@ -38,14 +34,11 @@ class Slots:
         if slot is None:
             yield False
             return
-        sys.setswitchinterval(_QUICK_SWITCH_S)
         try:
             yield True
         finally:
             fcntl.lockf(self._file, fcntl.LOCK_UN, 1, slot)
             self._in_process[slot].release()
-            if not any(lock.locked() for lock in self._in_process):
-                sys.setswitchinterval(_USUAL_SWITCH_S)
 
     def _free_slot(self) -> int | None:
         for slot, lock in enumerate(self._in_process):

@@ -16,7 +16,7 @@ from runs.models.change import pack_ids
 #: How many ids, uploads and values of each dimension the record of a deletion keeps.
 _LISTED = 20
 #: The captured facts by which people know a run. Labels are recorded too.
-_TELLING_FACTS = ("workload", "threads", "host", "db", "db_version", "kernel")
+_IDENTIFYING_FACTS = ("workload", "threads", "host", "db", "db_version", "kernel")
 
 
 def record_change(
@@ -63,7 +63,7 @@ def _summary_of(project: Project, rows: Sequence[Sequence[Any]]) -> dict[str, An
     values = defaultdict(set)
     for group in groups_of(project, {row[1] for row in rows}).values():
         for key, value in group.dimensions.items():
-            if key in _TELLING_FACTS or key in group.labels:
+            if key in _IDENTIFYING_FACTS or key in group.labels:
                 values[key].add(value)
     counts = Counter(row[3] for row in rows)
     uploads = Upload.objects.filter(pk__in=sorted(counts)[:_LISTED]).defer("files").order_by("id")

@@ -1,4 +1,4 @@
-"""An upload that replaces another, and going back on that."""
+"""An upload that replaces another, and undoing that."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -6,18 +6,18 @@ from typing import Any
 
 from django.db.models import F
 
-from runs.ingest import copies, growth, matching, rows
+from runs.ingest import matching, partial_logs, rows
 from runs.ingest.changes import record_change
 from runs.ingest.drafts import Draft
-from runs.ingest.ledger import Kind, Ledger
-from runs.ingest.matching import Sorting
+from runs.ingest.ledger import BucketKey, Ledger
+from runs.ingest.matching import MatchResult
 from runs.models import Run, Upload, sql
 from runs.models.identity import Superseded
 
 
-def supersede(ledger: Ledger, replaced: Upload, upload: Upload, sorting: Sorting) -> None:
-    """Runs that the correction still has keep their ids and move over. The others go."""
-    positions = {pk: position for position, pk in sorting.duplicates.items()}
+def supersede(ledger: Ledger, replaced: Upload, upload: Upload, matches: MatchResult) -> None:
+    """Runs that the correction still has keep their ids and move over. The others are deleted."""
+    positions = {pk: position for position, pk in matches.duplicates.items()}
     old = list(Run.objects.filter(upload=replaced).values_list(*rows.REMOVAL))
     gone = [row for row in old if row[0] not in positions]
     kept = [row for row in old if row[0] in positions]
@@ -26,19 +26,19 @@ def supersede(ledger: Ledger, replaced: Upload, upload: Upload, sorting: Sorting
         upload.sender,
         f"Replaced the upload {replaced.title} ({replaced.public_id}) "
         f"with {upload.title} ({upload.public_id})",
-        changed=[*(row[0] for row in kept), *(run.pk for run in sorting.completed)],
+        changed=[*(row[0] for row in kept), *(run.pk for run in matches.completed)],
         deleted=gone,
-        added=len(sorting.new),
+        added=len(matches.new),
     )
-    _set_aside(replaced, [row[0] for row in gone])
+    _record_superseded(replaced, [row[0] for row in gone])
     rows.remove(ledger, gone)
-    copies.record([(pk, replaced.pk, position) for pk, _, _, _, position in kept])
+    rows.record_copies([(pk, replaced.pk, position) for pk, _, _, _, position in kept])
     rows.move(ledger, [(row[0], row[1], row[4], upload.pk, positions[row[0]]) for row in kept])
     Upload.objects.filter(pk=replaced.pk).update(replaced_by=upload)
 
 
-def _set_aside(replaced: Upload, run_pks: Sequence[int]) -> None:
-    held = copies.of_runs(run_pks)
+def _record_superseded(replaced: Upload, run_pks: Sequence[int]) -> None:
+    held = rows.copies_of(run_pks)
     aliases: dict[int, list[str]] = {}
     for key, pk, shape in rows.aliases_of(run_pks):
         if not shape:
@@ -80,7 +80,7 @@ class Reversal:
             successor = correction.replaced_by_id or _other_correction(replaced, correction)
             reversal.replaced_by[replaced.pk] = successor
             if not successor:
-                reversal._restore(replaced, copies.runs_in(ledger.project, replaced))
+                reversal._restore(replaced, matching.runs_in(ledger.project, replaced))
         return reversal
 
     @property
@@ -96,7 +96,7 @@ class Reversal:
             elif self.correction.replaced_by_id:
                 # What a later correction removed from this one may have come from the first.
                 Superseded.objects.filter(upload=self.correction).update(upload=pk)
-        copies.record(self.held)
+        rows.record_copies(self.held)
 
     def _restore(self, replaced: Upload, drafts: Sequence[Draft]) -> None:
         removed = {
@@ -114,20 +114,20 @@ class Reversal:
                 run = replace(draft, excluded=was.excluded, curation=was.curation)
                 if was.key != draft.key and not sql.run_with_key(bytes(was.key)):
                     run.key, run.aliases = bytes(was.key), run.aliases | {(draft.key, "")}
-                run.honour_curation()
+                run.apply_curation()
                 self.restored.setdefault(run.key, (replaced.pk, run, was.copies))
 
     def _insert(self, ledger: Ledger, upload_pk: int) -> None:
         back = [(run, held) for pk, run, held in self.restored.values() if pk == upload_pk]
         drafts = [run for run, _ in back]
-        rows.insert(ledger, upload_pk, drafts, list(Kind.of_each(drafts)))
+        rows.insert(ledger, upload_pk, drafts, list(BucketKey.of_each(drafts)))
         ids = matching.known_runs(drafts)
         curated = [Run(pk=ids[run.key], curation=run.curation) for run in drafts if run.curation]
         Run.objects.bulk_update(curated, ["curation"], 500)
-        growth.remember(ledger.project, [(ids[run.key], run) for run in drafts])
+        partial_logs.record_open_logs(ledger.project, [(ids[run.key], run) for run in drafts])
         holders = list({pk for _, held in back for pk, _ in held})
         live = set(Upload.objects.filter(sql.Among(F("id"), holders)).values_list("id", flat=True))
-        copies.record(
+        rows.record_copies(
             [(ids[run.key], pk, at) for run, held in back for pk, at in held if pk in live]
         )
 

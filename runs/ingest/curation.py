@@ -1,13 +1,13 @@
 """Changes that people make to stored runs. Each is recorded, and none alters a permalink.
 
-Counts and the change log tell only of the runs that really changed, so doing a thing twice is
+Counts and the change log include only the runs that really changed, so doing a thing twice is
 the same as doing it once.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import orjson
@@ -17,14 +17,110 @@ from django.db.models import F, QuerySet
 
 from runs.catalog import select
 from runs.catalog.index import groups_of
-from runs.dimensions import HOST_FACTS, LABEL_FIELDS
+from runs.dimensions import HOST_FACTS, LABEL_FIELDS, conflicts
 from runs.ingest import rows
 from runs.ingest.changes import record_change
-from runs.ingest.edit import Edit
-from runs.ingest.ledger import Kind, Ledger
-from runs.ingest.undo import undo_upload
-from runs.models import Project, Run, Upload, sql
-from runs.problems import Notice, Refusal
+from runs.ingest.delivery import checked_key, checked_labels
+from runs.ingest.drafts import edited, without_host_facts
+from runs.ingest.ledger import BucketKey, Ledger
+from runs.jsontext import storable
+from runs.limits import Limits
+from runs.models import Project, Run, sql
+from runs.problems import LimitExceeded, Notice, Refusal
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """What is None stays as it is."""
+
+    excluded: bool | None = None
+    reason: str | None = None
+    #: Merged into the run's own; a value of None removes the label.
+    labels: Mapping[str, Any] = field(default_factory=dict)
+    notes: str | None = None
+    #: Removes the facts that came from the snapshot of the database's host.
+    detach_snapshot: bool = False
+    #: Whether a run that is excluded already gets this reason in place of its own.
+    replaces_reason: bool = False
+    #: The label `host` follows `Project.host_names`, and is not recorded as a person's edit.
+    renames_host: bool = False
+
+    def checked(self, limits: Limits) -> "Edit":
+        if self.reason and self.excluded is None:
+            raise Refusal("invalid", 'A reason goes with an exclusion: send "excluded": true too.')
+        given = {key: value for key, value in self.labels.items() if value is not None}
+        labels = {**dict.fromkeys(map(checked_key, self.labels)), **checked_labels(given, limits)}
+        reason = storable(self.reason or "").strip()
+        return replace(self, labels=labels, reason=reason, notes=storable(self.notes))
+
+    def description(self) -> str:
+        """Empty for an edit that changes nothing."""
+        acts = []
+        if self.excluded is not None:
+            act = "Excluded" if self.excluded else "Included again"
+            acts.append(f"{act}: {self.reason}" if self.reason else act)
+        if self.labels:
+            words = [
+                f"{key}={value}" if value else f"no {key}" for key, value in self.labels.items()
+            ]
+            acts.append(f"Relabelled: {', '.join(words)}")
+        if self.notes is not None:
+            acts.append("Changed the notes")
+        if self.detach_snapshot:
+            acts.append("Detached the snapshot")
+        return ". ".join(acts)
+
+    def overruled_in(self, bucket: BucketKey) -> dict[str, str]:
+        """The captured facts that would stand against its labels, or outlast their removal."""
+        facts, labels = self._facts_of(bucket), dict(bucket.labels)
+        given = {key: value for key, value in self.labels.items() if value}
+        removed = [key for key in self.labels.keys() - given.keys() if key not in labels]
+        return {key: facts[key] for key in (*conflicts(facts, given), *removed) if key in facts}
+
+    def fitted_to(self, bucket: BucketKey) -> "Edit":
+        """Without the parts that would have no effect on such runs."""
+        overruled = self.overruled_in(bucket)
+        labels = {key: value for key, value in self.labels.items() if key not in overruled}
+        has_host_facts = self._facts_of(bucket) != dict(bucket.facts)
+        return replace(self, labels=labels, detach_snapshot=has_host_facts)
+
+    def applied_to(self, bucket: BucketKey, limits: Limits) -> BucketKey:
+        dimensions = {key: value for key, value in self.labels.items() if key not in LABEL_FIELDS}
+        labels, facts = edited(dict(bucket.labels), dimensions), self._facts_of(bucket)
+        if self.renames_host and labels["host"] == facts.get("host"):
+            del labels["host"]
+        if len(labels) + len(facts) > limits.dimensions_per_run:
+            what = "A run's number of dimensions"
+            raise LimitExceeded("dimensions_per_run", limits.dimensions_per_run, what)
+        excluded = bucket.excluded if self.excluded is None else self.excluded
+        return bucket._replace(
+            facts=tuple(facts.items()), labels=tuple(labels.items()), excluded=excluded
+        )
+
+    def fields(self) -> dict[str, str]:
+        """The run's own columns that it sets."""
+        return {key: self.labels[key] or "" for key in LABEL_FIELDS if key in self.labels}
+
+    def noted_in(self, curation: Mapping[str, Any], present: Collection[str]) -> dict[str, Any]:
+        """A run's `curation` after the edit. `present` has the keys of the labels that it had."""
+        labels = dict(curation.get("labels", {}))
+        if "host" in labels or not self.renames_host:
+            labels |= {key: value for key, value in self.labels.items() if value or key in present}
+        noted = {**curation, "labels": labels}
+        if self.excluded is False:
+            noted["reason"] = ""
+        elif self.reason and (self.replaces_reason or not curation.get("reason")):
+            noted["reason"] = self.reason
+        if self.notes is not None:
+            noted["notes"] = self.notes
+        if self.detach_snapshot:
+            noted["detached"] = True
+        return {key: value for key, value in noted.items() if value}
+
+    def _facts_of(self, bucket: BucketKey) -> dict[str, str]:
+        facts = dict(bucket.facts)
+        return without_host_facts(facts) if self.detach_snapshot else facts
+
 
 #: The columns that `apply_edit` takes.
 EDITED = ("id", "bucket_id", "curation", *LABEL_FIELDS)
@@ -89,10 +185,6 @@ def change_runs(target: Target, by: str, edit: Edit | None) -> Outcome:
     return Outcome(len(found), len(changed), warnings)
 
 
-def edit_runs(target: Target, by: str, edit: Edit) -> int:
-    return change_runs(target, by, edit).run_count
-
-
 def delete_runs(target: Target, by: str) -> int:
     """Their uploads keep the raw output, so sending a file again brings its runs back."""
     with _locked(target, rows.REMOVAL) as (ledger, found):
@@ -100,18 +192,6 @@ def delete_runs(target: Target, by: str) -> int:
             target.record(by, "Deleted", deleted=found)
             rows.remove(ledger, found)
     return len(found)
-
-
-def delete_upload(upload: Upload, by: str) -> int:
-    """Returns how many runs went with it. `undo_upload` tells of the others too."""
-    return undo_upload(upload, by).deleted
-
-
-def rename_host(project: Project, by: str, old: str, new: str) -> int:
-    """Merges without asking. `host_names.rename_host`, which builds on this module, can refuse."""
-    from runs.ingest import host_names
-
-    return host_names.rename_host(project, by, old, new, may_merge=True).run_count
 
 
 def apply_edit(ledger: Ledger, found: Sequence[Sequence[Any]], edit: Edit) -> list[int]:
@@ -127,9 +207,9 @@ def apply_edit(ledger: Ledger, found: Sequence[Sequence[Any]], edit: Edit) -> li
         filled = tuple(key for key in fields if own[key])
         are_set = fields.items() <= own.items()
         alike[bucket_id, orjson.dumps(curation or {}), filled, are_set].append(pk)
-    before = _kinds_of(ledger.project, found)
-    edits = {pk: edit.fitted_to(kind) for pk, kind in before.items()}
-    after = {pk: edits[pk].applied_to(kind, settings.LIMITS) for pk, kind in before.items()}
+    before = _bucket_keys_of(ledger.project, found)
+    edits = {pk: edit.fitted_to(bucket) for pk, bucket in before.items()}
+    after = {pk: edits[pk].applied_to(bucket, settings.LIMITS) for pk, bucket in before.items()}
     buckets = ledger.buckets_for(after.values())
     changed = []
     for (old, packed, filled, are_set), pks in alike.items():
@@ -150,9 +230,9 @@ def _texts(curation: Mapping[str, Any]) -> tuple[str | None, str | None]:
     return curation.get("reason"), curation.get("notes")
 
 
-def _kinds_of(project: Project, found: Sequence[Sequence[Any]]) -> dict[int, Kind]:
+def _bucket_keys_of(project: Project, found: Sequence[Sequence[Any]]) -> dict[int, BucketKey]:
     groups = groups_of(project, {row[1] for row in found})
-    return {pk: Kind.of(group) for pk, group in groups.items()}
+    return {pk: BucketKey.of(group) for pk, group in groups.items()}
 
 
 def _overruled_labels(project: Project, found: Sequence[Sequence[Any]], edit: Edit) -> list[Notice]:
@@ -160,8 +240,8 @@ def _overruled_labels(project: Project, found: Sequence[Sequence[Any]], edit: Ed
         return []
     sizes = Counter(row[1] for row in found)
     captured: dict[str, Counter[str]] = defaultdict(Counter)
-    for pk, kind in _kinds_of(project, found).items():
-        for key, fact in edit.overruled_in(kind).items():
+    for pk, bucket in _bucket_keys_of(project, found).items():
+        for key, fact in edit.overruled_in(bucket).items():
             captured[key][fact] += sizes[pk]
     warnings = []
     for key, facts in sorted(captured.items()):
@@ -208,3 +288,6 @@ def _locked(target: Target, columns: Sequence[str]) -> Iterator[tuple[Ledger, li
             )
         yield ledger, found
         ledger.close()
+
+
+edit_runs = change_runs  # FORWARD

@@ -20,9 +20,8 @@ from django.db import transaction
 
 from runs.catalog import Selection, details_of, filter_for, select
 from runs.ingest.changes import record_change
-from runs.ingest.curation import EDITED, Conflict, apply_edit
-from runs.ingest.edit import Edit
-from runs.ingest.labels import checked_labels
+from runs.ingest.curation import EDITED, Conflict, Edit, apply_edit
+from runs.ingest.delivery import checked_labels
 from runs.ingest.ledger import Ledger
 from runs.jsontext import storable
 from runs.models import Change, Project, sql
@@ -30,7 +29,7 @@ from runs.problems import Notice, Refusal
 
 
 @dataclass(frozen=True, slots=True)
-class Renamed:
+class HostRename:
     #: The host's name now.
     name: str
     run_count: int
@@ -47,7 +46,7 @@ def runs_of_host(project: Project, name: str) -> Selection:
     return select(project, [filter_for("host", name)])
 
 
-def rename_host(project: Project, by: str, old: str, new: str, *, may_merge: bool) -> Renamed:
+def rename_host(project: Project, by: str, old: str, new: str, *, may_merge: bool) -> HostRename:
     """Renames the host in its stored runs, and in those that it uploads from now on."""
     old, new = storable(old), checked_labels({"host": new}, settings.LIMITS)["host"]
     with _locked(project) as ledger:
@@ -58,7 +57,7 @@ def rename_host(project: Project, by: str, old: str, new: str, *, may_merge: boo
         if old not in names or not (sent or found):
             sent[old] = names.get(old, old)
         if old == new or not (found or set(sent.values()) - {new}):
-            return Renamed(new, 0)
+            return HostRename(new, 0)
         warnings = _merge_warnings(project, old, new, may_merge)
         changed = apply_edit(ledger, found, Edit(labels={"host": new}, renames_host=True))
         _show_as(project, dict.fromkeys(sent, new))
@@ -76,10 +75,10 @@ def rename_host(project: Project, by: str, old: str, new: str, *, may_merge: boo
             f"No stored run has the host {old}, so this renames only those that it sends later."
         )
         warnings.append(Notice("unknown-host", message))
-    return Renamed(new, len(changed), change, warnings)
+    return HostRename(new, len(changed), change, warnings)
 
 
-def undo_rename(change: Change, by: str) -> Renamed:
+def undo_rename(change: Change, by: str) -> HostRename:
     """Gives the earlier name back to the renamed runs, and to those that the host has sent since.
 
     The runs of the host that it was merged into stay as they are.
@@ -90,7 +89,7 @@ def undo_rename(change: Change, by: str) -> Renamed:
         rename: dict[str, Any] = change.rename or {}
         old, new = rename["host"], rename["name"]
         if rename.get("undone"):
-            return Renamed(old, 0)
+            return HostRename(old, 0)
         if later := _later_rename(change):
             raise Conflict(
                 "renamed-since",
@@ -106,7 +105,7 @@ def undo_rename(change: Change, by: str) -> Renamed:
         description = f"Undid the renaming of the host {old} to {new}"
         filters = [filter_for("host", old)]
         undoing = record_change(project, by, description, changed=changed, filters=filters)
-    return Renamed(old, len(changed), undoing)
+    return HostRename(old, len(changed), undoing)
 
 
 def rename_by_id(project: Project, pk: int) -> Change:
@@ -188,3 +187,6 @@ def _locked(project: Project) -> Iterator[Ledger]:
         project.refresh_from_db(fields=["host_names"])
         yield ledger
         ledger.close()
+
+
+Renamed = HostRename  # FORWARD

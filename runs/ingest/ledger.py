@@ -1,4 +1,4 @@
-"""The books that every change to a project's runs goes through: buckets, counts and revision."""
+"""Every change to a project's runs goes through here, to keep buckets, counts and revision."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 from django.db import connection, transaction
 from django.db.models import Model
+from django.dispatch import Signal
 
 from runs.dimensions import is_environment
 from runs.jsontext import storable
@@ -23,7 +24,17 @@ _NEWEST = """COALESCE((
 ), 0)"""
 
 
-class Kind(NamedTuple):
+#: Sent with `project` once any change to its runs is committed: by an upload, curation, a host's
+#: rename, the deletion of an upload or a re-read.
+runs_changed = Signal()
+
+
+def send_on_commit(signal: Signal, project: Project, **arguments: Any) -> None:
+    """Never after a rollback. A listener's exception is logged, and the other listeners run."""
+    transaction.on_commit(lambda: signal.send_robust(Project, project=project, **arguments))
+
+
+class BucketKey(NamedTuple):
     """What the runs of a bucket have in common, in a form that can be a dictionary's key."""
 
     facts: Pairs
@@ -34,15 +45,15 @@ class Kind(NamedTuple):
     excluded: bool
 
     @classmethod
-    def of(cls, run: Any) -> "Kind":
-        """The kind of a `Draft` or of a `Group`."""
+    def of(cls, run: Any) -> "BucketKey":
+        """The key of a `Draft` or of a `Group`."""
         facts, labels = tuple(run.facts.items()), tuple(run.labels.items())
         return cls(facts, labels, tuple(run.metrics), run.status, run.excluded)
 
     @classmethod
-    def of_each(cls, runs: Iterable[Any]) -> Iterator["Kind"]:
+    def of_each(cls, runs: Iterable[Any]) -> Iterator["BucketKey"]:
         """Repetitions share one object, which takes less memory and compares at once."""
-        known: dict[tuple[Any, ...], Kind] = {}
+        known: dict[tuple[Any, ...], BucketKey] = {}
         for run in runs:
             if run.facts:
                 yield cls.of(run)
@@ -65,7 +76,7 @@ class Ledger:
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        self._buckets: dict[Kind, int] = {}
+        self._buckets: dict[BucketKey, int] = {}
         self._changes: Counter[int] = Counter()
         self._is_locked = self._is_shared = False
 
@@ -90,21 +101,23 @@ class Ledger:
             self.project.revision, self.project.host_names = row
             self._is_locked = True
 
-    def buckets_for(self, kinds: Iterable[Kind]) -> Mapping[Kind, int]:
-        """The id of each kind's bucket, made if it is new.
+    def buckets_for(self, bucket_keys: Iterable[BucketKey]) -> Mapping[BucketKey, int]:
+        """The id of each key's bucket, made if it is new.
 
         An empty bucket is invisible, so this may be called before the transaction, where it
         cannot make another upload wait.
         """
         sets: dict[bytes, tuple[str, str]] = {}
-        wanted = {kind: self._row(kind, sets) for kind in set(kinds).difference(self._buckets)}
+        wanted = {
+            bucket: self._row(bucket, sets) for bucket in set(bucket_keys).difference(self._buckets)
+        }
         ids = _ids(Bucket, [row[0] for row in wanted.values()])
         if missing := sorted({row for row in wanted.values() if row[0] not in ids}):
             with transaction.atomic(savepoint=False):
                 if not (self._is_locked or self._is_shared):
                     locks.share_runs(self.project)
                 ids.update(self._create(missing, sets))
-        self._buckets.update({kind: ids[row[0]] for kind, row in wanted.items()})
+        self._buckets.update({bucket: ids[row[0]] for bucket, row in wanted.items()})
         return self._buckets
 
     def count(self, bucket_id: int, change: int) -> None:
@@ -130,14 +143,17 @@ class Ledger:
                         [change, self.project.revision],
                     )
         self._changes.clear()
+        send_on_commit(runs_changed, self.project)
 
-    def _row(self, kind: Kind, sets: dict[bytes, tuple[str, str]]) -> tuple[Any, ...]:
+    def _row(self, bucket: BucketKey, sets: dict[bytes, tuple[str, str]]) -> tuple[Any, ...]:
         """(key, environment's key, case's key, metrics, status, excluded); fills in `sets`."""
         set_keys = []
-        for facts, labels in zip(_halves(kind.facts), _halves(kind.labels), strict=True):
+        for facts, labels in zip(
+            _environment_and_case(bucket.facts), _environment_and_case(bucket.labels), strict=True
+        ):
             set_keys.append(self.project.key_for("dimensions", facts + labels))
             sets[set_keys[-1]] = (facts.decode(), labels.decode())
-        rest = (" ".join(sorted(kind.metrics)), kind.status, kind.excluded)
+        rest = (" ".join(sorted(bucket.metrics)), bucket.status, bucket.excluded)
         key = self.project.key_for("bucket", b"".join(set_keys) + orjson.dumps(rest))
         return (key, *set_keys, *rest)
 
@@ -171,7 +187,7 @@ class Ledger:
         return ids
 
 
-def _halves(pairs: Pairs) -> list[bytes]:
+def _environment_and_case(pairs: Pairs) -> list[bytes]:
     """The JSON of the environment's dimensions and of the case's."""
     environment: dict[str, str] = {}
     case: dict[str, str] = {}

@@ -1,26 +1,29 @@
-"""One execution is one run: sorting an upload's drafts into new runs and ones already there."""
+"""Deduplicating: which of an upload's drafts are new runs, and which are stored already."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from runs.ingest import growth, merging, rows, shorter
+from django.conf import settings
+
+from runs.ingest import partial_logs, rows
 from runs.ingest.drafts import Draft
 from runs.ingest.ledger import Ledger
-from runs.ingest.rows import Stored
-from runs.models import Alias, Run, sql
-from runs.problems import Notice
+from runs.ingest.parsing import drafts_of
+from runs.ingest.rows import StoredRun
+from runs.models import Alias, Project, Run, Upload, sql
+from runs.problems import Notice, Refusal
 
 
 @dataclass(slots=True)
-class Sorting:
+class MatchResult:
     new: list[Draft] = field(default_factory=list)
     #: Stored runs that this upload takes further, and which now belong to it.
-    completed: list[Stored] = field(default_factory=list)
+    completed: list[StoredRun] = field(default_factory=list)
     #: By id, stored runs to which a duplicate added something, with that duplicate's position.
-    filled: dict[int, tuple[Stored, int]] = field(default_factory=dict)
+    filled: dict[int, tuple[StoredRun, int]] = field(default_factory=dict)
     #: Stored runs that only gained a further identity.
-    aliased: dict[int, Stored] = field(default_factory=dict)
+    aliased: dict[int, StoredRun] = field(default_factory=dict)
     #: By position, the id of the stored run that a duplicate is.
     duplicates: dict[int, int] = field(default_factory=dict)
     #: (run, upload, position) of the completed runs, as they were.
@@ -39,38 +42,38 @@ def known_runs(drafts: Sequence[Draft]) -> dict[bytes, int]:
     return {**dict(sql.rows_by_key(Alias, '"key", run_id', unknown)), **known}
 
 
-def folded(drafts: Sequence[Draft]) -> list[Draft]:
+def without_repeats(drafts: Sequence[Draft]) -> list[Draft]:
     """The drafts, with each further arrival of one execution merged into its first."""
     kept: dict[bytes, Draft] = {}
     by_result: dict[bytes, list[Draft]] = defaultdict(list)
-    drafts, beginnings = shorter.split_off(drafts)
+    drafts, beginnings = partial_logs.split_off(drafts)
     for draft in drafts:
         first = kept.get(draft.key)
         if draft.aliases and not first:
-            for result, _ in results_of(draft):
+            for result, _ in _results_of(draft):
                 first = next(
                     (one for one in by_result[result] if _is_other_shape(one, draft)), None
                 )
                 by_result[result] += [] if first else [draft]
         if first:
-            merging.fill(first, draft)
+            first.fill(draft)
         else:
             kept[draft.key] = draft
         for beginning in beginnings.get(draft.position, ()):
-            merging.fill(first or draft, beginning)
+            (first or draft).fill(beginning)
     return list(kept.values())
 
 
-def results_of(draft: Draft) -> list[tuple[bytes, str]]:
+def _results_of(draft: Draft) -> list[tuple[bytes, str]]:
     return [(key, shape) for key, shape in draft.aliases if shape]
 
 
-def sort_drafts(ledger: Ledger, drafts: Sequence[Draft]) -> Sorting:
+def match(ledger: Ledger, drafts: Sequence[Draft]) -> MatchResult:
     """Changes the stored runs' drafts in memory, and writes nothing."""
-    sorting = Sorting()
-    result_keys = [key for draft in drafts if draft.aliases for key, _ in results_of(draft)]
+    matches = MatchResult()
+    result_keys = [key for draft in drafts if draft.aliases for key, _ in _results_of(draft)]
     if result_keys:
-        # No constraint stops two shapes of one result that arrive together, so take turns.
+        # No constraint stops two shapes of one result that arrive together, so lock.
         ledger.lock()
     known = known_runs(drafts)
     logs = []
@@ -78,17 +81,17 @@ def sort_drafts(ledger: Ledger, drafts: Sequence[Draft]) -> Sorting:
         if not draft.is_row:
             logs.append(draft)
         elif draft.key in known:
-            sorting.duplicates[draft.position] = known[draft.key]
+            matches.duplicates[draft.position] = known[draft.key]
         else:
-            sorting.new.append(draft)
+            matches.new.append(draft)
     unknown = [one for one in logs if one.key not in known]
-    grown = growth.predecessors(ledger.project, unknown)
+    grown = partial_logs.shorter_runs(ledger.project, unknown)
     by_result = defaultdict(list)
     for key, run_id in sorted(sql.rows_by_key(Alias, '"key", run_id', result_keys)):
         by_result[key].append(run_id)
     same = [known[draft.key] for draft in logs if draft.key in known]
     others = [run_id for run_ids in by_result.values() for run_id in run_ids]
-    longer = shorter.longer_runs(ledger.project, unknown, same)
+    longer = partial_logs.longer_runs(ledger.project, unknown, same)
     stored = rows.load(ledger, [*same, *grown.values(), *longer.values(), *others])
     # A run that is in this upload as it stands is not the beginning of another one in it.
     taken = set(same)
@@ -98,49 +101,47 @@ def sort_drafts(ledger: Ledger, drafts: Sequence[Draft]) -> Sorting:
             # A run keeps its key when it goes back to a shorter copy, as its upload is deleted.
             has_own_key = draft.key == run.draft.key and "execution" not in run.draft.detail
             may_go_further = has_own_key or "execution" in draft.detail
-            is_longer = may_go_further and merging.goes_further(draft, run.draft)
+            is_longer = may_go_further and draft.goes_further(run.draft)
         elif run := stored.get(longer.get(draft.position, 0)):
             is_longer = False
-        elif (run := stored.get(grown.get(draft.position, 0))) and _grew(run, draft, taken):
+        elif (
+            (run := stored.get(grown.get(draft.position, 0)))
+            and run.pk not in taken
+            and run.draft.may_be_start_of(draft)
+        ):
             is_longer = True
         else:
-            candidates = [stored[pk] for key, _ in results_of(draft) for pk in by_result[key]]
+            candidates = [stored[pk] for key, _ in _results_of(draft) for pk in by_result[key]]
             run = next((one for one in candidates if _is_other_shape(one.draft, draft)), None)
             is_longer = False
         if run:
             taken.add(run.pk)
-            _merge(sorting, run, draft, is_longer)
+            _merge(matches, run, draft, is_longer)
         else:
-            sorting.new.append(draft)
-    sorting.new.sort(key=lambda draft: draft.position)
-    return sorting
-
-
-def _grew(run: Stored, draft: Draft, taken: set[int]) -> bool:
-    # Before its first measurement, one run's output is like any other's: labels tell them apart.
-    is_alike = run.draft.has_measured or not merging.contradicted_labels(run.draft, draft)
-    return is_alike and run.pk not in taken
+            matches.new.append(draft)
+    matches.new.sort(key=lambda draft: draft.position)
+    return matches
 
 
 def _is_other_shape(run: Draft, draft: Draft) -> bool:
     are_two_executions = "execution" in run.detail and "execution" in draft.detail
-    return not are_two_executions and run.aliases.isdisjoint(results_of(draft))
+    return not are_two_executions and run.aliases.isdisjoint(_results_of(draft))
 
 
-def _merge(sorting: Sorting, run: Stored, draft: Draft, is_longer: bool) -> None:
+def _merge(matches: MatchResult, run: StoredRun, draft: Draft, is_longer: bool) -> None:
     labels_before, aliases_before = run.draft.all_labels, run.draft.aliases
     if is_longer:
-        sorting.copies.append((run.pk, run.upload_id, run.draft.position))
-        merging.complete(run.draft, draft)
-        sorting.completed.append(run)
+        matches.copies.append((run.pk, run.upload_id, run.draft.position))
+        run.draft.complete(draft)
+        matches.completed.append(run)
     else:
-        sorting.duplicates[draft.position] = run.pk
-        if merging.fill(run.draft, draft):
-            sorting.filled[run.pk] = (run, draft.position)
+        matches.duplicates[draft.position] = run.pk
+        if run.draft.fill(draft):
+            matches.filled[run.pk] = (run, draft.position)
         elif run.draft.aliases != aliases_before:
-            sorting.aliased[run.pk] = run
+            matches.aliased[run.pk] = run
     if not draft.all_labels.items() <= labels_before.items():
-        sorting.warnings.append(_labels_differ(run.draft))
+        matches.warnings.append(_labels_differ(run.draft))
 
 
 def _labels_differ(run: Draft) -> Notice:
@@ -152,3 +153,11 @@ def _labels_differ(run: Draft) -> Notice:
         f"lacked were added. Its labels are: {standing}. To change them, relabel the run.",
         {"run": run.key.hex(), "labels": labels},
     )
+
+
+def runs_in(project: Project, upload: Upload) -> list[Draft]:
+    """Each execution in a stored upload, once. Empty if today's readers refuse it."""
+    try:
+        return without_repeats(drafts_of(project, upload, settings.LIMITS))
+    except Refusal:
+        return []

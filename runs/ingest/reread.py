@@ -1,4 +1,4 @@
-"""Today's readers, run over what was uploaded earlier."""
+"""Reading a stored upload again, with the readers of this release."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,20 +8,20 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from runs.ingest import matching, merging, rows
+from runs.ingest import matching, rows
 from runs.ingest.changes import record_change
 from runs.ingest.delivery import Delivery
-from runs.ingest.drafts import Draft
-from runs.ingest.interpret import drafts_of, interpret
-from runs.ingest.ledger import Kind, Ledger
-from runs.ingest.rows import Stored
+from runs.ingest.drafts import Draft, only, without
+from runs.ingest.ledger import BucketKey, Ledger
+from runs.ingest.parsing import drafts_of, parse
+from runs.ingest.rows import StoredRun
 from runs.memory import Budget
 from runs.models import Tombstone, Upload, sql
 from runs.problems import Refusal
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class RereadReport:
     """What reading one upload again changes, or would."""
 
     upload: Upload
@@ -37,17 +37,17 @@ class Report:
         return bool(self.changed or self.added or self.not_found or self.refusal)
 
 
-def reread(upload: Upload, *, apply: bool = False) -> Report:
+def reread(upload: Upload, *, apply: bool = False) -> RereadReport:
     project, host_names = upload.project, upload.project.host_names
     if upload.replaced_by_id:
-        return Report(upload)
+        return RereadReport(upload)
     try:
-        read = interpret(project, Delivery.of(upload), settings.LIMITS)
+        read = parse(project, Delivery.of(upload), settings.LIMITS)
         # The stored runs are loaded beside the new ones.
         Budget(settings.LIMITS).check(read.reading.memory * 7 // 5)
-        drafts = matching.folded(read.drafts)
+        drafts = matching.without_repeats(read.drafts)
     except Refusal as refusal:
-        return Report(upload, refusal=refusal.message)
+        return RereadReport(upload, refusal=refusal.message)
 
     @lru_cache(maxsize=4)
     def other_drafts(public_id: str) -> list[Draft]:
@@ -61,7 +61,7 @@ def reread(upload: Upload, *, apply: bool = False) -> Report:
         ledger = Ledger(project)
         ledger.lock()
         if not Upload.objects.filter(pk=upload.pk, replaced_by=None).exists():
-            return Report(upload)
+            return RereadReport(upload)
         if project.host_names != host_names:
             return reread(upload, apply=apply)
         stored = rows.load(ledger, upload.runs.values_list("id", flat=True))
@@ -71,12 +71,12 @@ def reread(upload: Upload, *, apply: bool = False) -> Report:
             today = _as_read_today(run.draft, draft, other_drafts)
             if differences := list(_differences(run.draft, today)):
                 changed[today.key.hex()] = differences
-            if differences or (today.aliases, today.position) != _whereabouts(run.draft):
+            if differences or (today.aliases, today.position) != _aliases_and_position(run.draft):
                 rewritten.append(replace(run, draft=today))
-        new = matching.sort_drafts(ledger, _not_deleted(upload, unclaimed)).new
+        new = matching.match(ledger, _not_deleted(upload, unclaimed)).new
         if apply:
             rows.rewrite(ledger, rewritten)
-            rows.insert(ledger, upload.pk, new, [Kind.of(draft) for draft in new])
+            rows.insert(ledger, upload.pk, new, [BucketKey.of(draft) for draft in new])
             if changed or new:
                 pks = [run.pk for run in rewritten if run.draft.key.hex() in changed]
                 description = f"Read upload {upload.public_id} again"
@@ -84,16 +84,16 @@ def reread(upload: Upload, *, apply: bool = False) -> Report:
             ledger.close()
     found = {run.pk for run, _ in pairs}
     not_found = [run.draft.key.hex() for pk, run in stored.items() if pk not in found]
-    return Report(upload, changed, len(new), not_found)
+    return RereadReport(upload, changed, len(new), not_found)
 
 
-def _whereabouts(run: Draft) -> tuple[Any, int]:
+def _aliases_and_position(run: Draft) -> tuple[Any, int]:
     return run.aliases, run.position
 
 
 def _paired(
-    stored: Mapping[int, Stored], drafts: Sequence[Draft]
-) -> tuple[list[tuple[Stored, Draft]], list[Draft]]:
+    stored: Mapping[int, StoredRun], drafts: Sequence[Draft]
+) -> tuple[list[tuple[StoredRun, Draft]], list[Draft]]:
     """The upload's own runs with their drafts; and the drafts that are no stored run."""
     own = {key: pk for pk, run in stored.items() for key, shape in run.draft.aliases if not shape}
     known = matching.known_runs(drafts) | own
@@ -130,27 +130,25 @@ def _overlap(one: Draft, other: Draft) -> bool:
 def _not_deleted(upload: Upload, drafts: Sequence[Draft]) -> list[Draft]:
     keys_of = {one.position: {one.key, *(key for key, _ in one.aliases)} for one in drafts}
     every_key = [key for keys in keys_of.values() for key in keys]
-    buried = {key for (key,) in sql.rows_by_key(Tombstone, '"key"', every_key)}
-    # A grave that no draft's identity leads to is recognised by its position.
-    graves = list(Tombstone.objects.filter(upload=upload).values_list("position", "key"))
-    positions = {at for at, _ in graves} - {at for at, key in graves if key in buried}
+    deleted_keys = {key for (key,) in sql.rows_by_key(Tombstone, '"key"', every_key)}
+    # A deleted run whose key no draft has is recognised by its position.
+    tombstones = list(Tombstone.objects.filter(upload=upload).values_list("position", "key"))
+    positions = {at for at, _ in tombstones} - {at for at, key in tombstones if key in deleted_keys}
     return [
         one
         for one in drafts
-        if buried.isdisjoint(keys_of[one.position]) and one.position not in positions
+        if deleted_keys.isdisjoint(keys_of[one.position]) and one.position not in positions
     ]
 
 
 def _as_read_today(run: Draft, draft: Draft, other_drafts: Callable[[str], list[Draft]]) -> Draft:
-    aliases = run.aliases | draft.aliases | ({(draft.key, "")} - {(run.key, "")})
-    today = replace(
-        draft, key=run.key, aliases=aliases, excluded=run.excluded, curation=run.curation
-    )
+    today = draft.as_run(run)
+    aliases = today.aliases = today.aliases | run.aliases
     sources = run.detail.get("filled_from", [])
     for public_id, position in sources:
         others = other_drafts(public_id)
         same = [one for one in others if one.key == run.key or (one.key, "") in aliases]
-        merging.fill(today, next(iter(same or others[position : position + 1]), run))
+        today.fill(next(iter(same or others[position : position + 1]), run))
     if "snapshot" in run.detail and "snapshot" not in today.detail:
         # It came with the upload that first held the run, before the log grew.
         today.facts = {**run.facts, **today.facts}
@@ -160,15 +158,14 @@ def _as_read_today(run: Draft, draft: Draft, other_drafts: Callable[[str], list[
         today.detail = {**today.detail, "filled_from": sources}
     if not (draft.parsed and draft.parsed.from_table):
         today.all_labels = {**today.all_labels, **run.all_labels}
-    today.honour_curation()
+    today.apply_curation()
     if today.dimensions.get("host") == run.dimensions.get("host"):
-        kept = {key: value for key, value in run.detail.items() if key == "sent_host"}
-        today.detail = {k: v for k, v in today.detail.items() if k != "sent_host"} | kept
+        today.detail = without(today.detail, "sent_host") | only(run.detail, "sent_host")
     return today
 
 
 def _differences(old: Draft, new: Draft) -> Iterator[str]:
-    before, after = merging.plain_content(old), merging.plain_content(new)
+    before, after = old.content_as_json(), new.content_as_json()
     for part, was in before.items():
         now = after[part]
         if isinstance(was, dict):
@@ -177,3 +174,6 @@ def _differences(old: Draft, new: Draft) -> Iterator[str]:
                     yield key if part == "detail" else f"{key}: {was.get(key)} -> {now.get(key)}"
         elif was != now:
             yield part if part == "warnings" else f"{part}: {was} -> {now}"
+
+
+Report = RereadReport  # FORWARD

@@ -1,10 +1,10 @@
-"""Drafts to rows and back."""
+"""Storing: drafts written to the tables of runs, and loaded from them."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from django.db import connection
 from django.db.models import F
@@ -12,11 +12,12 @@ from django.db.models import F
 from runs import metrics
 from runs.catalog import details_of
 from runs.catalog.records import COLUMNS, records_from
-from runs.ingest.drafts import Draft
-from runs.ingest.ledger import Kind, Ledger
+from runs.ingest.drafts import Detail, Draft
+from runs.ingest.ledger import BucketKey, Ledger
 from runs.models import Alias, OpenLog, Run, RunDetail, Tombstone, sql
 from runs.models.identity import Copy
 from runs.models.run import pack_detail, pack_values
+from runs.problems import Notice
 from runs.stats.steadiness import steadiness
 
 _WRITTEN = (
@@ -26,7 +27,7 @@ _WRITTEN = (
 
 
 @dataclass(slots=True)
-class Stored:
+class StoredRun:
     """A stored run, to be changed through its `draft` and written with `rewrite`."""
 
     pk: int
@@ -36,12 +37,12 @@ class Stored:
 
 
 def insert(
-    ledger: Ledger, upload_id: int, drafts: Sequence[Draft], kinds: Sequence[Kind]
+    ledger: Ledger, upload_id: int, drafts: Sequence[Draft], bucket_keys: Sequence[BucketKey]
 ) -> dict[bytes, int]:
     """Stores new runs. Returns the ids of those that have rows in other tables too, by key."""
     if not drafts:
         return {}
-    buckets = list(map(ledger.buckets_for(kinds).__getitem__, kinds))
+    buckets = list(map(ledger.buckets_for(bucket_keys).__getitem__, bucket_keys))
     project = ledger.project.pk
     writer = _Writer()
     rows = (
@@ -61,7 +62,7 @@ def insert(
     return ids
 
 
-def load(ledger: Ledger, run_pks: Iterable[int]) -> dict[int, Stored]:
+def load(ledger: Ledger, run_pks: Iterable[int]) -> dict[int, StoredRun]:
     """Those of the runs that still exist, by id, which nobody else can change until the commit."""
     pks = list(set(run_pks))
     if not pks:
@@ -83,24 +84,24 @@ def load(ledger: Ledger, run_pks: Iterable[int]) -> dict[int, Stored]:
             n=record.n,
             sd=record.sd,
             started_at=record.started_at,
-            warnings=[dict(warning) for warning in record.stored_warnings],
-            detail=details.get(record.pk, {}),
+            notices=[Notice.from_json(warning) for warning in record.stored_warnings],
+            detail=cast(Detail, details.get(record.pk, {})),
             excluded=group.excluded,
             curation=record.curation,
         )
-        stored[record.pk] = Stored(record.pk, row[COLUMNS.index("upload_id")], group.id, draft)
+        stored[record.pk] = StoredRun(record.pk, row[COLUMNS.index("upload_id")], group.id, draft)
     for key, run_id, shape in aliases_of(pks):
         stored[run_id].draft.aliases |= {(key, shape)}
     return stored
 
 
-def rewrite(ledger: Ledger, runs: Sequence[Stored]) -> None:
+def rewrite(ledger: Ledger, runs: Sequence[StoredRun]) -> None:
     if not runs:
         return
-    buckets = ledger.buckets_for(Kind.of(run.draft) for run in runs)
+    buckets = ledger.buckets_for(BucketKey.of(run.draft) for run in runs)
     rows, writer = [], _Writer()
     for run in runs:
-        bucket_id = buckets[Kind.of(run.draft)]
+        bucket_id = buckets[BucketKey.of(run.draft)]
         ledger.count(run.bucket_id, -1)
         ledger.count(bucket_id, 1)
         rows.append((*writer.columns(run.draft, run.upload_id, bucket_id), run.pk))
@@ -126,10 +127,10 @@ def remove(ledger: Ledger, rows: Sequence[Sequence[Any]]) -> None:
     """Deletes runs, given as `REMOVAL`, and records their keys for a re-read to leave out."""
     for some in sql.chunks(rows, 10_000):
         places = {pk: (ledger.project.pk, upload, position) for pk, _, _, upload, position in some}
-        graves = [(key, *places[pk]) for pk, _, key, _, _ in some]
-        graves += [(key, *places[pk]) for key, pk, _ in aliases_of(list(places))]
+        tombstones = [(key, *places[pk]) for pk, _, key, _, _ in some]
+        tombstones += [(key, *places[pk]) for key, pk, _ in aliases_of(list(places))]
         columns = ("key", "project_id", "upload_id", "position")
-        sql.insert(Tombstone, columns, graves, ignore_conflicts=True)
+        sql.insert(Tombstone, columns, tombstones, ignore_conflicts=True)
         for model in (Alias, Copy, OpenLog, RunDetail):
             model.objects.filter(sql.Among(F("run_id"), list(places))).delete()
         with connection.cursor() as cursor:
@@ -161,7 +162,7 @@ class _Writer:
             len(series["seconds"]) if series else 0,
             _steadiness(series) if series else 0,
             draft.first_interval if series else None,
-            sql.db_json(draft.warnings) if draft.warnings else None,
+            sql.db_json(draft.warnings) if draft.notices else None,
         )
 
 
@@ -183,3 +184,17 @@ def _insert_details(runs: Sequence[tuple[int, Draft]]) -> None:
 def aliases_of(run_pks: Sequence[int]) -> Iterable[tuple[Any, int, str]]:
     found = Alias.objects.filter(sql.Among(F("run_id"), run_pks))
     return found.values_list("key", "run_id", "shape")
+
+
+def record_copies(copies: Sequence[tuple[int, int, int]]) -> None:
+    """Which uploads hold a run besides its own. Each is (run, upload, position)."""
+    sql.insert(Copy, ("run_id", "upload_id", "position"), copies, ignore_conflicts=True)
+
+
+def copies_of(run_pks: Sequence[int]) -> dict[int, dict[int, int]]:
+    """By run and then by upload, the position of the copy."""
+    found: dict[int, dict[int, int]] = defaultdict(dict)
+    copies = Copy.objects.filter(sql.Among(F("run_id"), run_pks))
+    for run_pk, upload_pk, position in copies.values_list("run_id", "upload_id", "position"):
+        found[run_pk][upload_pk] = position
+    return found

@@ -10,16 +10,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import Count, F, Q
 
-from runs.ingest import copies, growth, merging, rows
+from runs.ingest import matching, partial_logs, rows
 from runs.ingest.changes import record_change
 from runs.ingest.corrections import Reversal
-from runs.ingest.drafts import Draft
+from runs.ingest.drafts import Draft, without
 from runs.ingest.ledger import Ledger
-from runs.ingest.rows import Stored
-from runs.models import Alias, Blob, Upload, sql
-from runs.models.identity import Copy
+from runs.ingest.rows import StoredRun
+from runs.models import Alias, Blob, Project, Upload, sql
+from runs.models.identity import Copy, Superseded
 from runs.problems import NotFound
 
 
@@ -34,12 +34,12 @@ class Undone:
 
 
 @dataclass(slots=True)
-class _Plan:
+class _UndoPlan:
     reversal: Reversal
     #: As `rows.REMOVAL`.
     deleted: list[tuple[Any, ...]] = field(default_factory=list)
     #: Runs whose content changes.
-    rewritten: list[Stored] = field(default_factory=list)
+    rewritten: list[StoredRun] = field(default_factory=list)
     #: Runs that only change their upload, as `rows.move` takes them.
     moved: list[tuple[int, int, int, int, int]] = field(default_factory=list)
     #: The ids of those that change in a way that people can see.
@@ -51,7 +51,7 @@ class _Plan:
 def undo_upload(upload: Upload, by: str, *, dry_run: bool = False) -> Undone:
     """Deletes the upload, those of its raw bytes that no other has, and its effect on runs."""
     project = upload.project
-    copies.record_those_of_0_1(project)
+    _record_copies_of_0_1(project)
     with transaction.atomic():
         ledger = Ledger(project)
         ledger.lock()
@@ -73,15 +73,15 @@ def undo_upload(upload: Upload, by: str, *, dry_run: bool = False) -> Undone:
     return undone
 
 
-def _plan(ledger: Ledger, upload: Upload) -> _Plan:
-    plan = _Plan(Reversal.of(ledger, upload))
+def _plan(ledger: Ledger, upload: Upload) -> _UndoPlan:
+    plan = _UndoPlan(Reversal.of(ledger, upload))
     own = list(upload.runs.values_list(*rows.REMOVAL))
     copied = Copy.objects.filter(upload=upload)
     if upload.format == "table":
         # A row that comes again adds nothing to its run.
         copied = copied.filter(run__upload__gt=upload.pk)
     pks = list({*(row[0] for row in own), *copied.values_list("run_id", flat=True)})
-    held, affected = copies.of_runs(pks), set(pks)
+    held, affected = rows.copies_of(pks), set(pks)
     for pk, holder, position in plan.reversal.held:
         if pk in affected:
             held[pk][holder] = position
@@ -93,27 +93,27 @@ def _plan(ledger: Ledger, upload: Upload) -> _Plan:
     plan.deleted = [row for row in own if live.isdisjoint(held.get(row[0], ()))]
 
     staying = rows.load(ledger, affected.difference(row[0] for row in plan.deleted))
-    runs = [run for _, run in sorted(staying.items()) if _may_owe(run, upload)]
+    runs = [run for _, run in sorted(staying.items()) if _may_depend_on(run, upload)]
     for run in runs:
         if run.upload_id != upload.pk:
             held[run.pk][run.upload_id] = run.draft.position
             live.add(run.upload_id)
     remade = _remade(ledger, runs, held)
     for run in runs:
-        _add(plan, run, remade.get(run.pk), upload, held[run.pk], live)
+        _add_to_plan(plan, run, remade.get(run.pk), upload, held[run.pk], live)
     return plan
 
 
-def _may_owe(run: Stored, upload: Upload) -> bool:
+def _may_depend_on(run: StoredRun, upload: Upload) -> bool:
     """False where the upload came later as a duplicate, and added nothing."""
     sources = [public_id for public_id, _ in run.draft.detail.get("filled_from", ())]
     return upload.pk <= run.upload_id or upload.public_id in sources
 
 
-def _add(
-    plan: _Plan,
-    run: Stored,
-    remade: Stored | None,
+def _add_to_plan(
+    plan: _UndoPlan,
+    run: StoredRun,
+    remade: StoredRun | None,
     upload: Upload,
     holders: Mapping[int, int],
     live: Collection[int],
@@ -138,24 +138,22 @@ def _add(
 
 
 def _visible(run: Draft) -> Any:
-    detail = {
-        key: value for key, value in run.detail.items() if key not in ("filled_from", "sent_host")
-    }
-    return merging.plain_content(replace(run, detail=detail))
+    detail = without(run.detail, "filled_from", "sent_host")
+    return replace(run, detail=detail).content_as_json()
 
 
 def _remade(
-    ledger: Ledger, runs: list[Stored], held: Mapping[int, Mapping[int, int]]
-) -> dict[int, Stored]:
+    ledger: Ledger, runs: list[StoredRun], held: Mapping[int, Mapping[int, int]]
+) -> dict[int, StoredRun]:
     """By id, the runs as their holders give them. The holders are read one at a time."""
     by_upload = defaultdict(list)
     for run in runs:
         for holder, position in held[run.pk].items():
             by_upload[holder].append((run, position))
-    remade: dict[int, Stored] = {}
+    remade: dict[int, StoredRun] = {}
     for holder, wanted in sorted(by_upload.items()):
         upload = Upload.objects.get(pk=holder)
-        drafts = copies.runs_in(ledger.project, upload)
+        drafts = matching.runs_in(ledger.project, upload)
         by_key = {draft.key: draft for draft in drafts}
         by_position = {draft.position: draft for draft in drafts}
         for run, position in wanted:
@@ -166,7 +164,8 @@ def _remade(
             if run.pk in remade:
                 _merge(remade[run.pk], draft, upload)
             else:
-                remade[run.pk] = replace(run, upload_id=holder, draft=_first(run.draft, draft))
+                remade[run.pk] = replace(run, upload_id=holder, draft=draft.as_run(run.draft))
+                remade[run.pk].draft.apply_curation()
     return remade
 
 
@@ -174,42 +173,70 @@ def _length(draft: Draft) -> int:
     return len(draft.parsed.identity) if draft.parsed else 0
 
 
-def _first(run: Draft, draft: Draft) -> Draft:
-    aliases = draft.aliases | ({(draft.key, "")} - {(run.key, "")})
-    first = replace(
-        draft, key=run.key, aliases=aliases, excluded=run.excluded, curation=run.curation
-    )
-    first.honour_curation()
-    return first
-
-
-def _merge(run: Stored, draft: Draft, upload: Upload) -> None:
+def _merge(run: StoredRun, draft: Draft, upload: Upload) -> None:
     if _is_longer(draft, run.draft):
-        merging.complete(run.draft, draft)
+        run.draft.complete(draft)
         run.upload_id = upload.pk
-    elif merging.fill(run.draft, draft):
-        merging.note_source(run.draft, upload.public_id, draft.position)
+    elif run.draft.fill(draft):
+        run.draft.note_source(upload.public_id, draft.position)
 
 
 def _is_longer(draft: Draft, run: Draft) -> bool:
     if "execution" in draft.detail:
-        return merging.goes_further(draft, run)
+        return draft.goes_further(run)
     if "execution" in run.detail or not (draft.parsed and run.parsed and run.parsed.is_open):
         return False
     return draft.parsed.shape == run.parsed.shape and _length(draft) > _length(run)
 
 
-def _write(ledger: Ledger, upload: Upload, plan: _Plan) -> None:
+def _write(ledger: Ledger, upload: Upload, plan: _UndoPlan) -> None:
     rows.remove(ledger, plan.deleted)
     rows.move(ledger, plan.moved)
-    copies.record(plan.left)
+    rows.record_copies(plan.left)
     read_again = [run for run in plan.rewritten if run.draft.parsed]
     pks = [run.pk for run in read_again]
     Alias.objects.filter(sql.Among(F("run_id"), pks)).delete()
     rows.rewrite(ledger, plan.rewritten)
-    growth.forget(pks)
-    growth.remember(ledger.project, [(run.pk, run.draft) for run in read_again])
+    partial_logs.forget_open_logs(pks)
+    partial_logs.record_open_logs(ledger.project, [(run.pk, run.draft) for run in read_again])
     plan.reversal.write(ledger)
     blobs = list(upload.parts.values_list("blob", flat=True))
     upload.delete()
     Blob.objects.filter(key__in=blobs, parts__isnull=True).only("key").delete()
+
+
+def _record_copies_of_0_1(project: Project) -> None:
+    """Release 0.1.0 recorded no copies, so its uploads that can hold any are read, once for all.
+
+    Each has a transaction of its own, so that uploads go on and an interruption loses nothing.
+    """
+    unrecorded = project.uploads.filter(has_copies_recorded=False)
+    if not unrecorded.exists():
+        return
+    lost_runs = Q(owned__lt=F("run_count")) | Q(replaced_by__isnull=False)
+    holding = unrecorded.annotate(owned=Count("runs")).filter(Q(duplicate_count__gt=0) | lost_runs)
+    for pk in list(holding.values_list("pk", flat=True)):
+        if upload := unrecorded.filter(pk=pk).first():
+            _record_late(project, upload)
+    with transaction.atomic():
+        Ledger(project).lock()
+        unrecorded.update(has_copies_recorded=True)
+
+
+def _record_late(project: Project, upload: Upload) -> None:
+    drafts = matching.runs_in(project, upload)
+    corrected = matching.runs_in(project, upload.replaced_by) if upload.replaced_by else None
+    with transaction.atomic():
+        Ledger(project).lock()
+        row = Upload.objects.filter(pk=upload.pk, has_copies_recorded=False)
+        if not row.update(has_copies_recorded=True):
+            return
+        known, own = matching.known_runs(drafts), set(upload.runs.values_list("id", flat=True))
+        held = [(known[one.key], upload.pk, one.position) for one in drafts if one.key in known]
+        rows.record_copies([copy for copy in held if copy[0] not in own])
+        if corrected is not None:
+            kept = {*known, *(draft.key for draft in corrected)}
+            removed = [
+                Superseded(upload=upload, key=one.key) for one in drafts if one.key not in kept
+            ]
+            Superseded.objects.bulk_create(removed, 1000)

@@ -1,7 +1,7 @@
-"""An archive of a results folder, read file by file."""
+"""An upload read into runs: one file, or the archive of a results folder."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from posixpath import basename, dirname
@@ -12,9 +12,8 @@ from runs.metrics import Direction
 from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers import hammerdb, tables
 from runs.readers.archives import Allowance, Member, is_packed, members
-from runs.readers.folder_warnings import ambiguity, refusals, same_dimensions
-from runs.readers.folding import fold
 from runs.readers.formats import check_limits, read_file
+from runs.readers.merging import fold
 from runs.readers.parsed import FileReport, ParsedRun, Reading, ReadOptions
 from runs.readers.patterns import PathLabels, PathPattern
 from runs.readers.run_memory import PER_DIMENSION
@@ -38,6 +37,53 @@ _EXAMPLES = 5
 _PER_COPY = 700
 
 
+def read_upload(
+    data: bytes,
+    options: ReadOptions,
+    *,
+    name: str = "",
+    companions: Mapping[str, bytes] | None = None,
+) -> Reading:
+    """The runs in a file or an archive, whose format is told from its content.
+
+    `name` matters only to `options.pattern`. `companions` are HammerDB's own files from the same
+    execution: they add to its runs, and make none. Whatever cannot be read raises `Refusal`.
+    """
+    # The bytes as they were sent, and without their passwords or compressed for storing.
+    options = replace(options, memory_taken=options.memory_taken + 2 * len(data))
+    return replace(_read(data, options, name, companions or {}), memory=options.memory.peak)
+
+
+def _read(data: bytes, options: ReadOptions, name: str, companions: Mapping[str, bytes]) -> Reading:
+    limits, memory = options.limits, options.memory
+    if len(data) > limits.upload_bytes:
+        raise LimitExceeded("upload_bytes", limits.upload_bytes, "The size of the upload")
+    pattern = PathPattern(options.pattern) if options.pattern else None
+    if is_packed(data) and not tables.is_workbook(data):
+        files = files_in(data, Allowance(limits, memory))
+        first = next(files, None)
+        if first is None or first.path:
+            matches = None
+            if pattern:
+                paths = (file.path for file in files_in(data, Allowance(limits, memory)))
+                matches = pattern.match_all([path for path in paths if not _is_clutter(path)])
+            memory.take(len(first.data) if first else 0)
+            folder = _Folder(options, matches)
+            for file in chain([first], files) if first else ():
+                folder.add(file)
+            return folder.reading()
+        data = first.data
+    reading = read_file(data, options)
+    if companions and reading.format == "hammerdb":
+        reading = hammerdb.with_companions(reading, companions.items(), options)
+    if pattern:
+        found = pattern.match_name(name)
+        warnings = [*reading.warnings, *_ambiguous_pattern({name: found})]
+        reading = replace(reading, runs=_labelled(reading, "", found, memory), warnings=warnings)
+    check_limits(reading.runs, limits)
+    return reading
+
+
 def files_in(data: bytes, allowance: Allowance, path: str = "", level: int = 1) -> Iterator[Member]:
     """The files of an archive. One within it counts as a folder."""
     for member in members(data, allowance, level):
@@ -53,7 +99,7 @@ def files_in(data: bytes, allowance: Allowance, path: str = "", level: int = 1) 
             yield Member(inner, problem=refusal.message)
 
 
-def labelled(reading: Reading, path: str, found: PathLabels, memory: Budget) -> list[ParsedRun]:
+def _labelled(reading: Reading, path: str, found: PathLabels, memory: Budget) -> list[ParsedRun]:
     """A file's runs with what its path says. What the file itself says comes first."""
     memory.take(len(reading.runs) * (_PER_COPY + 2 * len(path) + PER_DIMENSION * len(found.labels)))
     return [
@@ -68,21 +114,9 @@ def labelled(reading: Reading, path: str, found: PathLabels, memory: Budget) -> 
     ]
 
 
-def matching(files: Iterable[Member], pattern: PathPattern) -> dict[str, PathLabels]:
-    return pattern.match_all([file.path for file in files if not _is_clutter(file.path)])
-
-
-def read_folder(
-    files: Iterable[Member], options: ReadOptions, matches: Mapping[str, PathLabels] | None
-) -> Reading:
-    """With `matches`, only those files are read."""
-    folder = _Folder(options, matches)
-    for file in files:
-        folder.add(file)
-    return folder.reading()
-
-
 class _Folder:
+    """An archive, read file by file. With `matches`, only those files are read."""
+
     def __init__(self, options: ReadOptions, matches: Mapping[str, PathLabels] | None) -> None:
         self._options = options
         self._matches = matches
@@ -116,9 +150,9 @@ class _Folder:
         runs.sort(key=lambda run: places[run.path, run.identity])
         self._attach(runs)
         warnings = [
-            *refusals(self._files),
-            *ambiguity(self._matches or {}),
-            *same_dimensions(runs, self._matches or {}),
+            *_refusals(self._files),
+            *_ambiguous_pattern(self._matches or {}),
+            *_same_dimensions(runs, self._matches or {}),
             *self._warnings,
         ]
         if not runs:
@@ -133,7 +167,7 @@ class _Folder:
         path, options = file.path, self._options
         try:
             reading = read_file(file.data, options, reads_tables=options.tables)
-            runs = labelled(reading, path, self._labels(path), options.memory)
+            runs = _labelled(reading, path, self._labels(path), options.memory)
             check_limits(runs, options.limits)
         except Refusal as refusal:
             if refusal.details.get("limit") in _LIMITS_OF_THE_WHOLE:
@@ -186,7 +220,7 @@ class _Folder:
 
 
 def _rank(run: ParsedRun) -> tuple[bool, bool]:
-    """The shape that tells the most stands for an execution, and lends it its path."""
+    """The most detailed shape of an execution comes first, and gives the run its path."""
     return run.shape != "stdout", run.shape == "excerpt"
 
 
@@ -203,11 +237,11 @@ def _row_identity(run: ParsedRun, found: PathLabels) -> str:
 
 
 def _nothing_readable(files: Sequence[FileReport]) -> Refusal:
-    telling = sorted(
+    relevant = sorted(
         (file for file in files if not _is_clutter(file.path)),
         key=lambda file: (file.outcome != "refused", "pattern" in file.reason),
     )
-    seen = " ".join(f"{file.path}: {file.reason}" for file in telling[:_EXAMPLES])
+    seen = " ".join(f"{file.path}: {file.reason}" for file in relevant[:_EXAMPLES])
     return Refusal(
         "nothing-readable",
         f"No file in the archive can be read. {seen or 'It is empty.'}",
@@ -215,3 +249,48 @@ def _nothing_readable(files: Sequence[FileReport]) -> Refusal:
             {"path": file.path, "outcome": file.outcome, "reason": file.reason} for file in files
         ],
     )
+
+
+def _ambiguous_pattern(matches: Mapping[str, PathLabels]) -> list[Notice]:
+    for path, found in matches.items():
+        if found.is_ambiguous:
+            taken = ", ".join(f"{key}={value}" for key, value in found.labels.items())
+            message = (
+                f"The pattern fits {path} in more than one way, and gave {taken}. "
+                "If that is wrong, put more of the name's fixed text in the pattern."
+            )
+            return [Notice("ambiguous-pattern", message, {"path": path})]
+    return []
+
+
+def _refusals(files: Sequence[FileReport]) -> list[Notice]:
+    refused = [file for file in files if file.outcome == "refused"]
+    if not refused:
+        return []
+    message = (
+        f"{len(refused):,} of the {len(files):,} files could not be read. "
+        f"The first is {refused[0].path}: {refused[0].reason}"
+    )
+    return [
+        Notice("files-refused", message, {"paths": [file.path for file in refused[:_EXAMPLES]]})
+    ]
+
+
+def _same_dimensions(runs: Sequence[ParsedRun], matches: Mapping[str, PathLabels]) -> list[Notice]:
+    """Names usually differ for a reason, which the dimensions should then show."""
+    paths: dict[object, dict[str, str]] = defaultdict(dict)
+    for run in runs:
+        if run.status == "ok":
+            named_time = matches[run.path].started_at if matches else None
+            dimensions = (frozenset(run.facts.items()), frozenset(run.labels.items()), named_time)
+            paths[dimensions].setdefault(run.identity, run.path)
+    groups = [names for same in paths.values() if len(names := sorted(set(same.values()))) > 1]
+    if not groups:
+        return []
+    message = (
+        f"{groups[0][0]} and {groups[0][1]} give runs with the same dimensions, which will count "
+        f"as repetitions; {sum(map(len, groups)):,} files are in that position. If their names "
+        "mark a difference, give it a placeholder in the pattern; if not, use {repetition}."
+    )
+    examples = [names[:_EXAMPLES] for names in groups[:_EXAMPLES]]
+    return [Notice("same-dimensions", message, {"paths": examples})]

@@ -10,8 +10,7 @@ from django.db import connection
 from django.db.models import Sum
 
 from runs.ingest import Delivery, ingest, receive
-from runs.ingest.curation import Target, edit_runs
-from runs.ingest.edit import Edit
+from runs.ingest.curation import Edit, Target, change_runs
 from runs.ingest.reread import reread
 from runs.ingest.undo import undo_upload
 from runs.models import Bucket, Project, Run, Upload
@@ -63,7 +62,7 @@ def table(values):
 
 
 def relabel(project):
-    edit_runs(Target(project), "ann", Edit(labels={"disk": "ssd"}))
+    change_runs(Target(project), "ann", Edit(labels={"disk": "ssd"}))
 
 
 def of_upload(action, upload, project):
@@ -127,13 +126,13 @@ def test_a_project_deleted_during_uploads_leaves_nothing(projects):
 
 
 def test_a_host_renamed_while_an_upload_is_read_has_its_new_name(projects, monkeypatch):
-    project, interpret = projects[0], receive.interpret
+    project, parse = projects[0], receive.parse
 
     def rename_meanwhile(*arguments):
         Project.objects.update(host_names={"old": "new"})
-        return interpret(*arguments)
+        return parse(*arguments)
 
-    monkeypatch.setattr(receive, "interpret", rename_meanwhile)
+    monkeypatch.setattr(receive, "parse", rename_meanwhile)
     send("host,qps\nold,5\n", project)
 
     assert project.runs.get().bucket.environment.labels == {"host": "new"}

@@ -1,6 +1,5 @@
 import pytest
 
-from runs.ingest import curation
 from runs.models import Blob
 from tests.support.api import accepted, refused
 from tests.support.samples import SYSBENCH, TABLE, meta, snapshot
@@ -200,9 +199,3 @@ def test_a_hosts_periods_show_what_changed(api):
         (1, {"kernel": ["5.7", "5.10"]}),
         (1, {"kernel": ["5.10", "5.7"]}),
     ]
-
-
-def test_the_released_functions_return_counts_of_runs(api):
-    api.upload("host,qps\na,1\na,2\nb,3\n")
-    assert curation.rename_host(api.project, "script", "a", "b") == 2
-    assert curation.delete_upload(api.project.uploads.get(), "script") == 3

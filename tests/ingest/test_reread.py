@@ -7,21 +7,21 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from runs.ingest import output
+from runs.ingest import parsing
 from tests.support.api import accepted
 from tests.support.samples import HAMMERDB, SYSBENCH, TABLE, meta, snapshot, sysbench_until
 
 
 @contextmanager
 def faulty_reader(spoil):
-    read = output.read_upload
+    read = parsing.read_upload
 
     def spoiled(*arguments, **options):
         reading = read(*arguments, **options)
         return replace(reading, runs=spoil(list(reading.runs)))
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(output, "read_upload", spoiled)
+        patch.setattr(parsing, "read_upload", spoiled)
         yield
 
 

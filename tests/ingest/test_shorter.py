@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 
-from runs.ingest import shorter
+from runs.ingest import partial_logs
 from tests.support.api import accepted
 from tests.support.old_uploads import as_stored_by_0_1
 from tests.support.packing import zipped
@@ -66,7 +66,7 @@ def test_the_longer_run_may_be_in_an_archive_or_from_the_agent(api):
 
 
 def test_the_longer_run_is_found_among_any_number_of_newer_ones(api, monkeypatch):
-    monkeypatch.setattr(shorter, "_RUNS_TRIED", 2)
+    monkeypatch.setattr(partial_logs, "RUNS_TRIED", 2)
     for number in ("", 1, 2, 3):
         api.upload(SYSBENCH.replace("tps: ", f"tps: {number}", 1))
 

@@ -1,12 +1,14 @@
-"""Recognising a shorter copy of a log that is stored, or is in the same archive.
+"""Recognising two copies of one log, of which one was taken before the log was finished.
 
 A run is a shorter copy of another if it ends its file, the other's file starts with the whole of
-that file, and both have the same place in theirs.
+that file, and both have the same place in theirs. Either may arrive first, or both in one archive.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from hashlib import blake2b
+from typing import cast
 
 import numpy as np
 from django.conf import settings
@@ -14,16 +16,76 @@ from django.db.models import F, QuerySet
 
 from runs.catalog import details_of
 from runs.catalog.index import catalog_of
-from runs.ingest import merging
-from runs.ingest.drafts import Draft
-from runs.ingest.growth import is_from_plain_log
-from runs.ingest.interpret import drafts_of
-from runs.models import Project, Run, Upload, sql
+from runs.ingest.drafts import Detail, Draft
+from runs.ingest.parsing import drafts_of
+from runs.models import OpenLog, Project, Run, Upload, sql
 from runs.models.identity import Copy
+from runs.models.ids import KEY_BYTES
 from runs.problems import Refusal
 
+# An open log is filed under the digest of its first so many bytes, rounded down by these steps,
+# so that a new file need only look up its own digests at the same few lengths. They are stored.
+_FINE_STEP, _FINE_UNTIL, _COARSE_STEP = 64, 2048, 2048
+
+
+def shorter_runs(project: Project, drafts: Iterable[Draft]) -> dict[int, int]:
+    """By a draft's position, the stored run that is its beginning, from a shorter file."""
+    files: dict[str, dict[int, Draft]] = defaultdict(dict)
+    for draft in drafts:
+        if is_from_plain_log(draft) and draft.parsed:
+            files[draft.parsed.file_text][draft.parsed.index_in_file] = draft
+    found = {}
+    for file_text, by_index in files.items():
+        text = _encoded(file_text)
+        starts = list(_digests(project, text, _round_lengths(len(text))))
+        columns = "length, run_id, index_in_file, digest"
+        for length, run_id, index, digest in sorted(sql.rows_by_key(OpenLog, columns, starts)):
+            if index in by_index and digest == next(_digests(project, text, [length])):
+                found[by_index[index].position] = run_id
+    return found
+
+
+def forget_open_logs(run_pks: Sequence[int]) -> None:
+    if run_pks:
+        OpenLog.objects.filter(sql.Among(F("run_id"), run_pks)).delete()
+
+
+def record_open_logs(project: Project, runs: Iterable[tuple[int, Draft]]) -> None:
+    rows = []
+    for pk, draft in runs:
+        if is_from_plain_log(draft) and draft.parsed and draft.parsed.is_open:
+            text = _encoded(draft.parsed.file_text)
+            start, whole = _digests(project, text, [_round_lengths(len(text))[-1], len(text)])
+            rows.append((pk, project.pk, draft.parsed.index_in_file, start, len(text), whole))
+    columns = ("run_id", "project_id", "index_in_file", "key", "length", "digest")
+    sql.insert(OpenLog, columns, rows, ignore_conflicts=True)
+
+
+def is_from_plain_log(draft: Draft) -> bool:
+    return bool(draft.parsed and draft.parsed.file_text) and "execution" not in draft.detail
+
+
+def _encoded(file_text: str) -> bytes:
+    return file_text.rstrip().encode(errors="replace")
+
+
+def _round_lengths(length: int) -> list[int]:
+    fine = range(0, min(length + 1, _FINE_UNTIL), _FINE_STEP)
+    return [*fine, *range(_FINE_UNTIL, length + 1, _COARSE_STEP)]
+
+
+def _digests(project: Project, text: bytes, lengths: Iterable[int]) -> Iterator[bytes]:
+    """The digest of the text up to each of these rising lengths."""
+    running = blake2b(digest_size=KEY_BYTES, salt=bytes.fromhex(project.salt), person=b"open log")
+    done = 0
+    for length in lengths:
+        running.update(memoryview(text)[done:length])
+        done = length
+        yield running.digest()
+
+
 #: How many of the newest likely runs are considered, and how many uploads are read for one copy.
-_RUNS_TRIED, _UPLOADS_TRIED = 1000, 50
+RUNS_TRIED, _UPLOADS_TRIED = 1000, 50
 #: Facts that a log states near its start, and that its end cannot change.
 _EARLY_FACTS = ("tool", "tool_version", "threads")
 
@@ -57,8 +119,8 @@ def split_off(drafts: Sequence[Draft]) -> tuple[Sequence[Draft], dict[int, list[
                 beginnings[longest.position].append(draft)
             else:
                 longest = draft
-    folded = {draft.position for copies in beginnings.values() for draft in copies}
-    return [draft for draft in drafts if draft.position not in folded], beginnings
+    copied = {draft.position for copies in beginnings.values() for draft in copies}
+    return [draft for draft in drafts if draft.position not in copied], beginnings
 
 
 def longer_runs(project: Project, drafts: Sequence[Draft], sent: Collection[int]) -> dict[int, int]:
@@ -95,7 +157,9 @@ def _copies_in(
     return {
         draft.position: run_pk
         for draft, run_pk, position in reversed(pairs)
-        if position < len(stored) and _is_copy(draft, stored[position])
+        if position < len(stored)
+        and draft.may_be_start_of(stored[position])
+        and is_beginning(draft, stored[position])
     }
 
 
@@ -103,14 +167,8 @@ def _may_be_short(draft: Draft) -> bool:
     return bool(draft.parsed and draft.parsed.is_open) and is_from_plain_log(draft)
 
 
-def _is_copy(short: Draft, long: Draft) -> bool:
-    # Before its first measurement, one run's output is like any other's: labels tell them apart.
-    is_alike = short.has_measured or not merging.contradicted_labels(short, long)
-    return is_alike and is_beginning(short, long)
-
-
 def _candidates(project: Project, draft: Draft) -> Iterator[tuple[int, int, int]]:
-    """(run, upload, position) of where its longer self may be, the likeliest first."""
+    """(run, upload, position) of the outputs that it may be the start of, the likeliest first."""
     runs = Run.objects.filter(project=project, interval_count__gte=draft.interval_count)
     if draft.interval_count:
         yield from _holders(runs.filter(first_interval=draft.first_interval))
@@ -126,19 +184,19 @@ def _stored_by_0_1(project: Project, draft: Draft, runs: QuerySet[Run]) -> Query
     pks = alike.filter(first_interval=None).order_by("-id").values_list("id", flat=True)
     same = [
         pk
-        for some in sql.chunks(list(pks[:_RUNS_TRIED]), 50)
+        for some in sql.chunks(list(pks[:RUNS_TRIED]), 50)
         for pk, detail in details_of(some).items()
-        if replace(draft, detail=detail).first_interval == draft.first_interval
+        if replace(draft, detail=cast(Detail, detail)).first_interval == draft.first_interval
     ]
     return runs.filter(pk__in=same)
 
 
 def _holders(runs: QuerySet[Run]) -> list[tuple[int, int, int]]:
-    own = list(runs.order_by("-id").values_list("id", "upload_id", "position")[:_RUNS_TRIED])
+    own = list(runs.order_by("-id").values_list("id", "upload_id", "position")[:RUNS_TRIED])
     if not own:
         return []
     copies = Copy.objects.filter(sql.Among(F("run_id"), [pk for pk, _, _ in own]))
-    return [*own, *copies.values_list("run_id", "upload_id", "position")[:_RUNS_TRIED]]
+    return [*own, *copies.values_list("run_id", "upload_id", "position")[:RUNS_TRIED]]
 
 
 def _buckets_like(project: Project, draft: Draft) -> list[int]:
