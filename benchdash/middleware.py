@@ -14,15 +14,15 @@ from django.urls import resolve
 from benchdash import monitoring
 from benchdash.logs import request_id
 from runs.outages import outage_behind
-from runs.problems import LimitExceeded, Refusal, TooOften
+from runs.problems import LimitExceeded, RateLimited, Refusal
 from runs.rate_limits import admit_request, client_address
 from runs.web.errors import error_page
 
 logger = logging.getLogger("benchdash.request")
 
 _GIVEN_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
-#: Room in a form for what stands beside its files.
-_FIELDS = 1 << 20
+#: The bytes allowed for a form's fields other than files.
+_FIELD_BYTES = 1 << 20
 _PROBES = ("/healthz", "/readyz", "/metrics")
 
 
@@ -31,8 +31,8 @@ class _Middleware:
         self.get_response = get_response
 
 
-class Observed(_Middleware):
-    """Gives a request its id, its line in the log and its place in the metrics."""
+class RequestLogMiddleware(_Middleware):
+    """Gives a request an id, logs it, and counts it in the metrics."""
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         started = time.perf_counter()
@@ -56,8 +56,8 @@ class Observed(_Middleware):
         return response
 
 
-class Guarded(_Middleware):
-    """Holds clients to the request rate, and turns an outage under any view into a 503."""
+class AvailabilityMiddleware(_Middleware):
+    """Refuses requests over the rate or size limit, and answers an outage with a 503."""
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         if request.path_info in _PROBES:
@@ -66,8 +66,8 @@ class Guarded(_Middleware):
             return request.resolver_match.func(request)
         try:
             admit_request(request)
-        except TooOften as refusal:
-            return _answer(request, refusal)
+        except RateLimited as refusal:
+            return _retry_response(request, refusal)
         if _is_oversized_form(request):
             most = settings.LIMITS.upload_bytes
             over = LimitExceeded("upload_bytes", most, "The upload's size in bytes")
@@ -80,17 +80,19 @@ class Guarded(_Middleware):
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         refusal = outage_behind(error)
-        return _answer(request, refusal) if refusal else None
+        return _retry_response(request, refusal) if refusal else None
 
 
 def _is_oversized_form(request: HttpRequest) -> bool:
     """Django would write all of it to disk before any view saw it. The API reads for itself."""
     length = request.META.get("CONTENT_LENGTH") or ""
     is_page = not request.path.startswith("/api/")
-    return is_page and length.isdecimal() and int(length) > settings.LIMITS.upload_bytes + _FIELDS
+    return (
+        is_page and length.isdecimal() and int(length) > settings.LIMITS.upload_bytes + _FIELD_BYTES
+    )
 
 
-def _answer(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+def _retry_response(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     response: HttpResponse
     if request.path.startswith("/api/"):
         response = JsonResponse(refusal.as_json(), status=refusal.status)

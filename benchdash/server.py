@@ -11,7 +11,9 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 from django.conf import settings
@@ -19,15 +21,16 @@ from django.core.management.base import CommandError
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
-from benchdash import sweeper
+from benchdash import __version__, sweeper
 from benchdash.preload import prepare_to_fork
 from runs.compare import dispatch
+from runs.web.connecting import agent_steps, is_in_container, token_step
 
 _THREADS = 16
 #: How long requests under way may take to finish after SIGTERM.
 _GRACE_S = 30
 #: The processes of a server that was killed outright hold its port for a second more.
-_PORT_PATIENCE_S = 2
+_PORT_WAIT_S = 2
 _SCRATCH_PREFIX = "benchdash-serve-"
 
 
@@ -37,7 +40,7 @@ def listen(address: str) -> socket.socket:
         raise CommandError(f"--bind takes HOST:PORT, such as 0.0.0.0:8000, not {address!r}.")
     host = host.strip("[]") or "127.0.0.1"
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    give_up_at = time.monotonic() + _PORT_PATIENCE_S
+    give_up_at = time.monotonic() + _PORT_WAIT_S
     while True:
         try:
             listener = socket.create_server(
@@ -129,3 +132,36 @@ class _Gunicorn(BaseApplication):
         get_resolver().resolve("/healthz")  # Imports every view.
         prepare_to_fork()
         return application
+
+
+def banner(host: str, port: int, sign_in_path: str | None) -> str:
+    """`host` is the numeric address that the server listens on."""
+    address = ip_address(host)
+    here = "127.0.0.1" if address.is_unspecified else f"[{host}]" if ":" in host else host
+    site = settings.PUBLIC_URL or f"http://{here}:{port}"
+    for_agents = site
+    # A container's own name means nothing outside it.
+    if address.is_unspecified and not (settings.PUBLIC_URL or is_in_container()):
+        for_agents = f"http://{socket.gethostname()}:{port}"
+    lines = ["", f"benchdash {__version__} is at {site}", f"  {_storage()}", ""]
+    if sign_in_path:
+        lines += [
+            "Create the first administrator with this link, which works once:",
+            f"  {site}{sign_in_path}",
+            "",
+        ]
+    lines.append("To connect an agent, paste these, or those in a project's settings:")
+    for step in [token_step("my-lab"), *agent_steps(for_agents, "my-lab")]:
+        lines += [f"  # {step.text}", indent(step.commands, "  ")]
+    if address.is_loopback and not settings.PUBLIC_URL:
+        lines.append(f"Only this machine can connect. For others, add --bind 0.0.0.0:{port}.")
+    return "\n".join([*lines, "", ""])
+
+
+def _storage() -> str:
+    database = settings.DATABASE
+    if settings.USES_SQLITE:
+        kept = f"Data is in {database['NAME']}."
+    else:
+        kept = f"Data is in the PostgreSQL database {database['NAME']}."
+    return kept + (" Comparisons need `benchdash worker`." if settings.REDIS_URL else "")

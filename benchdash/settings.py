@@ -7,36 +7,37 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from benchdash import __version__, logs, paths, proxies
-from benchdash import environment as env
+from benchdash import __version__, environment, logs
+from benchdash.environment import env
 
-paths.make_agent_importable()
+environment.make_agent_importable()
 
 VERSION = __version__
 
-_DATABASE_URL = env.url(
+_DATABASE_URL = environment.url(
     "DATABASE_URL",
     ["postgres", "postgresql", "psql", "pgsql", "sqlite"],
     "postgres://USER:PASSWORD@HOST:5432/NAME",
 )
-DATA_DIR = Path(env.text("BENCHDASH_DATA_DIR") or paths.default_data_dir()).expanduser().resolve()
-SECRET_KEY = env.text("BENCHDASH_SECRET_KEY")
+DATA_DIR = (
+    Path(env.str("BENCHDASH_DATA_DIR", environment.default_data_dir())).expanduser().resolve()
+)
+SECRET_KEY = env.str("BENCHDASH_SECRET_KEY", "")
 if not (SECRET_KEY and _DATABASE_URL):
-    SECRET_KEY = paths.prepare_data_dir(DATA_DIR, SECRET_KEY)
-DEBUG = env.switch("BENCHDASH_DEBUG")
+    SECRET_KEY = environment.prepare_data_dir(DATA_DIR, SECRET_KEY)
+DEBUG = environment.switch("BENCHDASH_DEBUG")
 
 #: The address that people use, where a proxy stands in front.
-PUBLIC_URL = env.site_address("BENCHDASH_PUBLIC_URL")
+PUBLIC_URL = environment.site_address("BENCHDASH_PUBLIC_URL")
 # Agents reach a lab server by whatever name they know, so any is accepted until one is configured.
-ALLOWED_HOSTS = env.words("BENCHDASH_ALLOWED_HOSTS") or ([] if PUBLIC_URL else ["*"])
+ALLOWED_HOSTS = environment.words("BENCHDASH_ALLOWED_HOSTS") or ([] if PUBLIC_URL else ["*"])
 if PUBLIC_URL:
     _host = urlsplit(PUBLIC_URL).hostname or ""
     ALLOWED_HOSTS += [f"[{_host}]" if ":" in _host else _host, "localhost", "127.0.0.1"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
-TRUSTED_PROXIES = proxies.trusted_proxies()
+TRUSTED_PROXIES = environment.trusted_proxies()
 if PUBLIC_URL.startswith("https:"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
@@ -45,12 +46,16 @@ if PUBLIC_URL.startswith("https:"):
     # HSTS for subdomains, and preloading it, bind other sites: that is for the domain's owner.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
-LIMITS = env.limits()
-#: The silence after which a worker counts as dead. The sweeper's other intervals follow from it.
-RECOVER_AFTER = timedelta(seconds=env.whole_number("BENCHDASH_RECOVER_SECONDS", 20, least=1))
-KEEP_PREVIEWS = timedelta(hours=env.whole_number("BENCHDASH_KEEP_PREVIEWS_HOURS", 24, least=1))
+LIMITS = environment.limits()
+#: A worker with no heartbeat for this long counts as dead. The other intervals follow from it.
+RECOVER_AFTER = timedelta(
+    seconds=environment.whole_number("BENCHDASH_RECOVER_SECONDS", 20, least=1)
+)
+KEEP_PREVIEWS = timedelta(
+    hours=environment.whole_number("BENCHDASH_KEEP_PREVIEWS_HOURS", 24, least=1)
+)
 
-DATABASE: dict[str, Any] = environ.Env.db_url_config(_DATABASE_URL or "sqlite://")
+DATABASE: dict[str, Any] = env.db_url_config(_DATABASE_URL or "sqlite://")
 USES_SQLITE = DATABASE["ENGINE"].endswith("sqlite3")
 if USES_SQLITE:
     if sqlite3.sqlite_version_info < (3, 35):
@@ -73,7 +78,7 @@ else:
     DATABASE["DISABLE_SERVER_SIDE_CURSORS"] = True
     DATABASE["OPTIONS"] = {
         "connect_timeout": 5,
-        # Without these, a request waits a quarter of an hour for a machine that has vanished.
+        # Without these, a request waits a quarter of an hour for a machine that no longer answers.
         "keepalives_idle": 10,
         "keepalives_interval": 5,
         "tcp_user_timeout": 30_000,
@@ -83,12 +88,12 @@ else:
 DATABASES = {"default": {**DATABASE, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
 
-REDIS_URL, REDIS_TLS = env.redis_url("REDIS_URL")
+REDIS_URL, REDIS_TLS = environment.redis_url("REDIS_URL")
 #: Whether comparisons are computed inside the request, as tests that share a transaction need.
 COMPARE_INLINE = False
 CELERY_BROKER_URL = REDIS_URL or "memory://"
 CELERY_BROKER_USE_SSL = REDIS_TLS
-# Publishing must fail at once when Redis is away: the database knows what is pending.
+# Publishing must fail at once when Redis is down: the database knows what is pending.
 CELERY_BROKER_TRANSPORT_OPTIONS = {
     "socket_timeout": 1,
     "socket_connect_timeout": 1,
@@ -104,6 +109,7 @@ CELERY_DB_REUSE_MAX = 10_000
 
 INSTALLED_APPS = [
     "runs",
+    "benchdash",  # For the commands `serve` and `worker`. It has no models.
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -116,11 +122,11 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
-    "benchdash.middleware.Observed",
-    "benchdash.middleware.Guarded",
+    "benchdash.middleware.RequestLogMiddleware",
+    "benchdash.middleware.AvailabilityMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "runs.web.policy.ContentSecurityPolicy",
+    "csp.middleware.CSPMiddleware",
     "runs.web.double_submit.DoubleSubmitMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -132,6 +138,19 @@ MIDDLEWARE = [
     "runs.web.errors.RefusalPages",
     "axes.middleware.AxesMiddleware",
 ]
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "script-src": ["'self'"],
+        # Plotly writes style attributes, and saves a chart as a picture by way of a blob.
+        "style-src": ["'self'", "'unsafe-inline'"],
+        "img-src": ["'self'", "data:", "blob:"],
+        "object-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
 CSRF_FAILURE_VIEW = "runs.web.errors.stale_form"
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
 ROOT_URLCONF = "benchdash.urls"
@@ -140,7 +159,7 @@ WSGI_APPLICATION = "benchdash.wsgi.application"
 AUTH_USER_MODEL = "runs.User"
 LOGIN_URL = "/sign-in/"
 LOGIN_REDIRECT_URL = "/"
-PROJECT_CREATORS = env.choice("BENCHDASH_PROJECT_CREATORS", ["everyone", "administrators"])
+PROJECT_CREATORS = environment.choice("BENCHDASH_PROJECT_CREATORS", ["everyone", "administrators"])
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",
@@ -164,7 +183,7 @@ AXES_LOCKOUT_CALLABLE = "runs.web.access.sign_in.locked_out"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [paths.ASSETS / "templates"],
+        "DIRS": [environment.ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "builtins": ["runs.templatetags.pages"],
@@ -182,7 +201,7 @@ STATIC_URL = "/static/"
 _plotly = find_spec("plotly")
 assert _plotly and _plotly.origin
 STATICFILES_DIRS = [
-    paths.ASSETS / "static",
+    environment.ASSETS / "static",
     ("plotly", Path(_plotly.origin).parent / "package_data"),
 ]
 WHITENOISE_USE_FINDERS = True
@@ -221,7 +240,9 @@ LOGGING = {
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "line"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
-        "benchdash": {"level": env.choice("BENCHDASH_LOG_LEVEL", ["info", "warning"]).upper()},
+        "benchdash": {
+            "level": environment.choice("BENCHDASH_LOG_LEVEL", ["info", "warning"]).upper()
+        },
         "django": {"handlers": [], "level": "WARNING"},
         # Each request has its line already.
         "django.request": {"filters": ["traceback"]},

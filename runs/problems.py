@@ -75,7 +75,7 @@ class Forbidden(Refusal):
 
 
 class NotFound(Refusal):
-    """Said alike of what does not exist and of what is not the visitor's to know about."""
+    """The same reply for what does not exist and for what the visitor may not see."""
 
     status = 404
 
@@ -91,11 +91,11 @@ class Gone(Refusal):
     status = 410
 
 
-class TooOften(Refusal):
+class RateLimited(Refusal):
     status = 429
 
     @classmethod
-    def over(cls, limit: str, allowed: int, wait_s: int, what: str) -> "TooOften":
+    def over(cls, limit: str, allowed: int, wait_s: int, what: str) -> "RateLimited":
         """`limit` is the name of a field of `Limits`."""
         setting = variable_for(limit)
         return cls(

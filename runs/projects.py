@@ -1,31 +1,15 @@
 """Making a project, renaming it, declaring its metrics, and deleting it."""
 
+from django.apps import apps
 from django.conf import settings
 from django.db import IntegrityError, connection, transaction
+from django.db.models import CASCADE, ForeignKey, Model
 
 from runs import metrics
 from runs.models import Bucket, FormerName, Layout, Membership, Project, Role, User, locks
 from runs.problems import Forbidden, Refusal
 
 NAME_TAKEN = "That name is not available. Choose another."
-_OWN = "project_id = %s"
-_OF_RUNS = f"run_id IN (SELECT id FROM runs_run WHERE {_OWN})"
-_OF_UPLOADS = f"upload_id IN (SELECT id FROM runs_upload WHERE {_OWN})"
-#: The tables that can be large. The ORM would read their rows into memory to delete them.
-_BULK = {
-    "runs_copy": _OF_RUNS,
-    "runs_superseded": _OF_UPLOADS,
-    "runs_alias": _OF_RUNS,
-    "runs_rundetail": _OF_RUNS,
-    "runs_openlog": _OWN,
-    "runs_tombstone": _OWN,
-    "runs_run": _OWN,
-    "runs_part": _OF_UPLOADS,
-    "runs_upload": _OWN,
-    "runs_blob": _OWN,
-    "runs_bucket": _OWN,
-    "runs_dimensionset": _OWN,
-}
 
 
 def require_creator(user: User) -> None:
@@ -84,13 +68,40 @@ def expect_difference(project: Project, dimension: str) -> None:
 
 @transaction.atomic
 def delete_project(project: Project) -> None:
-    """Deletes it with everything in it, or nothing."""
+    """Deletes it with everything in it, or nothing. The ORM would load the rows to delete them."""
     locks.lock_runs(project)
     list(Project.objects.select_for_update().filter(pk=project.pk).values("pk"))
+    models = apps.get_app_config("runs").get_models(include_auto_created=True)
+    owned = [(model, rows) for model in models if (rows := project_rows(model))]
+    # Rows that are found through another table go before it. Foreign keys are checked at commit.
+    owned.sort(key=lambda pair: pair[1].count("SELECT"))
     with connection.cursor() as cursor:
-        for table, condition in _BULK.items():
-            cursor.execute(f"DELETE FROM {table} WHERE {condition}", [project.pk])
-    project.delete()
+        for model, rows in reversed(owned):
+            statement = f'DELETE FROM "{model._meta.db_table}" WHERE {rows}'
+            cursor.execute(statement, {"project": project.pk})
+
+
+def project_rows(model: type[Model], visited: tuple[type[Model], ...] = ()) -> str:
+    """An SQL condition for the model's rows that belong to a project, or "" if none do.
+
+    A row belongs to the project that its cascading foreign keys lead to.
+    """
+    if model is Project:
+        return "id = %(project)s"
+    required: list[str] = []
+    optional: list[str] = []
+    for key in model._meta.concrete_fields:
+        if not isinstance(key, ForeignKey) or key.remote_field.on_delete is not CASCADE:
+            continue
+        parent = key.target_field.model
+        if parent in visited or not (rows := project_rows(parent, (*visited, model))):
+            continue
+        parents = f'SELECT "{key.target_field.column}" FROM "{parent._meta.db_table}" WHERE {rows}'
+        condition = f'"{key.column}" ' + (
+            "= %(project)s" if parent is Project else f"IN ({parents})"
+        )
+        (optional if key.null else required).append(condition)
+    return min(required, key=lambda one: one.count("SELECT"), default=" OR ".join(optional))
 
 
 def _metrics_in_use(project: Project) -> set[str]:

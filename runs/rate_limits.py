@@ -10,43 +10,43 @@ from typing import Any
 from django.conf import settings
 
 from runs.jsontext import storable
-from runs.problems import NotAuthenticated, TooOften
+from runs.problems import NotAuthenticated, RateLimited
 
-_PLACES = 1 << 16
+_SLOTS = 1 << 16
 _ROUNDING_S = 1e-6
 _SIGN_INS_PER_MINUTE = 300
 
 
-class Pace:
+class RateLimiter:
     """Lets each client ask `allowed` times at once, and after that `allowed` times a period.
 
-    The generic cell rate algorithm: a client's whole state is the time at which it will have
-    rested. The times are in memory that forked processes share, and that does not grow with the
-    number of clients. There is no lock, since a race only lets one more request through.
+    The generic cell rate algorithm: a client's whole state is the time at which its full
+    allowance is back. The times are in memory of a fixed size that forked processes share.
+    There is no lock, since a race only lets one more request through.
     """
 
     def __init__(self, period_s: float) -> None:
         self._period_s = period_s
-        self._rested_at = memoryview(mmap.mmap(-1, 8 * _PLACES)).cast("d")
+        self._reset_at = memoryview(mmap.mmap(-1, 8 * _SLOTS)).cast("d")
 
     def wait_for(self, client: str, allowed: int) -> int:
         """0 if the request may go ahead, which counts it; else the seconds until one may."""
-        place, now = hash((client, allowed)) % _PLACES, time.monotonic()
-        backlog = max(self._rested_at[place] - now, 0) + self._period_s / allowed
+        slot, now = hash((client, allowed)) % _SLOTS, time.monotonic()
+        backlog = max(self._reset_at[slot] - now, 0) + self._period_s / allowed
         if backlog > self._period_s + _ROUNDING_S:
             return math.ceil(backlog - self._period_s)
-        self._rested_at[place] = now + backlog
+        self._reset_at[slot] = now + backlog
         return 0
 
 
-_requests, _sign_ins, _comparisons = Pace(60), Pace(60), Pace(3600)
+_requests, _sign_ins, _comparisons = RateLimiter(60), RateLimiter(60), RateLimiter(3600)
 
 
 def admit_request(request: Any) -> None:
     """Counts by address. A token is not yet checked here, and anyone can make up another."""
     allowed = settings.LIMITS.requests_per_minute
     if allowed is not None and (wait := _requests.wait_for(client_address(request), allowed)):
-        raise TooOften.over("requests_per_minute", allowed, wait, "requests a minute")
+        raise RateLimited.over("requests_per_minute", allowed, wait, "requests a minute")
 
 
 def admit_comparison(request: Any) -> None:
@@ -61,21 +61,21 @@ def admit_comparison(request: Any) -> None:
         )
     if wait := _comparisons.wait_for(client_address(request), allowed):
         what = "comparisons an hour without signing in"
-        raise TooOften.over("anonymous_comparisons_per_hour", allowed, wait, what)
+        raise RateLimited.over("anonymous_comparisons_per_hour", allowed, wait, what)
 
 
 def admit_sign_in(request: Any) -> None:
     """Bounds guesses spread over many names. django-axes bounds those at one name."""
     if wait := _sign_ins.wait_for(client_address(request), _SIGN_INS_PER_MINUTE):
         message = f"There were too many attempts to sign in. Try again in {wait} s."
-        raise TooOften("rate-limited", message, retry_after=wait)
+        raise RateLimited("rate-limited", message, retry_after=wait)
 
 
 def client_address(request: Any) -> str:
     """The nearest address that is not a trusted proxy's. Anything before it could be made up."""
     peer = request.META.get("REMOTE_ADDR") or "127.0.0.1"
     forwarded = request.META.get("HTTP_X_FORWARDED_FOR")
-    return _behind(peer, forwarded[-500:], settings.TRUSTED_PROXIES) if forwarded else peer
+    return _first_untrusted(peer, forwarded[-500:], settings.TRUSTED_PROXIES) if forwarded else peer
 
 
 def attempted_name(request: Any, credentials: Any = None) -> str | None:
@@ -85,7 +85,9 @@ def attempted_name(request: Any, credentials: Any = None) -> str | None:
 
 
 @lru_cache(maxsize=1024)
-def _behind(peer: str, forwarded: str, proxies: tuple[IPv4Network | IPv6Network, ...]) -> str:
+def _first_untrusted(
+    peer: str, forwarded: str, proxies: tuple[IPv4Network | IPv6Network, ...]
+) -> str:
     client = peer
     for hop in [peer, *reversed(forwarded.split(","))]:
         try:

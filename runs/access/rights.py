@@ -3,20 +3,17 @@
 import re
 from dataclasses import dataclass, field
 from enum import Flag, auto
-from typing import Any
+from typing import Any, TypeVar
 
-from django.db.models import Q, QuerySet
+from django.core.exceptions import ObjectDoesNotExist
+from django.db.models import Model, Q, QuerySet
 
 from runs.models import Comparison, Membership, Project, Role, Run, Scope, Token, Upload, User
-from runs.models.finder import Finder, M
 from runs.problems import Forbidden, Gone, NotAuthenticated, NotFound, Renamed
 
 _NAME = re.compile(r"[A-Za-z0-9._-]{1,64}")
 _RUN_ID = re.compile(r"[0-9a-f]{24}")
-_PROJECTS = Finder(Project, "slug")
-_RUNS = Finder(Run, "key", "project")
-_UPLOADS = Finder(Upload, "public_id", "project")
-_COMPARISONS = Finder(Comparison, "public_id", "project", defer=["frozen_runs"])
+M = TypeVar("M", bound=Model)
 
 
 class Right(Flag):
@@ -54,14 +51,18 @@ class Visitor:
     token: Token | None = None
     #: Whether a project's former name leads to a redirect. Forms and programs are just served.
     is_browsing: bool = field(default=False, compare=False)
+    #: The roles read so far, by user and project, so that a request reads each only once.
+    roles: dict[tuple[int, int], str | None] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, request: Any) -> "Visitor":
         """The visitor behind a request of Django or of the REST framework."""
+        request.known_roles = roles = getattr(request, "known_roles", {})
         if isinstance(token := getattr(request, "auth", None), Token):
-            return cls(token.user, token)
+            return cls(token.user, token, roles=roles)
         is_browsing = request.method in ("GET", "HEAD") and request.path.startswith("/p/")
-        return cls(request.user if request.user.is_authenticated else None, None, is_browsing)
+        user = request.user if request.user.is_authenticated else None
+        return cls(user, None, is_browsing, roles)
 
     @property
     def is_anonymous(self) -> bool:
@@ -75,13 +76,7 @@ class Visitor:
 
 
 def rights_of(visitor: Visitor, project: Project) -> Right:
-    """Remembered on the `project` object, so that asking again costs no query."""
-    remembered: dict[Visitor, Right] = vars(project).setdefault("_rights", {})
-    if visitor not in remembered:
-        remembered[visitor] = _granted(visitor, project) | (
-            Right.READ if project.is_public else _NONE
-        )
-    return remembered[visitor]
+    return _granted(visitor, project) | (Right.READ if project.is_public else _NONE)
 
 
 def require(visitor: Visitor, project: Project, right: Right, what: str = "project") -> None:
@@ -126,21 +121,22 @@ def project_named(slug: str) -> Project | None:
     """By its name or a former one, whoever asks."""
     if not _NAME.fullmatch(slug):
         return None
-    return _PROJECTS.get(slug) or Project.objects.filter(former_names__slug=slug).first()
+    try:
+        return Project.objects.get(slug=slug)
+    except Project.DoesNotExist:
+        return Project.objects.filter(former_names__slug=slug).first()
 
 
 def run_for(visitor: Visitor, public_id: str, right: Right = Right.READ) -> Run:
     if not _RUN_ID.fullmatch(public_id):
         raise NotFound("run")
-    run = _RUNS.get(bytes.fromhex(public_id))
-    if not run:
-        raise NotFound("run")
+    run = _with_project(Run.objects.all(), "run", key=bytes.fromhex(public_id))
     require(visitor, run.project, right, "run")
     return run
 
 
 def upload_for(visitor: Visitor, public_id: str, right: Right = Right.READ) -> Upload:
-    upload = _one(_UPLOADS, "upload", public_id)
+    upload = _by_public_id(Upload.objects.all(), "upload", public_id)
     require(visitor, upload.project, right, "upload")
     return upload
 
@@ -149,7 +145,7 @@ def comparison_for(
     visitor: Visitor, public_id: str, right: Right = Right.READ, *, or_preview: bool = False
 ) -> Comparison:
     """Anyone may read a shared one. Check `rights_of` before showing more of its project."""
-    comparison = _one(_COMPARISONS, "comparison", public_id)
+    comparison = _by_public_id(Comparison.objects.defer("frozen_runs"), "comparison", public_id)
     if not (comparison.saved or or_preview):
         raise NotFound("comparison")
     if not (comparison.shared and right == Right.READ):
@@ -165,11 +161,21 @@ def _granted(visitor: Visitor, project: Project) -> Right:
         return scope if visitor.token and visitor.token.project_id == project.pk else _NONE
     if visitor.user.is_superuser:
         return scope
-    membership = Membership.objects.filter(project=project, user=visitor.user)
-    return scope & _BY_ROLE[membership.values_list("role", flat=True).first()]
+    key = (visitor.user.pk, project.pk)
+    if key not in visitor.roles:
+        membership = Membership.objects.filter(project=project, user=visitor.user)
+        visitor.roles[key] = membership.values_list("role", flat=True).first()
+    return scope & _BY_ROLE[visitor.roles[key]]
 
 
-def _one(finder: Finder[M], what: str, name: str) -> M:
-    if not (_NAME.fullmatch(name) and (found := finder.get(name))):
+def _with_project(found: QuerySet[M], what: str, **lookup: Any) -> M:
+    try:
+        return found.select_related("project").get(**lookup)
+    except ObjectDoesNotExist:
+        raise NotFound(what) from None
+
+
+def _by_public_id(found: QuerySet[M], what: str, public_id: str) -> M:
+    if not _NAME.fullmatch(public_id):
         raise NotFound(what)
-    return found
+    return _with_project(found, what, public_id=public_id)

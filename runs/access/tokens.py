@@ -8,13 +8,11 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from runs.models import Project, Token, User
-from runs.models.finder import Finder
 from runs.problems import NotAuthenticated
 
 #: A token's last use is recorded this coarsely, so that reading does not mean writing.
 _LAST_USE_PRECISION = timedelta(minutes=1)
 MAX_DAYS = 36_500
-_TOKENS = Finder(Token, "digest", "project")
 
 
 def digest_of(secret: str) -> str:
@@ -43,8 +41,10 @@ def issue_token(
 
 def token_for(secret: str) -> Token:
     remedy = "Make a new one on your account page, or in the project's settings."
-    if not (token := _TOKENS.get(digest_of(secret))):
-        raise NotAuthenticated("bad-token", f"This token is not known. {remedy}")
+    try:
+        token = Token.objects.select_related("project").get(digest=digest_of(secret))
+    except Token.DoesNotExist:
+        raise NotAuthenticated("bad-token", f"This token is not known. {remedy}") from None
     now = timezone.now()
     if token.state == "revoked":
         raise NotAuthenticated("bad-token", f"This token was revoked. {remedy}")

@@ -10,8 +10,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
 from runs.backup import tables
-from runs.backup.manifest import Table
-from runs.backup.reading import Archive
+from runs.backup.archive import Archive, ArchivedTable
 from runs.models import Project, User, sql
 from runs.problems import Refusal
 
@@ -74,7 +73,7 @@ def _require_empty() -> None:
         )
 
 
-def _fill(archive: Archive, table: Table) -> None:
+def _fill(archive: Archive, table: ArchivedTable) -> None:
     model = archive.models[table.name]
     for rows in archive.batches_of(table):
         sql.insert(model, list(table.columns), rows)

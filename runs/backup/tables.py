@@ -7,9 +7,11 @@ from typing import Any
 import psycopg
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
-from django.db.models import AutoField, Field, Model
+from django.db.models import AutoField, Model
 
 APP = "runs"
+#: Links to Django's groups and permissions, which nothing uses.
+_UNUSED = ("runs_user_groups", "runs_user_user_permissions")
 
 #: The archive's type for each kind of field. A new kind needs a line here and in the docs.
 _TYPES = {
@@ -38,19 +40,14 @@ def known_migrations() -> set[str]:
 
 
 def models_after(migrations: Collection[str]) -> dict[str, type[Model]]:
-    """By table. Links to Django's groups and permissions, which nothing uses, are left out."""
+    """Every model of the app, by table."""
     state = MigrationLoader(None).project_state([(APP, name) for name in migrations])
-    return {
-        model._meta.db_table: model
-        for model in state.apps.get_app_config(APP).get_models(include_auto_created=True)
-        if all(_stored_as(field).model._meta.app_label == APP for field in _fields(model))
-    }
+    models = state.apps.get_app_config(APP).get_models(include_auto_created=True)
+    return {one._meta.db_table: one for one in models if one._meta.db_table not in _UNUSED}
 
 
 def columns_of(model: type[Model]) -> dict[str, str]:
-    return {
-        str(field.column): _TYPES[_stored_as(field).get_internal_type()] for field in _fields(model)
-    }
+    return {str(field.column): _type_of(field) for field in model._meta.concrete_fields}
 
 
 def existing_tables() -> list[str]:
@@ -102,9 +99,11 @@ def set_last_id(model: type[Model], last_id: int) -> None:
             )
 
 
-def _fields(model: type[Model]) -> tuple[Field, ...]:
-    return tuple(model._meta.concrete_fields)
-
-
-def _stored_as(field: Any) -> Field:
-    return _stored_as(field.target_field) if field.is_relation else field
+def _type_of(field: Any) -> str:
+    if field.is_relation:
+        if field.related_model._meta.app_label != APP:
+            raise TypeError(f"{field} refers to a table that backups leave out.")
+        return _type_of(field.target_field)
+    if (kind := field.get_internal_type()) not in _TYPES:
+        raise TypeError(f"Backups cannot hold {field}: add {kind} to runs.backup.tables._TYPES.")
+    return _TYPES[kind]

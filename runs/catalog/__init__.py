@@ -5,12 +5,11 @@ selection.count(), selection.facets(), selection.groups(), selection.rows("key",
 page_of(selection, limit=100).records
 """
 
-from runs.catalog.facets import Facet
 from runs.catalog.filters import Filter, filter_for, parse_filter
 from runs.catalog.index import Catalog, Group, catalog_of
 from runs.catalog.paging import Page, page_of, stream
 from runs.catalog.records import RunRecord, detail_of, details_of, record_of
-from runs.catalog.selection import Selection, select
+from runs.catalog.selection import Facet, Selection, select
 
 __all__ = [
     "Catalog", "Facet", "Filter", "Group", "Page", "RunRecord", "Selection", "catalog_of",

@@ -16,11 +16,11 @@ from runs.models import Project, Run
 from runs.models.sql import Among
 
 #: With more changed buckets than this, it is quicker to read the whole project.
-_LISTABLE = 20_000
+_MOST_LISTED_BUCKETS = 20_000
 
 
 @dataclass(frozen=True, slots=True)
-class _Tally:
+class _Counts:
     revision: int
     #: The catalogue's bucket ids, to which the places in `rows` refer.
     bucket_ids: NDArray[np.int64]
@@ -30,19 +30,19 @@ class _Tally:
     numbers: Mapping[str, int]
 
 
-_NOTHING = _Tally(0, np.empty(0, np.int64), np.empty((4, 0), np.int64), {})
+_EMPTY = _Counts(0, np.empty(0, np.int64), np.empty((4, 0), np.int64), {})
 
 
 class Experiments:
     """One catalogue's. Nothing is read until it is first asked for."""
 
-    def __init__(self, tally: _Tally = _NOTHING) -> None:
-        self._tally = tally
+    def __init__(self, counted: _Counts = _EMPTY) -> None:
+        self._counts = counted
         self._lock = threading.Lock()
 
     def successor(self) -> "Experiments":
         """For a later catalogue, which starts from what has been counted for this one."""
-        return Experiments(self._tally)
+        return Experiments(self._counts)
 
     def newest(
         self,
@@ -54,29 +54,29 @@ class Experiments:
     ) -> list[tuple[str, int]]:
         """(experiment, runs) in those of the catalogue's buckets that pass, newest first."""
         with self._lock:
-            if (tally := self._tally).revision != revision:
-                tally = self._caught_up(project, buckets, revision)
+            if (counted := self._counts).revision != revision:
+                counted = self._updated(project, buckets, revision)
                 # Not kept if the runs that were counted are of another revision, as they may be
                 # outside a snapshot, or if pg_restore has not yet filled their table.
                 if Run.objects.filter(project=project, project__revision=revision).exists():
-                    self._tally = tally
-        names = list(tally.numbers)
-        selected = np.flatnonzero(passes[tally.rows[0]])
-        numbers, counts, run_ids = (row[selected] for row in tally.rows[1:])
+                    self._counts = counted
+        names = list(counted.numbers)
+        selected = np.flatnonzero(passes[counted.rows[0]])
+        numbers, counts, run_ids = (row[selected] for row in counted.rows[1:])
         totals = np.bincount(numbers, counts, len(names))
         newest = np.zeros(len(names), np.int64)
         np.maximum.at(newest, numbers, run_ids)
         order = np.argsort(-newest)[: min(limit, int(np.count_nonzero(newest)))]
         return [(names[number], int(totals[number])) for number in order.tolist()]
 
-    def _caught_up(
+    def _updated(
         self, project: Project, buckets: Mapping[str, NDArray[np.int64]], revision: int
-    ) -> _Tally:
-        old, ids = self._tally, buckets["id"]
+    ) -> _Counts:
+        old, ids = self._counts, buckets["id"]
         is_changed = buckets["revision"] > old.revision
         changed = ids[is_changed]
         found = Run.objects.filter(project=project)
-        if len(changed) <= _LISTABLE:
+        if len(changed) <= _MOST_LISTED_BUCKETS:
             found = Run.objects.filter(Among(F("bucket_id"), changed.tolist()))
         found = found.exclude(experiment="")
         counted = found.values_list("bucket_id", "experiment").annotate(Count("id"), Max("id"))
@@ -94,4 +94,4 @@ class Experiments:
             kept = np.vstack([np.searchsorted(ids, old.bucket_ids)[kept[0]], kept[1:]])
         if (is_stale := is_changed[kept[0]]).any():
             kept = kept.compress(~is_stale, axis=1)
-        return _Tally(revision, ids, np.hstack([kept, new]), numbers)
+        return _Counts(revision, ids, np.hstack([kept, new]), numbers)

@@ -1,7 +1,7 @@
-"""Each project's buckets in memory, brought up to date from the rows that changed.
+"""Each project's buckets and dimension sets in memory, updated from the rows that changed.
 
 The database stays the only state. A catalogue is used, or built upon, only if the database has been
-at its revision, so none outlives a restore or a rollback. See `runs.models.revision`.
+at its revision, so none outlives a restore or a rollback. See `runs.models.Revision`.
 """
 
 import threading
@@ -16,10 +16,9 @@ from django.db.models import F
 from numpy.typing import NDArray
 
 from runs.catalog.experiments import Experiments
-from runs.catalog.sets import Dimensions, SetTable
-from runs.dimensions import is_environment
+from runs.dimensions import is_environment, resolve, sort_key
 from runs.models import Bucket, DimensionSet, Layout, Project
-from runs.models.revision import newest_reached
+from runs.models.project import newest_reached
 from runs.models.snapshot import snapshot, snapshot_memo
 from runs.models.sql import Among
 from runs.problems import Refusal
@@ -29,18 +28,69 @@ _CACHED_PROJECTS = 64
 #: A reader whose snapshot is older than all of these reads the whole catalogue again.
 _KEPT_REVISIONS = 4
 _COLUMNS = (
-    "id",
-    "environment",
-    "case",
-    "layout",
-    "status",
-    "excluded",
-    "count",
-    "newest",
-    "revision",
-)
+    "id", "environment", "case", "layout", "status", "excluded", "count", "newest", "revision"
+)  # fmt: skip
 
 Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Dimensions:
+    """One stored set. There is one object for each, so `is` and hashing compare them quickly."""
+
+    facts: Mapping[str, str]
+    labels: Mapping[str, str]
+    #: Facts and labels, merged.
+    values: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class KeyColumn:
+    #: The values that the key takes, in sort order. The last is "", for sets without the key.
+    values: tuple[str, ...]
+    #: For each set, its place in `values`.
+    codes: NDArray[np.intp]
+
+
+class SetTable:
+    """Never changed. A set keeps its place in the tables that `extended` makes."""
+
+    def __init__(self) -> None:
+        self.sets: list[Dimensions] = []
+        self.places: dict[int, int] = {}
+        self.keys: frozenset[str] = frozenset()
+        self._columns: dict[str, KeyColumn] = {}
+
+    def extended(
+        self, rows: Iterable[tuple[int, Mapping[str, str], Mapping[str, str]]]
+    ) -> "SetTable":
+        """A table with these sets as well: (id, facts, labels)."""
+        table = SetTable()
+        table.sets, table.places = self.sets.copy(), self.places.copy()
+        table._columns = self._columns.copy()
+        keys = set(self.keys)
+        for set_id, facts, labels in rows:
+            values = resolve(facts, labels) if labels else facts
+            table.places[set_id] = len(table.sets)
+            table.sets.append(Dimensions(facts, labels, values))
+            keys.update(values)
+        table.keys = frozenset(keys)
+        return table
+
+    def column(self, key: str) -> KeyColumn:
+        column = self._columns.get(key)
+        if column is None or len(column.codes) < len(self.sets):
+            column = self._columns[key] = self._completed(key, column)
+        return column
+
+    def _completed(self, key: str, old: KeyColumn | None) -> KeyColumn:
+        old = old or KeyColumn(("",), np.empty(0, np.intp))
+        added = [one.values.get(key, "") for one in self.sets[len(old.codes) :]]
+        values = tuple(sorted({*old.values, *added}, key=lambda value: sort_key(key, value)))
+        place = {value: index for index, value in enumerate(values)}
+        moved = np.array([place[value] for value in old.values], np.intp)
+        new_codes = np.array([place[value] for value in added], np.intp)
+        return KeyColumn(values, np.concatenate([moved[old.codes], new_codes]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,9 +129,9 @@ class Catalog:
     environments: SetTable = field(default_factory=SetTable)
     cases: SetTable = field(default_factory=SetTable)
     layouts: list[tuple[str, ...]] = field(default_factory=list)
+    experiments: Experiments = field(default_factory=Experiments)
     #: By id, each layout's place in `layouts`.
     layout_places: Mapping[int, int] = field(default_factory=dict)
-    experiments: Experiments = field(default_factory=Experiments)
 
     @property
     def keys(self) -> frozenset[str]:
@@ -131,14 +181,14 @@ class ProjectGone(Refusal):
     status = 404
 
 
-class _Entry:
+class _CacheEntry:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         #: The one that the database was last seen at comes first.
         self.catalogs: tuple[Catalog, ...] = ()
 
 
-_entries: OrderedDict[str, _Entry] = OrderedDict()
+_entries: OrderedDict[str, _CacheEntry] = OrderedDict()
 _entries_lock = threading.Lock()
 
 
@@ -148,7 +198,7 @@ def catalog_of(project: Project, *, fresh: bool = False) -> Catalog:
     Otherwise it is at least as new as `project` was when it was loaded, or as now if `fresh`.
     """
     with _entries_lock:
-        entry = _entries.get(project.salt) or _entries.setdefault(project.salt, _Entry())
+        entry = _entries.get(project.salt) or _entries.setdefault(project.salt, _CacheEntry())
         _entries.move_to_end(project.salt)
         if len(_entries) > _CACHED_PROJECTS:
             _entries.popitem(last=False)
@@ -175,7 +225,7 @@ def groups_of(project: Project, bucket_ids: Iterable[int]) -> dict[int, Group]:
     return catalog.groups_at(places)
 
 
-def _current(entry: _Entry, project: Project) -> Catalog:
+def _current(entry: _CacheEntry, project: Project) -> Catalog:
     kept = {catalog.revision: catalog for catalog in entry.catalogs}
     revision, reached = _newest_reached(project, kept)
     if revision in kept and entry.catalogs[0] is kept[revision]:
@@ -186,7 +236,7 @@ def _current(entry: _Entry, project: Project) -> Catalog:
             revision, reached = _newest_reached(project, kept)
         catalog = kept.get(reached) or Catalog(0, dict.fromkeys(_COLUMNS, np.empty(0, np.int64)))
         if reached != revision:
-            catalog = _caught_up(catalog, project, revision)
+            catalog = _updated(catalog, project, revision)
             if catalog.buckets["revision"].max(initial=0) != catalog.revision:
                 # Every revision marks a bucket. pg_restore has not yet filled that table.
                 return catalog
@@ -201,21 +251,11 @@ def _newest_reached(project: Project, revisions: Iterable[int]) -> tuple[int, in
     raise ProjectGone("not-found", "This project has just been deleted.")
 
 
-def _caught_up(old: Catalog, project: Project, revision: int) -> Catalog:
+def _updated(old: Catalog, project: Project, revision: int) -> Catalog:
     # Revisions are committed in order, so one statement sees all of them up to the newest it sees.
-    rows = sorted(
-        Bucket.objects.filter(project=project, revision__gt=old.revision).values_list(
-            "id",
-            "environment",
-            "case",
-            "layout",
-            "status",
-            "excluded",
-            "run_count",
-            "newest",
-            "revision",
-        )
-    )
+    found_buckets = Bucket.objects.filter(project=project, revision__gt=old.revision)
+    stored = ["run_count" if name == "count" else name for name in _COLUMNS]
+    rows = sorted(found_buckets.values_list(*stored))
     ids, environments, cases, layouts, statuses, excluded, counts, newest, revisions = (
         zip(*rows, strict=True) if rows else [()] * len(_COLUMNS)
     )
@@ -244,8 +284,8 @@ def _caught_up(old: Catalog, project: Project, revision: int) -> Catalog:
         environment_sets,
         case_sets,
         names,
-        layout_places,
         old.experiments.successor(),
+        layout_places,
     )
 
 

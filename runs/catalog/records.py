@@ -1,4 +1,4 @@
-"""A run as readers of the catalogue see it."""
+"""One run as pages and the API show it: its record, its detail, and the evidence for its facts."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -6,14 +6,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from django.conf import settings
 from django.db.models import F
 
 from runs.catalog.index import Group, groups_of
 from runs.dimensions import conflicts
-from runs.models import Project, Run, RunDetail, Upload
+from runs.hostfacts import read_snapshot
+from runs.jsontext import load_json
+from runs.models import Blob, Project, Run, RunDetail, Upload
 from runs.models.run import run_url, unpack_detail, unpack_values
 from runs.models.sql import Among
-from runs.problems import Notice
+from runs.problems import Notice, Refusal
 
 #: What `records_from` takes, in this order.
 COLUMNS = (
@@ -100,3 +103,22 @@ def details_of(run_pks: Sequence[int]) -> dict[int, dict[str, Any]]:
 
 def detail_of(run: Run) -> dict[str, Any]:
     return details_of([run.pk]).get(run.pk, {})
+
+
+def fact_evidence(run: Run, detail: Mapping[str, Any], facts: Mapping[str, str]) -> dict[str, str]:
+    """What decided each of the run's `facts` that a snapshot or the database server gave."""
+    evidence = dict(detail.get("evidence", {}))
+    for part, prefix in (("snapshot", ""), ("client_snapshot", "client.")):
+        found = Blob.objects.filter(project=run.project_id, key=bytes.fromhex(detail.get(part, "")))
+        if part in detail and (blob := found.first()):
+            try:
+                host = read_snapshot(load_json(blob.content, "The snapshot", settings.LIMITS))
+            except Refusal:
+                continue
+            # A fact that today's rules would decide otherwise has no evidence until it is reread.
+            evidence |= {
+                prefix + key: fact.evidence
+                for key, fact in host.facts.items()
+                if facts.get(prefix + key) == fact.value
+            }
+    return {key: sentence for key, sentence in evidence.items() if key in facts}

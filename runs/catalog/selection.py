@@ -1,4 +1,4 @@
-"""The runs that a list of filters selects."""
+"""The runs that a list of filters selects, and how many have each value of each dimension."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,10 +10,7 @@ from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
 from runs import dimensions
-from runs.catalog import facets
-from runs.catalog.facets import Facet
-from runs.catalog.fields import ROW_FIELDS, condition_for_all
-from runs.catalog.filters import Filter, bad_filter, parse_filter
+from runs.catalog.filters import ROW_FIELDS, Filter, bad_filter, condition_for_all, parse_filter
 from runs.catalog.index import STATUSES, Catalog, Group, Integers, catalog_of
 from runs.models import Project, Run
 from runs.models.sql import Among, fetch
@@ -21,8 +18,17 @@ from runs.problems import Refusal, did_you_mean
 
 _BUILT_IN = dimensions.CASE_FACTS | dimensions.HOST_FACTS | dimensions.DATABASE_FACTS
 #: With more buckets than this, a condition on the rows is the better way to find runs.
-_LISTABLE = 2000
-_TRUTHS = {"true": 1, "yes": 1, "1": 1, "false": 0, "no": 0, "0": 0}
+_MOST_LISTED_BUCKETS = 2000
+_BOOLEANS = {"true": 1, "yes": 1, "1": 1, "false": 0, "no": 0, "0": 0}
+
+
+@dataclass(frozen=True, slots=True)
+class Facet:
+    key: str
+    #: (value, runs), in sort order, for the values that some selected run has.
+    values: list[tuple[str, int]]
+    #: Runs without the key.
+    missing: int = 0
 
 
 @dataclass(frozen=True)
@@ -37,8 +43,8 @@ class Selection:
 
     def queryset(self) -> QuerySet[Run]:
         """The runs, in no order. Each is in one of `groups`."""
-        is_broad = len(self.candidates) > _LISTABLE
-        return self._within(self._tally[0] if is_broad else self.candidates)
+        is_broad = len(self.candidates) > _MOST_LISTED_BUCKETS
+        return self._within(self._bucket_counts[0] if is_broad else self.candidates)
 
     def rows(self, *columns: str) -> list[tuple[Any, ...]]:
         """Plain tuples of `Run`'s columns, such as `key` and `values`, in order of arrival."""
@@ -48,11 +54,15 @@ class Selection:
 
     def groups(self, bucket_ids: Iterable[int] | None = None) -> dict[int, Group]:
         """By bucket id: what the selected runs have in common, or those of the buckets named."""
-        places = self._tally[0] if bucket_ids is None else self.catalog.places_of(set(bucket_ids))
+        places = (
+            self._bucket_counts[0]
+            if bucket_ids is None
+            else self.catalog.places_of(set(bucket_ids))
+        )
         return self.catalog.groups_at(places)
 
     def count(self) -> int:
-        return int(self._tally[1].sum())
+        return int(self._bucket_counts[1].sum())
 
     def at_most(self) -> int:
         """An upper bound on `count` that needs no query."""
@@ -66,21 +76,32 @@ class Selection:
 
     def facets(self) -> list[Facet]:
         """Each dimension that a selected run has: the case's keys, then the environment's."""
-        return facets.dimension_facets(self.catalog, *self._tally)
+        return self._dimension_facets()
 
     def facet(self, key: str) -> Facet | None:
         """One of `facets` or `state_facets`."""
         if key in ("status", "excluded"):
             return next(facet for facet in self.state_facets() if facet.key == key)
-        return next(iter(facets.dimension_facets(self.catalog, *self._tally, only=key)), None)
+        return next(iter(self._dimension_facets(only=key)), None)
 
     def state_facets(self) -> list[Facet]:
         """`status` and `excluded`."""
-        return facets.state_facets(self.catalog, *self._tally)
+        (places, counts), facets = self._bucket_counts, []
+        for key, names in (("status", STATUSES), ("excluded", ("false", "true"))):
+            totals = np.bincount(self.catalog.buckets[key][places], counts, len(names))
+            counted = [(name, int(n)) for name, n in zip(names, totals, strict=True) if n]
+            facets.append(Facet(key, counted))
+        return facets
 
     def metric_counts(self) -> dict[str, int]:
         """How many of the runs have each metric."""
-        return facets.metric_counts(self.catalog, *self._tally)
+        places, counts = self._bucket_counts
+        totals: dict[str, int] = {}
+        per_layout = np.bincount(self.catalog.buckets["layout"][places], counts)
+        for layout in np.flatnonzero(per_layout).tolist():
+            for name in self.catalog.layouts[layout]:
+                totals[name] = totals.get(name, 0) + int(per_layout[layout])
+        return totals
 
     def field_facet(self, key: str, limit: int = 50) -> Facet:
         """The newest values of `experiment`, `batch` or `repetition`.
@@ -100,7 +121,7 @@ class Selection:
     def newest_by(self, key: str) -> dict[str, int]:
         """For each value of a dimension, the id of the newest run in a selected bucket."""
         table, places = self.catalog.side(key)
-        column, selected = table.column(key), self._tally[0]
+        column, selected = table.column(key), self._bucket_counts[0]
         newest = np.zeros(len(column.values), np.int64)
         np.maximum.at(
             newest, column.codes[places[selected]], self.catalog.buckets["newest"][selected]
@@ -108,7 +129,7 @@ class Selection:
         return {value: pk for value, pk in zip(column.values, newest.tolist(), strict=True) if pk}
 
     def changed_since(self, revision: int) -> bool:
-        """False if no run that these filters could select came, went or changed since then."""
+        """False if no run that these filters could select was added, removed or changed since."""
         return bool((self.catalog.buckets["revision"][self.passes] > revision).any())
 
     @cached_property
@@ -117,11 +138,11 @@ class Selection:
         return np.flatnonzero(self.passes & self.catalog.occupied)
 
     @cached_property
-    def _tally(self) -> tuple[NDArray[np.intp], Integers]:
+    def _bucket_counts(self) -> tuple[NDArray[np.intp], Integers]:
         """The places of the buckets with selected runs, and how many each has."""
         if not self.row_condition:
             return self.candidates, self.catalog.buckets["count"][self.candidates]
-        if len(self.candidates) > _LISTABLE:
+        if len(self.candidates) > _MOST_LISTED_BUCKETS:
             found = Run.objects.filter(self.row_condition, project=self.project)
         else:
             found = self._within(self.candidates)
@@ -132,6 +153,25 @@ class Selection:
         # A bucket that is newer than the catalogue is not yet part of any selection.
         wanted = (known[places] == ids) & self.passes[places]
         return places[wanted], counts[wanted]
+
+    def _dimension_facets(self, only: str = "") -> list[Facet]:
+        catalog, (places, counts), facets = self.catalog, self._bucket_counts, []
+        for table, name in ((catalog.cases, "case"), (catalog.environments, "environment")):
+            if only and only not in table.keys:
+                continue
+            per_set = np.bincount(catalog.buckets[name][places], counts)
+            used = np.flatnonzero(per_set)
+            weights = per_set[used]
+            for key in [only] if only else sorted(table.keys):
+                column = table.column(key)
+                totals = np.bincount(column.codes[used], weights, len(column.values))
+                totals = totals.astype(np.int64)
+                present = totals[:-1].nonzero()[0]
+                if len(present):
+                    values = [column.values[code] for code in present.tolist()]
+                    counted = list(zip(values, totals[present].tolist(), strict=True))
+                    facets.append(Facet(key, counted, int(totals[-1])))
+        return facets
 
     def _within(self, places: NDArray[np.intp]) -> QuerySet[Run]:
         found = Run.objects.filter(
@@ -175,7 +215,7 @@ def _by_dimension(catalog: Catalog, one: Filter) -> NDArray[np.bool_]:
 
 
 def _by_state(catalog: Catalog, one: Filter) -> NDArray[np.bool_]:
-    codes = _TRUTHS if one.key == "excluded" else {name: at for at, name in enumerate(STATUSES)}
+    codes = _BOOLEANS if one.key == "excluded" else {name: at for at, name in enumerate(STATUSES)}
     values = [value.lower() for value in one.values]
     if one.is_order or one.patterns or not set(values).issubset(codes):
         choices = "true or false" if one.key == "excluded" else "ok, incomplete or failed"

@@ -1,14 +1,20 @@
 """What is stored. The same migrations and queries serve SQLite and PostgreSQL."""
 
-from runs.models.access import Demotion, Invitation, Membership, Role, Scope, Token, User
+from runs.models.access import (
+    Demotion,
+    Invitation,
+    Membership,
+    Role,
+    Scope,
+    Submission,
+    Token,
+    User,
+)
 from runs.models.change import Change
 from runs.models.comparison import Comparison
-from runs.models.dimensions import Bucket, DimensionSet, Layout
 from runs.models.identity import Alias, Copy, OpenLog, Superseded, Tombstone
-from runs.models.project import FormerName, Project
-from runs.models.revision import Revision
-from runs.models.run import Run, RunDetail
-from runs.models.submission import Submission
+from runs.models.project import FormerName, Project, Revision
+from runs.models.run import Bucket, DimensionSet, Layout, Run, RunDetail
 from runs.models.upload import Blob, Part, Upload
 
 __all__ = [

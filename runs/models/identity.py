@@ -2,9 +2,9 @@
 
 from django.db import models
 
-from runs.models.json_field import JSONField
 from runs.models.project import Project
 from runs.models.run import Run
+from runs.models.sql import JSONField
 from runs.models.upload import Upload
 
 

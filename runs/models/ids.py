@@ -2,7 +2,7 @@
 
 import secrets
 
-# No look-alikes, and nothing that a chat program would cut from the end of a link.
+# No characters that look alike, and nothing that a chat program would cut from the end of a link.
 _ALPHABET = "abcdefghijkmnpqrstuvwxyz23456789"
 
 KEY_BYTES = 12

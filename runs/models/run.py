@@ -1,3 +1,5 @@
+"""Runs, and the buckets that hold what runs have in common."""
+
 import struct
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,12 +8,96 @@ from typing import Any
 import orjson
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Length
+from django.db.models.lookups import GreaterThan, LessThanOrEqual
 
-from runs.models.dimensions import Bucket
-from runs.models.json_field import JSONField
-from runs.models.name_indexes import name_indexes
 from runs.models.project import Project
+from runs.models.sql import JSONField
 from runs.models.upload import Upload
+
+
+class DimensionSet(models.Model):
+    """Dimensions that many runs share, stored once, addressed by content and never changed."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    key = models.BinaryField(unique=True)
+    facts = models.JSONField()
+    labels = models.JSONField()
+
+
+class Layout(models.Model):
+    """What the numbers in a run's `values` are. Like a set, it is stored once and never changed."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    key = models.BinaryField(unique=True)
+    #: Their names, sorted and joined by spaces.
+    metrics = models.TextField()
+
+
+class Bucket(models.Model):
+    """The runs of a project that agree in dimensions, metric names, status and exclusion.
+
+    Filters and facets are answered from buckets, whose number does not grow with repetitions.
+    To relabel or exclude a run is to move it to another bucket.
+    """
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    key = models.BinaryField(unique=True)
+    #: The machines and the database; and the case run on them.
+    #: Like a run's bucket, they are only deleted with the whole project, and so need no constraint.
+    environment = models.ForeignKey(
+        DimensionSet, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+    case = models.ForeignKey(
+        DimensionSet, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+    layout = models.ForeignKey(
+        Layout, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+    status = models.CharField(max_length=10)
+    excluded = models.BooleanField()
+
+    run_count = models.IntegerField(default=0)
+    #: The project's revision when a run here was last added, removed or changed.
+    revision = models.BigIntegerField(default=0)
+    #: The id of its newest run, or 0.
+    newest = models.BigIntegerField(default=0)
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "revision"], name="bucket_by_revision")]
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(status__in=["ok", "incomplete", "failed"]),
+                name="bucket_status_is_known",
+            ),
+            models.CheckConstraint(
+                condition=models.Q(run_count__gte=0), name="bucket_count_is_not_negative"
+            ),
+        ]
+
+
+# A run's `experiment` and `batch` may be of any length, but a row of a PostgreSQL B-tree holds at
+# most 2,704 bytes, so long names are indexed by project alone. Either database uses a partial
+# index only for a query that repeats the index's condition.
+
+#: In characters, of up to four bytes each.
+LONGEST_INDEXED = 600
+
+
+def has_short(field: str) -> Q:
+    # With `> ''` instead, SQLite would scan all of the index.
+    return ~Q(**{field: ""}) & Q(LessThanOrEqual(Length(field), LONGEST_INDEXED))
+
+
+def has_long(field: str) -> Q:
+    return Q(GreaterThan(Length(field), LONGEST_INDEXED))
+
+
+def name_indexes(field: str) -> list[models.Index]:
+    return [
+        models.Index(fields=["project", field], condition=has_short(field), name=f"run_by_{field}"),
+        models.Index(fields=["project"], condition=has_long(field), name=f"run_with_long_{field}"),
+    ]
 
 
 class Run(models.Model):
@@ -21,7 +107,7 @@ class Run(models.Model):
     id = models.BigAutoField(primary_key=True)
     started_at = models.DateTimeField(null=True)
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="runs", db_index=False)
-    # These two only ever go with the whole project, which the constraint on `upload` guards.
+    # These two are only deleted with the whole project, which the constraint on `upload` guards.
     # Checking them for each row would slow an import and protect nothing more.
     project = models.ForeignKey(
         Project, models.CASCADE, related_name="runs", db_index=False, db_constraint=False

@@ -1,4 +1,4 @@
-"""The few things that the ORM cannot do quickly enough, for both databases."""
+"""Lookups, columns and statements for which the ORM is too slow or differs by database."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
@@ -8,11 +8,32 @@ import orjson
 import psycopg
 from django.core.exceptions import EmptyResultSet
 from django.db import IntegrityError, connection, models, transaction
+from psycopg.types.json import set_json_loads
 
 T = TypeVar("T")
 
 #: Rows from which PostgreSQL's COPY is quicker than one INSERT.
 _COPY_FROM = 20
+
+
+# For `fetch`, whose rows do not pass through their fields.
+set_json_loads(orjson.loads)
+
+
+class JSONField(models.JSONField):
+    """For whole values that may hold users' numbers, so that both databases read alike.
+
+    PostgreSQL's jsonb writes 1e22 out in digits, and a backup carries those to SQLite. Python's
+    json reads them as an integer of over 64 bits, which orjson cannot write. orjson reads a float.
+    """
+
+    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
+        return None if value is None else orjson.loads(value)
+
+    def deconstruct(self) -> Any:
+        """The column is Django's own. Told of another class, SQLite would copy the whole table."""
+        name, _, args, kwargs = super().deconstruct()
+        return name, "django.db.models.JSONField", args, kwargs
 
 
 class Among(models.Lookup):
@@ -153,6 +174,12 @@ def _flat(rows: Iterable[Sequence[Any]]) -> list[Any]:
 
 
 def _table(model: type[models.Model], columns: Sequence[str]) -> str:
+    """Plain SQL applies no field's default, so only what starts as null may be left out."""
+    for field in model._meta.concrete_fields:
+        if field.column in columns or isinstance(field, models.AutoField):
+            continue
+        if not field.null or field.has_default() or getattr(field, "auto_now_add", False):
+            raise TypeError(f"Add {field.column} to the columns given for {model.__name__}.")
     return f"""{model._meta.db_table} ("{'", "'.join(columns)}")"""
 
 

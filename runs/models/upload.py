@@ -3,8 +3,8 @@ import zlib
 from django.db import models
 
 from runs.models.ids import new_public_id
-from runs.models.json_field import JSONField
 from runs.models.project import Project
+from runs.models.sql import JSONField
 
 
 class Blob(models.Model):

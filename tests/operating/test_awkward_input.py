@@ -13,7 +13,7 @@ import pytest
 from django.db import transaction
 from django.test import Client
 
-from runs.catalog.fields import MOST_CONDITIONS
+from runs.catalog.filters import MOST_CONDITIONS
 from tests.support.api import accepted, refused
 from tests.support.people import signed_in
 from tests.support.releases import RELEASES

@@ -14,7 +14,7 @@ from celery import Celery
 from kombu.exceptions import OperationalError
 
 from benchdash import readiness
-from benchdash.proxies import trusted_proxies
+from benchdash.environment import trusted_proxies
 from runs.rate_limits import client_address
 from tests.support.installations import ROWS, SPEC, finished, stored, upload
 from tests.support.processes import Process, program, wait_until

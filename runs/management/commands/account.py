@@ -4,8 +4,9 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
-from benchdash.schema import migrate
-from runs.access import accounts, links, tokens
+from runs.access import accounts, tokens
+from runs.access.accounts import administrators, first_administrator_link, sign_in_link
+from runs.management.schema import migrate
 from runs.models import User
 from runs.problems import Refusal
 
@@ -68,10 +69,10 @@ class Command(BaseCommand):
 
 def _link(name: str | None) -> str:
     if name:
-        return links.sign_in_link(accounts.account_named(name))
-    if path := links.first_administrator_link():
+        return sign_in_link(accounts.account_named(name))
+    if path := first_administrator_link():
         return path
-    names = ", ".join(user.username for user in links.administrators())
+    names = ", ".join(user.username for user in administrators())
     raise CommandError(f"Name the account that the link is for. The administrators: {names}.")
 
 

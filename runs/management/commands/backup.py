@@ -8,7 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError
 from django.utils import timezone
 
-from runs.backup.writing import save_backup, write_backup
+from runs.backup.archive import save_backup, write_backup
 from runs.problems import Refusal
 
 

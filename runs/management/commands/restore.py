@@ -9,9 +9,9 @@ from typing import IO, Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError
 
-from benchdash.schema import start_up_lock
-from runs.backup.reading import Archive
+from runs.backup.archive import Archive
 from runs.backup.restoring import restore
+from runs.management.schema import start_up_lock
 from runs.problems import Refusal
 
 

@@ -4,9 +4,9 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 
-from benchdash.schema import migrate
 from runs.access.rights import project_named
 from runs.access.tokens import MAX_DAYS, issue_token
+from runs.management.schema import migrate
 from runs.models import Project, Scope
 from runs.models.project import validate_slug
 

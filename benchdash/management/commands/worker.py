@@ -13,8 +13,8 @@ from redis import RedisError
 from benchdash import __version__, readiness, sweeper
 from benchdash.celery import app
 from benchdash.preload import prepare_to_fork
-from benchdash.schema import migrate
 from runs.compare import dispatch
+from runs.management.schema import migrate
 
 logger = logging.getLogger("benchdash.worker")
 

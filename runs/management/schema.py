@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from django.conf import settings
 from django.core.management import CommandError, call_command
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
-
-from benchdash import __version__
 
 #: Not the number that 0.1.0 used, which a pooled connection may hold for as long as it lives.
 _ADVISORY_LOCK = 0x62656E636832
@@ -25,7 +24,7 @@ def start_up_lock() -> Iterator[None]:
             yield
         return
     database = Path(connection.settings_dict["NAME"])
-    # SQLite would open such a file for reading without a word, and then refuse every upload.
+    # SQLite would open such a file for reading without an error, and then refuse every upload.
     files = [Path(f"{database}{suffix}") for suffix in ("", "-wal", "-shm")]
     for path in (database.parent, *filter(os.path.exists, files)):
         if not os.access(path, os.W_OK):
@@ -48,8 +47,8 @@ def migrate() -> None:
         for app, name in executor.loader.applied_migrations:
             if app == "runs" and (app, name) not in known:
                 raise CommandError(
-                    f"A later release than {__version__} has changed this database ({name}). "
-                    "Install that release, or restore a backup from before the upgrade."
+                    f"A later release than {settings.VERSION} has changed this database "
+                    f"({name}). Install that release, or restore a backup from before the upgrade."
                 )
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)

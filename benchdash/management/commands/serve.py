@@ -4,10 +4,9 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from benchdash import server
-from benchdash.banner import banner
-from benchdash.schema import migrate, start_up_lock
-from runs.access.links import first_administrator_link
+from runs.access.accounts import first_administrator_link
 from runs.demo import load_demo
+from runs.management.schema import migrate, start_up_lock
 
 
 class Command(BaseCommand):
@@ -31,10 +30,10 @@ class Command(BaseCommand):
             if options["demo"]:
                 load_demo()
             host, port = listener.getsockname()[:2]
-            greeting = banner(host, port, first_administrator_link())
+            banner = server.banner(host, port, first_administrator_link())
 
-        def greet() -> None:
-            self.stdout.write(greeting)
+        def print_banner() -> None:
+            self.stdout.write(banner)
             self.stdout.flush()
 
-        server.serve(listener, options["workers"], when_ready=greet)
+        server.serve(listener, options["workers"], when_ready=print_banner)
