@@ -145,28 +145,12 @@ def insert_one(model: type[models.Model], columns: Sequence[str], row: Sequence[
         return cursor.fetchone()[0]
 
 
-def save_new(instance: models.Model) -> None:
-    """Inserts an instance whose fields are all set, without the cost of compiling a query."""
-    fields = [field for field in instance._meta.concrete_fields if not field.primary_key]
-    adapters = {"JSONField": db_json, "DateTimeField": time_adapter()}
-    row = [
-        adapters.get(field.get_internal_type(), _as_it_is)(getattr(instance, field.attname))
-        for field in fields
-    ]
-    instance.pk = insert_one(type(instance), [str(field.column) for field in fields], row)
-    instance._state.adding, instance._state.db = False, connection.alias
-
-
 def time_adapter() -> Callable[[datetime | None], Any]:
     return connection.ops.adapt_datetimefield_value
 
 
 def db_json(value: Any) -> str:
     return orjson.dumps(value).decode()
-
-
-def _as_it_is(value: Any) -> Any:
-    return value
 
 
 def _flat(rows: Iterable[Sequence[Any]]) -> list[Any]:

@@ -42,7 +42,7 @@ class Upload(models.Model):
     warnings = JSONField(default=list)
     files = JSONField(default=list)
     replaced_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
-    #: False for an upload stored by 0.1.0, until `runs.ingest.copies` has read it again.
+    #: False for an upload stored by 0.1.0, until `runs.ingest.undo` has read it again.
     has_copies_recorded = models.BooleanField(default=False)
 
     class Meta:

@@ -1552,7 +1552,8 @@ paths:
         name: replaces
         schema:
           type: string
-        description: The id of an upload that this one corrects. Its runs make way.
+        description: The id of an upload that this one corrects. Runs that only it
+          has are deleted.
       - in: query
         name: separator
         schema:
@@ -2423,6 +2424,10 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Subtotal'
+        geomeans:
+          type: array
+          items:
+            $ref: '#/components/schemas/Geomean'
         concurrency:
           $ref: '#/components/schemas/Concurrency'
         factors:
@@ -2998,6 +3003,33 @@ components:
       required:
       - next
       - results
+    Geomean:
+      type: object
+      description: The geometric mean of the ratios of one variant's cells. It has
+        no test.
+      properties:
+        metric:
+          type: string
+        variant:
+          type: object
+          additionalProperties:
+            type: string
+        at:
+          type: object
+          additionalProperties:
+            type: string
+        ratio:
+          type: number
+          format: double
+        speedup:
+          type: number
+          format: double
+      required:
+      - at
+      - metric
+      - ratio
+      - speedup
+      - variant
     History:
       type: object
       properties:

@@ -11,7 +11,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
-from runs.ingest import Delivery, ingest, turns
+from runs.ingest import Delivery, delivery, ingest
 from runs.limits import MIB, Limits
 from runs.models import Upload
 from runs.problems import Busy, LimitExceeded
@@ -77,7 +77,7 @@ def test_a_form_over_the_limit_is_refused_before_it_is_read(api):
 
 
 def test_large_uploads_take_turns_while_small_ones_pass(api, monkeypatch):
-    monkeypatch.setattr(turns, "_slots", slots := Slots(1))
+    monkeypatch.setattr(delivery, "large_upload_slots", slots := Slots(1))
     large = SYSBENCH + "\n" * 3 * MIB
     with slots.take():
         assert refused(api.send(large), 503)["limit"] == "BENCHDASH_MAX_LARGE_UPLOADS_AT_ONCE"
@@ -88,7 +88,7 @@ def test_large_uploads_take_turns_while_small_ones_pass(api, monkeypatch):
 
 
 def test_a_small_file_that_unpacks_to_a_large_one_takes_its_turn(api, monkeypatch):
-    monkeypatch.setattr(turns, "_slots", slots := Slots(1))
+    monkeypatch.setattr(delivery, "large_upload_slots", slots := Slots(1))
     packed = gzip.compress(SYSBENCH.encode() + b" \n" * 2 * MIB)
     editor = signed_in("editor", api.project)
     with slots.take():
