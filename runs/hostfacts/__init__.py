@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from runs.hostfacts import boot, system
-from runs.hostfacts.container import container_of
-from runs.hostfacts.cpu import CpuInfo, cpu_facts
+from runs.hostfacts import system
 from runs.hostfacts.facts import Fact, HostFacts
-from runs.hostfacts.hypervisor import hypervisor_of
-from runs.hostfacts.kernel import Kernel
-from runs.hostfacts.pti import pti_of
+from runs.hostfacts.kernel import Kernel, pti_of
 from runs.hostfacts.snapshot import Snapshot
+from runs.hostfacts.system import CpuInfo, cpu_facts
+from runs.hostfacts.virtualisation import container_of, hypervisor_of
 
 __all__ = ["read_snapshot"]
 
@@ -36,4 +34,4 @@ def read_snapshot(snapshot: Mapping[str, Any]) -> HostFacts:
         for key, fact in found.items()
         if fact and (value := " ".join(fact.value.split())[:_LONGEST_VALUE].rstrip())
     }
-    return HostFacts(facts, host.captured_at, boot.booted_at(host), boot.boot_id(host))
+    return HostFacts(facts, host.captured_at, system.booted_at(host), system.boot_id(host))

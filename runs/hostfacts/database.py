@@ -11,17 +11,78 @@ could not read it.
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from runs.hostfacts.capture import number, per_operation, read_part
-from runs.hostfacts.engines import ENGINES, Engine
-from runs.hostfacts.facts import Fact, Observation
+from runs.hostfacts.facts import Fact, Observation, number, per_operation, read_part
 from runs.problems import Notice
+
+
+@dataclass(frozen=True, slots=True)
+class Engine:
+    """The settings and status counters of a database engine that are kept with a run."""
+
+    #: Where the agent's `variables` came from, for a fact's evidence.
+    source: str
+    #: Settings that bear on performance and never change by themselves.
+    settings: tuple[str, ...]
+    #: Counters that become costs per operation.
+    costs: tuple[str, ...]
+    #: Patterns for the status values that only ever grow. The others are gauges.
+    counters: tuple[str, ...]
+
+
+_ENGINES = {
+    "mysql": Engine(
+        source="SHOW GLOBAL VARIABLES",
+        settings=(
+            "binlog_format", "character_set_server", "default_storage_engine",
+            "innodb_adaptive_hash_index", "innodb_buffer_pool_instances", "innodb_buffer_pool_size",
+            "innodb_doublewrite", "innodb_flush_log_at_trx_commit", "innodb_flush_method",
+            "innodb_io_capacity", "innodb_log_file_size", "innodb_numa_interleave",
+            "innodb_page_size", "innodb_redo_log_capacity", "innodb_thread_concurrency",
+            "innodb_use_native_aio", "large_pages", "log_bin", "performance_schema",
+            "query_cache_type", "rocksdb_block_cache_size", "sync_binlog", "table_open_cache",
+            "thread_handling", "transaction_isolation",
+        ),
+        costs=(
+            "bytes_sent", "created_tmp_disk_tables", "handler_read_key", "handler_read_next",
+            "handler_read_rnd_next", "innodb_buffer_pool_read_requests", "innodb_buffer_pool_reads",
+            "innodb_data_fsyncs", "innodb_os_log_written", "innodb_row_lock_waits",
+        ),
+        counters=(
+            "aborted_*", "binlog_*", "bytes_*", "com_*", "connections", "created_tmp_*",
+            "handler_*", "innodb_buffer_pool_pages_flushed", "innodb_buffer_pool_read*",
+            "innodb_buffer_pool_wait_free", "innodb_buffer_pool_write_requests",
+            "innodb_data_fsyncs", "innodb_data_read*", "innodb_data_writ*", "innodb_dblwr_*",
+            "innodb_deadlocks", "innodb_log_w*", "innodb_os_log_written", "innodb_pages_*",
+            "innodb_row_lock_time", "innodb_row_lock_waits", "innodb_rows_*", "opened_*",
+            "qcache_hits", "queries", "questions", "select_*", "slow_queries", "sort_*",
+            "table_locks_*", "table_open_cache_[hmo]*", "threads_created",
+        ),
+    ),
+    "postgresql": Engine(
+        source="pg_settings",
+        settings=(
+            "autovacuum", "checkpoint_timeout", "data_checksums", "default_transaction_isolation",
+            "effective_cache_size", "effective_io_concurrency", "fsync", "full_page_writes",
+            "huge_pages", "io_method", "jit", "max_parallel_workers_per_gather", "max_wal_size",
+            "random_page_cost", "shared_buffers", "ssl", "synchronous_commit", "wal_buffers",
+            "wal_compression", "wal_level", "wal_sync_method", "work_mem",
+        ),
+        costs=("blks_hit", "blks_read", "temp_bytes", "tup_fetched", "tup_returned"),
+        counters=(
+            "blks_*", "buffers_*", "checkpoints_*", "conflicts", "deadlocks", "sessions", "temp_*",
+            "tup_*", "xact_*",
+        ),
+    ),
+}  # fmt: skip
+
 
 _ALLOCATORS = ("jemalloc", "tcmalloc", "mimalloc", "tbbmalloc", "snmalloc", "hoard")
 #: Servers that speak MySQL's protocol and name themselves in their version.
-_MYSQL_KIN = ("mariadb", "tidb", "oceanbase", "vitess")
+_MYSQL_COMPATIBLE = ("mariadb", "tidb", "oceanbase", "vitess")
 _VERSION = re.compile(r"\d+(?:\.\d+)*(?:(?:alpha|beta|rc|devel)\d*)?")
 _IO_COSTS = {"syscr": "db_read_calls", "syscw": "db_write_calls"}
 _LONGEST_VALUE = 200
@@ -36,7 +97,7 @@ def read_database(
 def _read(
     part: Mapping[str, Any], operations_per_s: float | None, elapsed_s: float | None
 ) -> Observation:
-    engine = ENGINES[part["engine"]]
+    engine = _ENGINES[part["engine"]]
     variables = {name.lower(): _text(value) for name, value in part["variables"].items()}
     process = part.get("process", {})
     found = [
@@ -47,7 +108,7 @@ def _read(
     ]
     facts = {key: fact for key, fact in found if fact.value}
 
-    moved = _movements(part.get("counters", {}))
+    moved = _changes(part.get("counters", {}))
     if any(moved.get(name, 0) < 0 for name in ("uptime", *engine.costs)):
         message = (
             "The database's status counters went backwards during the run, so they are left out. "
@@ -60,7 +121,7 @@ def _read(
         if change > 0 and any(fnmatchcase(name, pattern) for pattern in engine.counters)
     }
     totals = {f"db.{name}": moved.get(name, 0) for name in engine.costs if "counters" in part}
-    for name, change in _movements(process.get("io", {})).items():
+    for name, change in _changes(process.get("io", {})).items():
         if name in _IO_COSTS and change >= 0:
             totals[_IO_COSTS[name]] = change
     return Observation(
@@ -72,7 +133,7 @@ def _text(value: Any) -> str:
     return "".join(filter(str.isprintable, " ".join(value.split())))[:_LONGEST_VALUE]
 
 
-def _movements(pairs: Mapping[str, Any]) -> dict[str, float]:
+def _changes(pairs: Mapping[str, Any]) -> dict[str, float]:
     return {
         _text(name).lower(): number(number(after) - number(before))
         for name, (before, after) in pairs.items()
@@ -82,7 +143,7 @@ def _movements(pairs: Mapping[str, Any]) -> dict[str, float]:
 def _identity(engine: str, variables: Mapping[str, str]) -> Iterator[tuple[str, Fact]]:
     version = variables.get("server_version" if engine == "postgresql" else "version", "")
     evidence = f"The server reports its version as '{version}'."
-    name = next((kin for kin in _MYSQL_KIN if kin in version.lower()), engine)
+    name = next((other for other in _MYSQL_COMPATIBLE if other in version.lower()), engine)
     yield "db", Fact(name, evidence)
     # TiDB and OceanBase give the MySQL version they imitate, then their own: 8.0.11-TiDB-v7.5.1.
     if release := _VERSION.search(
@@ -102,12 +163,12 @@ def _allocator(
     process: Mapping[str, Any], variables: Mapping[str, str]
 ) -> Iterator[tuple[str, Fact]]:
     libraries = [_text(name) for name in process.get("libraries", ())]
-    clues = [(name, f"The server's process has {name} loaded.") for name in libraries]
+    sources = [(name, f"The server's process has {name} loaded.") for name in libraries]
     # Only MariaDB's own report shows an allocator that was linked statically.
     reported = variables.get("version_malloc_library", "")
-    clues.append((reported, f"The server's version_malloc_library is '{reported}'."))
-    for clue, evidence in clues:
-        if allocator := next((name for name in _ALLOCATORS if name in clue.lower()), None):
+    sources.append((reported, f"The server's version_malloc_library is '{reported}'."))
+    for source, evidence in sources:
+        if allocator := next((name for name in _ALLOCATORS if name in source.lower()), None):
             yield "malloc", Fact(allocator, evidence)
             return
     for library in libraries:

@@ -11,8 +11,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from runs.hostfacts.capture import number, per_operation, read_part
-from runs.hostfacts.facts import Observation
+from runs.hostfacts.facts import Observation, number, per_operation, read_part
 from runs.problems import Notice
 
 #: Places in the `cpu` line. Guest time, which follows steal, is already counted in user time.
@@ -95,7 +94,7 @@ def _events(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, fl
 
 
 def _series(samples: Sequence[Mapping[str, Any]]) -> dict[str, list[float | None]]:
-    # The closing sample can fall just after a regular one: such a sliver joins the interval before.
+    # The closing sample can fall just after a regular one: its short interval joins the one before.
     if len(samples) > 2 and _seconds(samples[-2], samples[-1]) < _SHORTEST_S:
         samples = [*samples[:-2], samples[-1]]
     rows = []

@@ -1,4 +1,4 @@
-"""The snapshot document that an agent sends, checked and made easy to ask."""
+"""The snapshot document that an agent sends, validated, with look-ups of its files."""
 
 import re
 from collections.abc import Mapping

@@ -177,7 +177,7 @@ def _compression(data: bytes) -> tuple[Any, Callable[[bytes], bytes]] | None:
 
 @contextmanager
 def _expanded(data: bytes, allowance: Allowance) -> Iterator[IO[bytes]]:
-    """The data without compression. It waits on disk, so that a bomb takes no memory."""
+    """The data without compression. It is kept on disk, so a huge expansion takes no memory."""
     if not (compression := _compression(data)):
         yield io.BytesIO(data)
         return

@@ -1,4 +1,4 @@
-"""The facts in a sysbench or pgbench command line."""
+"""The facts in a sysbench or pgbench command line, given as arguments or pasted into a log."""
 
 import getopt
 import re
@@ -51,7 +51,7 @@ _PGBENCH_BUILTINS = ("tpcb-like", "simple-update", "select-only")
 
 
 @dataclass(frozen=True, slots=True)
-class Command:
+class ToolCommand:
     tool: str
     #: Whether it measures, rather than prepares or cleans up.
     is_run: bool
@@ -69,7 +69,7 @@ def read_command(argv: Sequence[str]) -> dict[str, str]:
     return dict(command.facts) if command else {}
 
 
-def find_command(words: Sequence[str]) -> Command | None:
+def find_command(words: Sequence[str]) -> ToolCommand | None:
     """The first sysbench or pgbench command that runs to the end of these words."""
     starts = [index for index, word in enumerate(words) if _PROGRAM.fullmatch(_file_name(word))]
     # A container, an image or a user is often named after the tool, so each start is only tried.
@@ -95,7 +95,7 @@ def _file_name(path: str) -> str:
     return path.replace("\\", "/").rpartition("/")[2]
 
 
-def _parse(argv: Sequence[str]) -> Command | None:
+def _parse(argv: Sequence[str]) -> ToolCommand | None:
     if not argv or not (program := _PROGRAM.fullmatch(_file_name(argv[0]))):
         return None
     if program[1] == "pgbench":
@@ -104,7 +104,7 @@ def _parse(argv: Sequence[str]) -> Command | None:
     return _sysbench(argv[1:] if program[1] else argv)
 
 
-def _sysbench(arguments: Sequence[str]) -> Command | None:
+def _sysbench(arguments: Sequence[str]) -> ToolCommand | None:
     options: dict[str, str] = {}
     words = []
     for argument in arguments:
@@ -127,7 +127,7 @@ def _sysbench(arguments: Sequence[str]) -> Command | None:
     return _command("sysbench", words[-1] == "run", facts, options)
 
 
-def _pgbench(arguments: Sequence[str]) -> Command | None:
+def _pgbench(arguments: Sequence[str]) -> ToolCommand | None:
     try:
         pairs, words = getopt.gnu_getopt(list(arguments), _PGBENCH_LETTERS, _PGBENCH_LONG)
     except getopt.GetoptError:
@@ -162,7 +162,9 @@ def _pgbench(arguments: Sequence[str]) -> Command | None:
     return _command("pgbench", "initialize" not in options, facts, options)
 
 
-def _command(tool: str, is_run: bool, facts: dict[str, str], options: dict[str, str]) -> Command:
+def _command(
+    tool: str, is_run: bool, facts: dict[str, str], options: dict[str, str]
+) -> ToolCommand:
     """Leaves out secrets, and values such as `$THREADS` that a shell had yet to fill in."""
     threads = facts["threads"].lstrip("0")
     facts["threads"] = threads if threads.isascii() and threads.isdigit() else ""
@@ -172,4 +174,66 @@ def _command(tool: str, is_run: bool, facts: dict[str, str], options: dict[str, 
     known = {
         key: value for key, value in facts.items() if value and not _UNSAFE_VALUE.search(value)
     }
-    return Command(tool, is_run, {"tool": tool, **known})
+    return ToolCommand(tool, is_run, {"tool": tool, **known})
+
+
+LONGEST_COMMAND = 8000
+_MENTION = re.compile(r"sysbench|pgbench|\.lua")
+# perf, GNU time and the shell itself repeat a command that has already started.
+_AFTERWARDS = re.compile(
+    r"counter stats for|Command being timed|\b(?:Killed|Terminated|Aborted|Done|Stopped|Exit \d+)  "
+    r"|Segmentation fault|core dumped"
+)
+_TOKEN = re.compile(
+    r"""(?P<end> [;|&)] | \d?> | <\s | \#(?!\S) )
+      | (?: "[^"]*+" | '[^']*+' | \$\([^()]*+\) | [^\s;|&)"'] )++""",
+    re.VERBOSE,
+)
+_PROMPT = re.compile(r"[^=\s]*[$#%>](?=[^\s{(])")
+
+
+def pasted_command(line: str) -> ToolCommand | None:
+    """The sysbench or pgbench command on a line, whatever prompt or words stand before it."""
+    if len(line) > LONGEST_COMMAND or not _MENTION.search(line) or _AFTERWARDS.search(line):
+        return None
+    quoted = []
+    for words in _simple_commands(_after_backspaces(line)):
+        if command := _plausible(words):
+            return command
+        quoted += [word for word in words if " " in word]
+    inner = (_plausible(words) for word in quoted for words in _simple_commands(word))
+    return next(filter(None, inner), None)
+
+
+def _after_backspaces(line: str) -> str:
+    """A terminal recording keeps what was typed and then erased."""
+    if "\b" not in line:
+        return line
+    kept: list[str] = []
+    for character in line:
+        if character == "\b":
+            del kept[-1:]
+        else:
+            kept.append(character)
+    return "".join(kept)
+
+
+def _simple_commands(line: str) -> list[list[str]]:
+    commands: list[list[str]] = [[]]
+    for token in _TOKEN.finditer(line):
+        if token["end"]:
+            commands.append([])
+        else:
+            word = token[0].replace('"', "").replace("'", "")
+            prompt = _PROMPT.match(word)
+            is_joined = prompt and word[0] != "$" and _MENTION.search(word, prompt.end())
+            commands[-1].append(word[prompt.end() :] if prompt and is_joined else word)
+    return commands
+
+
+def _plausible(words: Sequence[str]) -> ToolCommand | None:
+    """`pgbench` and a word may as well be prose, so it needs an option to count."""
+    command = find_command(words)
+    if command and command.tool == "pgbench" and not any(word[:1] == "-" for word in words[1:]):
+        return None
+    return command

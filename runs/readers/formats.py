@@ -20,16 +20,21 @@ from runs.readers.wrappers import lines_size
 class LogReader(Protocol):
     """A module that reads one tool's output, given as normalised text."""
 
+    #: As the list of accepted formats names the tool.
+    NAME: str
+
     def detect(self, text: str) -> bool: ...
 
     def read(self, text: str, options: ReadOptions) -> Reading: ...
 
 
+#: A new tool needs its module and an entry here.
 LOG_READERS: tuple[LogReader, ...] = (sysbench, pgbench, hammerdb)
 
 _ACCEPTED = (
-    "benchdash reads the output of sysbench, pgbench and HammerDB (hammer.DB too), tables (CSV, "
-    "TSV, xlsx, JSON, Markdown), and .gz, .zip or .tar.gz archives of these."
+    f"benchdash reads the output of {', '.join(reader.NAME for reader in LOG_READERS[:-1])} and "
+    f"{LOG_READERS[-1].NAME}, tables (CSV, TSV, xlsx, JSON, Markdown), and .gz, .zip or "
+    ".tar.gz archives of these."
 )
 _OTHER_FORMATS = {
     b"%PDF-": "a PDF document",

@@ -1,4 +1,4 @@
-"""An SQLite file from a stranger, opened in memory so that nothing in it can run or grow."""
+"""An untrusted SQLite file, opened in memory so that nothing in it can run or grow."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ class SqliteFile:
         self.connection.deserialize(data[:18] + b"\1\1" + data[20:])
         self.connection.text_factory = lambda text: text.decode(errors="replace")
         self.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(len(data) * 2, 2**31 - 1))
-        self.connection.set_progress_handler(self._is_overworked, _STEPS_PER_CHECK)
+        self.connection.set_progress_handler(self._is_over_step_limit, _STEPS_PER_CHECK)
         self.connection.execute("PRAGMA trusted_schema = OFF")
 
     def __enter__(self) -> Self:
@@ -69,6 +69,6 @@ class SqliteFile:
                 raise sqlite3.DataError("its rows hold more than the file does")
             yield row_id, dict(zip(columns, cells, strict=True))
 
-    def _is_overworked(self) -> bool:
+    def _is_over_step_limit(self) -> bool:
         self._checks_left -= 1
         return self._checks_left < 0

@@ -14,7 +14,7 @@ from runs.limits import MIB, Limits
 from runs.problems import LimitExceeded
 from runs.readers import read_upload, scrub, text
 from runs.readers.archives import unpacks_beyond
-from runs.readers.identity import own_text
+from runs.readers.collecting import own_text
 from runs.readers.parsed import ReadOptions
 from tests.support.hammerdb import STDOUT, jobs_database
 from tests.support.packing import tarred, zipped

@@ -2,23 +2,24 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import datetime
 
 from runs.problems import Notice
-from runs.readers.hammerdb import counters, profiles
-from runs.readers.hammerdb.counters import Samples
-from runs.readers.hammerdb.messages import Message, messages_in
-from runs.readers.hammerdb.names import engine, job_start, moment
-from runs.readers.hammerdb.outcome import Outcome
-from runs.readers.hammerdb.queries import read_queries
-from runs.readers.hammerdb.sections import sections
-from runs.readers.hammerdb.settings import Settings
-from runs.readers.hammerdb.transactions import read_transactions
-from runs.readers.identity import own_text
+from runs.readers.collecting import own_text
+from runs.readers.hammerdb import profiles
+from runs.readers.hammerdb.attachments import Samples, samples_from_messages, with_samples
+from runs.readers.hammerdb.messages import (
+    Message,
+    SessionSettings,
+    engine,
+    job_start,
+    messages_in,
+    moment,
+    sections,
+)
+from runs.readers.hammerdb.outcomes import ExecutionOutcome, read_queries, read_transactions
 from runs.readers.parsed import ParsedRun, Status
-from runs.readers.timestamps import moment_in
-from runs.readers.wrappers import Line
+from runs.readers.wrappers import LogLine, moment_in
 
 _TPROC_C = frozenset(
     {"result", "damaged", "rampup", "duration", "timed", "active_users", "sessions"}
@@ -31,12 +32,18 @@ _ONLY_ON_STDOUT = _CREATION | {"running", "finished", "complete"}
 _PROGRESS = frozenset({"log", "rampup", "timed", "working", "profiler", "query_start", "query"})
 _MEAN_IN_FULL = re.compile(r"\d+\.\d{5}")
 
+NO_RUNS = Notice(
+    "no-runs",
+    "This is HammerDB output without a timed run, such as a schema build or the untimed driver. "
+    "For a result, set the driver to timed and send the output of vurun.",
+)
+
 
 def read_console(
-    lines: Sequence[Line], settings: Settings | None = None, *, is_cut_off: bool = False
+    lines: Sequence[LogLine], settings: SessionSettings | None = None, *, is_cut_off: bool = False
 ) -> Iterator[ParsedRun | Samples]:
     """Each run, and the samples of any counter that ran apart from one."""
-    settings = settings or Settings()
+    settings = settings or SessionSettings()
     created_users, is_log = 0, False
     messages = (
         message
@@ -46,11 +53,13 @@ def read_console(
     for section in sections(messages):
         first = section[0]
         if first.kind in ("banner", "log"):
-            settings = Settings(tool_version=first.values[0] if first.kind == "banner" else "")
+            settings = SessionSettings(
+                tool_version=first.values[0] if first.kind == "banner" else ""
+            )
             created_users, is_log = 0, first.kind == "log"
         start = next((n for n, said in enumerate(section) if said.kind in _STARTS), len(section))
         for message in section[:start]:
-            settings.learn(message)
+            settings.update(message)
             if message.kind in _CREATION:
                 created_users = int(message.values[0])
         kinds = {message.kind for message in section}
@@ -62,15 +71,15 @@ def read_console(
             shape = _shape(kinds, lines[section[start].place], is_log)
             run = _run(section, lines, outcome, shape)
             during = section[start : _position(section, "complete")]
-            run = counters.with_samples(run, counters.from_messages(during, settings.refresh_rate))
+            run = with_samples(run, samples_from_messages(during, settings.refresh_rate))
             yield profiles.with_profile(run, profiles.from_messages(section))
-        elif first.kind == "other_file" and (samples := counters.from_messages(section)):
+        elif first.kind == "other_file" and (samples := samples_from_messages(section)):
             yield samples
         for message in section[start:]:
-            settings.learn(message)
+            settings.update(message)
 
 
-def _shape(kinds: set[str], first_line: Line, is_log: bool) -> str:
+def _shape(kinds: set[str], first_line: LogLine, is_log: bool) -> str:
     if first_line.text.startswith("Virtual User "):
         return "job-text"
     if kinds & _ONLY_ON_STDOUT:
@@ -91,8 +100,8 @@ def _position(section: Sequence[Message], kind: str) -> int:
 
 
 def _outcome(
-    section: Sequence[Message], kinds: set[str], settings: Settings, created_users: int
-) -> Outcome | None:
+    section: Sequence[Message], kinds: set[str], settings: SessionSettings, created_users: int
+) -> ExecutionOutcome | None:
     """None for schema builds, the untimed driver, and users that were never started."""
     if kinds & _TPROC_C:
         benchmark = "c"
@@ -127,7 +136,7 @@ def _outcome(
 
 
 def _run(
-    section: Sequence[Message], lines: Sequence[Line], outcome: Outcome, shape: str
+    section: Sequence[Message], lines: Sequence[LogLine], outcome: ExecutionOutcome, shape: str
 ) -> ParsedRun:
     own = [message for message in section if message.kind in _OWN]
     jobs = [message for message in own if message.kind == "job"]
@@ -154,7 +163,7 @@ def _run(
     )
 
 
-def _start(section: Sequence[Message], lines: Sequence[Line]) -> datetime | None:
+def _start(section: Sequence[Message], lines: Sequence[LogLine]) -> datetime | None:
     for kind in ("timestamp", "log"):
         if (position := _position(section, kind)) < len(section):
             return moment(section[position].values[0])
@@ -163,7 +172,7 @@ def _start(section: Sequence[Message], lines: Sequence[Line]) -> datetime | None
     return moment_in(lines[first.place].prefix) if is_beginning else None
 
 
-def _status(messages: Sequence[Message], outcome: Outcome) -> tuple[Status, str]:
+def _status(messages: Sequence[Message], outcome: ExecutionOutcome) -> tuple[Status, str]:
     """The status and the error. A result is printed even when most users have died."""
     errors: dict[int, str] = {}
     has_result = False
@@ -185,20 +194,3 @@ def _status(messages: Sequence[Message], outcome: Outcome) -> tuple[Status, str]
     if len(errors) == 1:
         return "failed", first_error
     return "failed", f"{first_error} ({len(errors):,} virtual users failed)"
-
-
-def as_job(run: ParsedRun, job_id: str, shape: str) -> ParsedRun:
-    """The run as one shape of a job, whose id tells it from others and gives its time."""
-    return replace(
-        run,
-        identity=own_text([shape, job_id, run.identity]),
-        started_at=job_start(job_id) or run.started_at,
-        details={**run.details, "job_id": job_id} if job_id else run.details,
-        result_key=run.result_key or (job_id and f"job {job_id}"),
-        shape=shape,
-    )
-
-
-def job_lines(output: Sequence[tuple[str, str]], number: int = 1) -> list[Line]:
-    """A job's pairs of user and text as the CLI prints them. User 0 is HammerDB itself."""
-    return [Line(number, text if user == "0" else f"Vuser {user}:{text}") for user, text in output]

@@ -1,10 +1,12 @@
-"""The things HammerDB says, picked out of lines that may hold much else."""
+"""HammerDB's messages: found among other text, grouped by execution, and read for settings."""
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from runs.readers.wrappers import Line
+from runs.readers.wrappers import LogLine
 
 _COUNT = r"(\d{1,9})"
 _NUMBER = r"(\d{1,15}(?:\.\d{1,20})?)"
@@ -80,13 +82,13 @@ _GROUPS = {
 class Message(NamedTuple):
     kind: str
     values: tuple[str, ...]
-    #: The virtual user that spoke, or 0 where the line does not say.
+    #: The virtual user that printed it, or 0 where the line does not say.
     user: int
     #: The position of its line in the lines given.
     place: int
 
 
-def messages_in(lines: Iterable[Line]) -> Iterator[Message]:
+def messages_in(lines: Iterable[LogLine]) -> Iterator[Message]:
     """Threads write over one another, so a message may begin anywhere in a line."""
     for place, line in enumerate(lines):
         user = 0
@@ -103,3 +105,201 @@ def messages_in(lines: Iterable[Line]) -> Iterator[Message]:
                 yield Message(kind, values[1:], int(values[0]), place)
             else:
                 yield Message(kind, values, user, place)
+
+
+_ENGINES = {"mssqlserver": "sqlserver", "pg": "postgresql", "maria": "mariadb", "ora": "oracle"}
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+# Hours east of UTC. CST, CDT, IST and PST are left out: each names several zones.
+_ZONES = {
+    "UTC": 0, "GMT": 0, "WET": 0, "BST": 1, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3,
+    "MSK": 3, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13,
+    "EDT": -4, "EST": -5, "MDT": -6, "MST": -7, "PDT": -7,
+}  # fmt: skip
+_DATE_PARTS = re.compile(r"\w{3} (\w{3}) +(\d\d?) (\d\d):(\d\d):(\d\d) (.+) (\d{4})", re.ASCII)
+_OFFSET = re.compile(r"([-+])([01]\d):?([0-5]\d)?", re.ASCII)
+JOB_ID = re.compile(r"[0-9A-F]{20,32}")
+
+
+def engine(name: str) -> str:
+    """The value of `db` for `SQL Server`, `MSSQLServer`, `Db2` and the rest."""
+    plain = re.sub(r"[^a-z0-9_-]", "", name[:60].lower())
+    return _ENGINES.get(plain, plain)
+
+
+def wall_clock(date: str) -> datetime | None:
+    """What the clock showed, in Tcl's `Mon May 31 23:14:48 UTC 2021` or a job's ISO form."""
+    try:
+        if found := _DATE_PARTS.fullmatch(date):
+            day, hour, minute, second = map(int, found.group(2, 3, 4, 5))
+            return datetime(int(found[7]), _MONTHS.index(found[1]) + 1, day, hour, minute, second)
+        return datetime.fromisoformat(date).replace(tzinfo=None)
+    except ValueError:
+        return None
+
+
+def moment(date: str) -> datetime | None:
+    """A date of Tcl's in UTC, unless its zone leaves that open."""
+    found, shown = _DATE_PARTS.fullmatch(date), wall_clock(date)
+    if not found or not shown or not 1970 < shown.year < 9000:
+        return None
+    if offset := _OFFSET.fullmatch(found[6]):
+        hours = (int(offset[2]) + int(offset[3] or 0) / 60) * (-1 if offset[1] == "-" else 1)
+    elif found[6] in _ZONES:
+        hours = _ZONES[found[6]]
+    else:
+        return None
+    return (shown - timedelta(hours=hours)).replace(tzinfo=UTC)
+
+
+def job_start(job_id: str) -> datetime | None:
+    """A job's own timestamp has no zone, but its id begins with the Unix time."""
+    return datetime.fromtimestamp(int(job_id[:8], 16), UTC) if JOB_ID.fullmatch(job_id) else None
+
+
+_HEADERS = frozenset({"banner", "log", "other_file"})
+_ONCE_PER_USER = frozenset({"running", "profiler", "db_version", "rampup", "duration", "working"})
+_USER_COUNTS = frozenset({"active_users", "sessions"})
+_RESULTS = frozenset({"result", "damaged"})
+_SET_ENDS = frozenset({"query_set", "geomean"})
+_QUERIES = frozenset({"query_start", "query", "query_set"})
+_BEGINNINGS = _ONCE_PER_USER | _USER_COUNTS | _RESULTS | _QUERIES | {"timed"}
+
+
+class _MessageGroup:
+    def __init__(self, messages: Iterable[Message] = ()) -> None:
+        self.messages: list[Message] = []
+        self.kinds: set[str] = set()
+        self.kinds_by_user: set[tuple[str, int]] = set()
+        self.last_sets: dict[int, Message] = {}
+        for message in messages:
+            self.add(message)
+
+    def add(self, message: Message) -> None:
+        self.messages.append(message)
+        self.kinds.add(message.kind)
+        self.kinds_by_user.add((message.kind, message.user))
+        if message.kind == "query_set":
+            self.last_sets[message.user] = message
+
+    def ends_before(self, message: Message) -> bool:
+        kind = message.kind
+        if kind in _HEADERS or (kind == "created_user" and message.values[0] == "1"):
+            return True
+        if kind == "created":
+            return not self.kinds.isdisjoint({"created", *_BEGINNINGS})
+        if kind not in _BEGINNINGS:
+            return False
+        if "complete" in self.kinds:
+            return True
+        if kind in _ONCE_PER_USER and (kind, message.user) in self.kinds_by_user:
+            return True
+        if kind in _USER_COUNTS and self.kinds & _USER_COUNTS:
+            return True
+        if self.kinds & _RESULTS:
+            # With many users and a short test, the last of them start after the result.
+            return message.user <= 1 or kind in _QUERIES
+        return kind in _RESULTS and bool(self.kinds & _QUERIES)
+
+    def restarts_set_numbers(self, message: Message) -> bool:
+        """A job's result lists all its users' sets on one line, with no user's number."""
+        last = self.last_sets.get(message.user)
+        return (
+            message.kind == "query_set"
+            and last is not None
+            and last.place != message.place
+            and int(message.values[0]) <= int(last.values[0])
+        )
+
+
+def sections(messages: Iterable[Message]) -> Iterator[list[Message]]:
+    """The messages in groups, each with one execution at most.
+
+    Nothing marks the boundary in every shape: `hammerdb.log` gets no header when the same users
+    run again, and excerpts lack much more. But some messages occur only once in an execution.
+    """
+    section = _MessageGroup()
+    for message in messages:
+        if section.ends_before(message):
+            if section.messages:
+                yield section.messages
+            section = _MessageGroup()
+        elif section.restarts_set_numbers(message):
+            so_far = section.messages
+            end = 1 + max(place for place, said in enumerate(so_far) if said.kind in _SET_ENDS)
+            yield so_far[:end]
+            section = _MessageGroup(so_far[end:])
+        section.add(message)
+    if section.messages:
+        yield section.messages
+
+
+#: Settings that bear on a result, without their engine's prefix, and the `param.*` for each.
+_PARAMETERS = {
+    "count_ware": "warehouses", "scale_fact": "scale_factor", "total_querysets": "query_sets",
+    "allwarehouse": "all_warehouses", "keyandthink": "key_and_think", "storedprocs": "storedprocs",
+    "no_stored_procs": "no_stored_procs", "prepared": "prepared", "connect_pool": "connect_pool",
+    "timeprofile": "time_profile", "refresh_on": "refresh", "maxdop": "parallelism",
+    "degree_of_parallel": "parallelism",
+}  # fmt: skip
+_SETTING = re.compile(rf"(?:[a-z0-9]+_)?(?:tpch_)?({'|'.join(_PARAMETERS)})")
+_VALUE = re.compile(r"\d{1,9}|true|false", re.ASCII)
+_DICT = re.compile(r"\btpc([ch]) \{|\b(\w{1,40})(?= (\w{1,9})[ }])")
+
+
+@dataclass(slots=True)
+class SessionSettings:
+    """The database, benchmark and settings that a session has chosen so far."""
+
+    tool_version: str = ""
+    db: str = ""
+    #: `c` or `h`.
+    benchmark: str = ""
+    #: Seconds between the transaction counter's samples, if they were set.
+    refresh_rate: int = 0
+    _parameters: dict[tuple[str, str], str] = field(default_factory=dict)
+    _listed_benchmark: str = ""
+
+    def update(self, message: Message) -> None:
+        match message.kind, message.values:
+            case "database", (name,):
+                self._choose(engine(name))
+            case ("benchmark", (letter, name)) | ("driver", (name, letter)):
+                self._choose(engine(name))
+                self.benchmark = letter.lower()
+            case "changed", (letter, key, value):
+                self._set(letter, key, value, is_chosen=True)
+            case "section", (letter,):
+                self._listed_benchmark = letter
+            case "listed", (key, value):
+                self._set(self._listed_benchmark, key, value, is_chosen=False)
+            case "refresh_rate", (seconds,):
+                self.refresh_rate = int(seconds)
+
+    def update_from_dict(self, text: str) -> None:
+        """Takes in the Tcl dict that is stored with a job."""
+        letter = ""
+        for section, key, value in _DICT.findall(text):
+            letter = section or letter
+            self._set(letter, key, value, is_chosen=False)
+
+    def facts(self, benchmark: str) -> dict[str, str]:
+        stated = {"tool_version": self.tool_version, "db": self.db} | {
+            f"param.{name}": value
+            for (letter, name), value in self._parameters.items()
+            if letter == benchmark
+        }
+        return {key: value for key, value in stated.items() if value}
+
+    def _choose(self, db: str) -> None:
+        if self.db and db != self.db:
+            self._parameters.clear()
+        self.db = db
+
+    def _set(self, benchmark: str, key: str, value: str, *, is_chosen: bool) -> None:
+        setting = _SETTING.fullmatch(key)
+        if not setting or not _VALUE.fullmatch(value.lower()):
+            return
+        # The schema's size matters only to a build, so in a run it often stands at its default.
+        if setting[1] in ("count_ware", "scale_fact") and value == "1" and not is_chosen:
+            return
+        self._parameters[benchmark, _PARAMETERS[setting[1]]] = value.lower()

@@ -8,8 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from runs.problems import Notice
-from runs.readers.hammerdb.messages import Message
-from runs.readers.hammerdb.names import engine, moment
+from runs.readers.hammerdb.messages import Message, engine, moment
 from runs.readers.parsed import ParsedRun
 
 PROCEDURES = ("neword", "payment", "delivery", "slev", "ostat")

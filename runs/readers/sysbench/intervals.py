@@ -27,7 +27,7 @@ _FILES = ("read_mib_per_s", "write_mib_per_s", "fsyncs_per_s")
 _FILE_RATES = rf"reads: {_N} Mi?B/s writes: {_N} Mi?B/s fsyncs: {_N}/s"
 
 
-class Report(NamedTuple):
+class IntervalReport(NamedTuple):
     seconds: float
     #: Shared by the reports of one layout. A long run has millions, so they hold no dictionary.
     names: tuple[str, ...]
@@ -44,7 +44,7 @@ class Report(NamedTuple):
         return self.figures[self.names.index(name)]
 
 
-class _Layout:
+class _ReportLayout:
     def __init__(self, pattern: str, names: Sequence[str]) -> None:
         # Columns are padded in some versions, and tabs or single spaces after copying.
         spaced = pattern.replace(" ?", r"\s?").replace(" ", r"\s++")
@@ -55,7 +55,7 @@ class _Layout:
         self._latency = groups.pop(UNNAMED_LATENCY, None)
         self._names, self._groups = tuple(groups), (1, *groups.values())
 
-    def read(self, text: str) -> Report | None:
+    def read(self, text: str) -> IntervalReport | None:
         if not (found := self._pattern.match(text)):
             return None
         # Only the last columns are optional.
@@ -64,7 +64,9 @@ class _Layout:
         if self._latency and float(percentile := found["percentile"]):
             figures.append(in_milliseconds(float(found[self._latency]), found["unit"]))
             latency_name = percentile_name(percentile)
-        return Report(seconds, _names(self._names, count, latency_name), array("d", figures))
+        return IntervalReport(
+            seconds, _names(self._names, count, latency_name), array("d", figures)
+        )
 
 
 @lru_cache(maxsize=256)
@@ -73,21 +75,21 @@ def _names(columns: tuple[str, ...], count: int, latency: str) -> tuple[str, ...
 
 
 _LAYOUTS = (
-    _Layout(
+    _ReportLayout(
         rf"thds: \d+ tps: {_N} qps: {_N} \(r/w/o: {_N}/{_N}/[\d.]+\) {_LATENCY}"
         rf"(?: err/s:? {_N},? reconn/s: {_N})?",
         (*_SQL, UNNAMED_LATENCY, *_FAULTS),
     ),
-    _Layout(rf"thds: \d+ eps: {_N} {_LATENCY}", ("eps", UNNAMED_LATENCY)),
+    _ReportLayout(rf"thds: \d+ eps: {_N} {_LATENCY}", ("eps", UNNAMED_LATENCY)),
     # 0.5 leaves BEGIN and COMMIT out of these lines, so they give no `qps`.
-    _Layout(
+    _ReportLayout(
         rf"threads: \d+, tps: {_N}, reads(?:/s)?: {_N}, writes(?:/s)?: {_N},? {_OLD_LATENCY}"
         rf"(?:, errors(?:/s)?: {_N}, reconnects(?:/s)?: {_N})?",
         ("tps", "reads_per_s", "writes_per_s", UNNAMED_LATENCY, *_FAULTS),
     ),
-    _Layout(rf"{_FILE_RATES} {_LATENCY}", (*_FILES, UNNAMED_LATENCY)),
-    _Layout(rf"{_FILE_RATES} {_OLD_LATENCY}", (*_FILES, UNNAMED_LATENCY)),
-    _Layout(rf"{_N} Mi?B/sec", ("mib_per_s",)),
+    _ReportLayout(rf"{_FILE_RATES} {_LATENCY}", (*_FILES, UNNAMED_LATENCY)),
+    _ReportLayout(rf"{_FILE_RATES} {_OLD_LATENCY}", (*_FILES, UNNAMED_LATENCY)),
+    _ReportLayout(rf"{_N} Mi?B/sec", ("mib_per_s",)),
 )
 TIMED_LINE = re.compile(_AT, re.ASCII)
 
@@ -106,29 +108,31 @@ def in_milliseconds(value: float, unit: str) -> float:
     return value if unit == "ms" else round(value * MILLISECONDS[unit], 6)
 
 
-def read_text_report(text: str) -> Report | None:
+def read_text_report(text: str) -> IntervalReport | None:
     for layout in _LAYOUTS:
         if report := layout.read(text):
             return report
     return None
 
 
-def read_csv_report(text: str) -> Report | None:
+def read_csv_report(text: str) -> IntervalReport | None:
     if not (found := _CSV.fullmatch(text)):
         return None
     seconds, threads, *values = map(float, found.groups())
-    return Report(seconds, _HOOK_COLUMNS, array("d", values), threads == 0)
+    return IntervalReport(seconds, _HOOK_COLUMNS, array("d", values), threads == 0)
 
 
-def read_json_report(members: Mapping[str, float]) -> Report | None:
+def read_json_report(members: Mapping[str, float]) -> IntervalReport | None:
     """The report in the numbers of one object, those of its nested `qps` among them."""
     if not all(key in members for key in ("time", "threads", *_JSON_KEYS)):
         return None
     values = array("d", [members[key] for key in _JSON_KEYS])
-    return Report(members["time"], _HOOK_COLUMNS, values, members["threads"] == 0)
+    return IntervalReport(members["time"], _HOOK_COLUMNS, values, members["threads"] == 0)
 
 
-def series_of(reports: Sequence[Report], hook_latency: str, distrust_zero: bool) -> Series | None:
+def series_of(
+    reports: Sequence[IntervalReport], hook_latency: str, distrust_zero: bool
+) -> Series | None:
     """The reports as columns. The hooks' latency is kept only if it has a name, `hook_latency`."""
     if not reports:
         return None
@@ -149,6 +153,6 @@ def series_of(reports: Sequence[Report], hook_latency: str, distrust_zero: bool)
     return Series([report.seconds for report in reports], columns)
 
 
-def _is_idle(report: Report) -> bool:
+def _is_idle(report: IntervalReport) -> bool:
     """Each layout's first figure is a rate."""
     return not report.figures[0]

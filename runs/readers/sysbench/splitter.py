@@ -1,15 +1,13 @@
-"""Divides a log into runs, and gathers what each one printed."""
+"""Divides a log into runs, and gathers what each one printed, its settings included."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from runs.readers.pasted import Preamble, Surroundings
 from runs.readers.sysbench import intervals
-from runs.readers.sysbench.intervals import Report
-from runs.readers.sysbench.settings import read_setting
-from runs.readers.sysbench.summary import Entry, Summary, read_entry
-from runs.readers.wrappers import Line
+from runs.readers.sysbench.intervals import IntervalReport
+from runs.readers.sysbench.summary import SummaryLine, SysbenchSummary, read_entry
+from runs.readers.wrappers import LogLine, Preamble, PreambleReader
 
 BANNER = re.compile(
     r"sysbench v?(\d[\w.+~-]{0,60}+)"
@@ -24,23 +22,23 @@ _ERRORS = ("FATAL:", "PANIC:")
 
 
 @dataclass(slots=True)
-class Transcript:
+class SysbenchOutput:
     """What one run printed."""
 
     preamble: Preamble
     #: From its first line to its last, with whatever else was printed between them.
-    lines: list[Line]
+    lines: list[LogLine]
     facts: dict[str, str] = field(default_factory=dict)
     has_opening: bool = False
-    reports: list[Report] = field(default_factory=list)
+    reports: list[IntervalReport] = field(default_factory=list)
     #: The stretches that checkpoints reported, and then the last or only one.
-    checkpoints: list[Summary] = field(default_factory=list)
-    summary: Summary = field(default_factory=Summary)
+    checkpoints: list[SysbenchSummary] = field(default_factory=list)
+    summary: SysbenchSummary = field(default_factory=SysbenchSummary)
     in_checkpoint: bool = False
     histogram: dict[float, int] = field(default_factory=dict)
     errors: list[str] = field(default_factory=list)
     was_forced: bool = False
-    unread_reports: list[Line] = field(default_factory=list)
+    unread_reports: list[LogLine] = field(default_factory=list)
 
     @property
     def is_a_run(self) -> bool:
@@ -50,31 +48,31 @@ class Transcript:
         return self.summary.has_result if self.summary.labels else bool(self.errors)
 
 
-class Splitter:
-    def __init__(self, lines: Iterable[Line], unfinished_line: int) -> None:
+class SysbenchSplitter:
+    def __init__(self, lines: Iterable[LogLine], unfinished_line: int) -> None:
         self._lines = lines
         self._unfinished_line = unfinished_line
-        self._surroundings = Surroundings("sysbench")
-        self._runs: list[Transcript] = []
-        self._run: Transcript | None = None
-        self._banner: tuple[Line, str] | None = None
+        self._preambles = PreambleReader("sysbench")
+        self._runs: list[SysbenchOutput] = []
+        self._run: SysbenchOutput | None = None
+        self._banner: tuple[LogLine, str] | None = None
         #: Lines since the run's latest, which are its own only if it turns out to go on.
-        self._between: list[Line] = []
+        self._between: list[LogLine] = []
         self._json: dict[str, float] = {}
         #: Errors outside any run, such as those of `prepare`.
-        self.stray_errors: list[str] = []
+        self.errors_outside_runs: list[str] = []
 
-    def split(self) -> Iterator[Transcript]:
+    def split(self) -> Iterator[SysbenchOutput]:
         """Each run, as soon as the next begins."""
         for line in self._lines:
             if not self._read(line):
                 self._between.append(line)
-                self._surroundings.see(line.text)
+                self._preambles.see(line.text)
             if len(self._runs) > 1 and (ended := self._runs.pop(0)).is_a_run:
                 yield ended
         yield from (run for run in self._runs if run.is_a_run)
 
-    def _read(self, line: Line) -> bool:
+    def _read(self, line: LogLine) -> bool:
         """Whether the line is sysbench's own."""
         text = line.text
         if "sysbench " in text and (banner := BANNER.search(text)):
@@ -97,11 +95,11 @@ class Splitter:
             return self._entry(line, entry)
         return self._setting(line)
 
-    def _begin(self, line: Line, has_opening: bool = False) -> Transcript:
+    def _begin(self, line: LogLine, has_opening: bool = False) -> SysbenchOutput:
         banner, version = self._banner or (None, "")
         # A fragment's first timestamp is not when its run began.
         first = (banner or line) if has_opening else line._replace(prefix="")
-        run = Transcript(self._surroundings.take(first), [line], has_opening=has_opening)
+        run = SysbenchOutput(self._preambles.take(first), [line], has_opening=has_opening)
         if banner:
             run.lines.insert(0, banner)
             run.facts["tool_version"] = version
@@ -109,25 +107,25 @@ class Splitter:
         self._runs.append(run)
         return run
 
-    def _extend(self, run: Transcript, line: Line) -> Transcript:
+    def _extend(self, run: SysbenchOutput, line: LogLine) -> SysbenchOutput:
         if self._between:
             run.lines += self._between
             self._between = []
-            self._surroundings.pass_output()
+            self._preambles.discard()
         run.lines.append(line)
         return run
 
-    def _unfinished_run(self) -> Transcript | None:
+    def _unfinished_run(self) -> SysbenchOutput | None:
         """The run that may still print, unless another command has been typed since."""
         run = self._run
-        if run is None or (self._between and self._surroundings.expects_run):
+        if run is None or (self._between and self._preambles.expects_run):
             return None
         if run.in_checkpoint and run.summary.is_finished:
             run.checkpoints.append(run.summary)
-            run.summary, run.in_checkpoint = Summary(), False
+            run.summary, run.in_checkpoint = SysbenchSummary(), False
         return None if run.summary.is_closed else run
 
-    def _timed(self, line: Line) -> bool:
+    def _timed(self, line: LogLine) -> bool:
         if "Checkpoint report" in line.text:
             run = self._unfinished_run()
             (self._extend(run, line) if run else self._begin(line)).in_checkpoint = True
@@ -139,7 +137,7 @@ class Splitter:
         self._extend(run, line)
         return True
 
-    def _report(self, line: Line, report: Report) -> bool:
+    def _report(self, line: LogLine, report: IntervalReport) -> bool:
         run = self._unfinished_run()
         earlier = self._run.reports if self._run else []
         goes_on = bool(earlier) and report.seconds > earlier[-1].seconds
@@ -153,7 +151,7 @@ class Splitter:
         (self._extend(run, line) if run else self._begin(line)).reports.append(report)
         return True
 
-    def _json_line(self, line: Line) -> bool:
+    def _json_line(self, line: LogLine) -> bool:
         run = self._unfinished_run()
         if member := intervals.JSON_MEMBER.fullmatch(line.text):
             if member[1] == "time":
@@ -170,7 +168,7 @@ class Splitter:
             self._run.lines[-1:] = [*members, closing]
         return True
 
-    def _numeric(self, line: Line) -> bool:
+    def _numeric(self, line: LogLine) -> bool:
         """A row of the CSV hook or of the histogram, neither of which means much outside a run."""
         if not (run := self._unfinished_run()):
             return False
@@ -183,7 +181,7 @@ class Splitter:
             self._extend(run, line)
         return bool(bucket)
 
-    def _entry(self, line: Line, entry: Entry) -> bool:
+    def _entry(self, line: LogLine, entry: SummaryLine) -> bool:
         if "events" in entry.figures and line.number == self._unfinished_line:
             return False
         run = self._unfinished_run()
@@ -197,14 +195,14 @@ class Splitter:
             return False
         return True
 
-    def _error(self, line: Line) -> bool:
+    def _error(self, line: LogLine) -> bool:
         run = self._unfinished_run()
         if run and not run.summary.is_finished:
             self._extend(run, line)
-        elif self._banner and self._surroundings.expects_run:
+        elif self._banner and self._preambles.expects_run:
             run = self._begin(line, has_opening=True)
         else:
-            self.stray_errors.append(line.text)
+            self.errors_outside_runs.append(line.text)
             return False
         if _FORCED_SHUTDOWN in line.text:
             run.was_forced = True
@@ -212,7 +210,7 @@ class Splitter:
             run.errors.append(line.text)
         return True
 
-    def _setting(self, line: Line) -> bool:
+    def _setting(self, line: LogLine) -> bool:
         facts = read_setting(line.text)
         if facts is None or (line.number == self._unfinished_line and facts):
             return False
@@ -229,7 +227,7 @@ class Splitter:
         return True
 
 
-def _can_open_fragment(entry: Entry) -> bool:
+def _can_open_fragment(entry: SummaryLine) -> bool:
     """Other programs print `min:` and `sum:` too, so a summary cannot start with the like."""
     is_late = ("latency_", "busy_", "events_per_thread", "seconds_per_thread")
     if entry.figures:
@@ -239,3 +237,79 @@ def _can_open_fragment(entry: Entry) -> bool:
 
 def _may_be_forced_shutdown(cut_off: str) -> bool:
     return f"FATAL: The --max-time {_FORCED_SHUTDOWN}".startswith(cut_off)
+
+
+_SIZE = r"(?P<size>\d{1,15}(?:\.\d{1,9})?)(?P<unit>[KMGT]?)(?:i?B|b)?"
+_UNITS = ("", "K", "M", "G", "T")
+
+_STATEMENTS = {
+    "Doing CPU performance benchmark": {"workload": "cpu"},
+    "Doing memory operations speed test": {"workload": "memory"},
+    "Running memory speed test with the following options:": {"workload": "memory"},
+    "Doing thread subsystem performance test": {"workload": "threads"},
+    "Doing mutex performance test": {"workload": "mutex"},
+    "Doing OLTP test.": {"workload": "oltp"},
+    "Running simple OLTP test": {"param.oltp_test_mode": "simple"},
+    "Running mixed OLTP test": {"param.oltp_test_mode": "complex"},
+    "Running non-transactional test": {"param.oltp_test_mode": "nontrx"},
+    "Doing read-only test": {"param.oltp_read_only": "on"},
+    "Using synchronous I/O mode": {"param.file_io_mode": "sync"},
+    "Using asynchronous I/O mode": {"param.file_io_mode": "async"},
+    "Extra file open flags: directio": {"param.file_extra_flags": "direct"},
+    **{
+        f"Doing {words} test": {"workload": "fileio", "param.file_test_mode": mode}
+        for words, mode in (
+            ("sequential write (creation)", "seqwr"),
+            ("sequential rewrite", "seqrewr"),
+            ("sequential read", "seqrd"),
+            ("random read", "rndrd"),
+            ("random write", "rndwr"),
+            ("random r/w", "rndrw"),
+        )
+    },
+}
+
+_VALUES = tuple(
+    (re.compile(pattern, re.ASCII), key, implied)
+    for pattern, key, implied in (
+        (r"Number of threads:\s+(\d{1,9})(?:\s++\D.*)?", "threads", {}),
+        (r"Target transaction rate:\s+(\d+)/sec.*", "param.rate", {}),
+        (r"Warmup time:\s+(\d+)s", "param.warmup_time", {}),
+        (
+            r"(?:Prime numbers? limit|Maximum prime number checked in CPU test):\s+(\d+)",
+            "param.cpu_max_prime",
+            {"workload": "cpu"},
+        ),
+        (rf"(?:Memory )?block size:\s+{_SIZE}", "param.memory_block_size", {}),
+        (rf"(?:Memory transfer|total) size:\s+{_SIZE}", "param.memory_total_size", {}),
+        (r"(?:Memory operations type|operation):\s+(read|write|none)", "param.memory_oper", {}),
+        (r"(?:Memory scope type|scope):\s+(global|local)", "param.memory_scope", {}),
+        (rf"{_SIZE} total file size", "param.file_total_size", {}),
+        (rf"Block size {_SIZE}", "param.file_block_size", {}),
+    )
+)
+_WITHOUT_FACTS = (
+    "Report intermediate results", "Report checkpoint", "Initializing ", "Threads started!",
+    "Random number generator seed", "Forcing shutdown in", "Warming up for",
+)  # fmt: skip
+
+
+def read_setting(text: str) -> dict[str, str] | None:
+    """The facts on a line of a run's opening, or None if it is no such line."""
+    if text.startswith(_WITHOUT_FACTS):
+        return {}
+    if text in _STATEMENTS:
+        return _STATEMENTS[text]
+    for pattern, key, implied in _VALUES:
+        if found := pattern.fullmatch(text):
+            value = _size(found["size"], found["unit"]) if found.groupdict() else found[1]
+            return {key: value, **implied}
+    return None
+
+
+def _size(number: str, unit: str) -> str:
+    """As one would type it, whichever version printed it: `1024K` and `1MiB` are both `1M`."""
+    size, power = float(number), _UNITS.index(unit)
+    while size and size % 1024 == 0 and power < len(_UNITS) - 1:
+        size, power = size / 1024, power + 1
+    return f"{size:.15g}{_UNITS[power]}"

@@ -1,12 +1,54 @@
-"""Divides a log into runs, and gathers what each one printed."""
+"""The output of pgbench 9 to 18."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
+from runs.problems import Notice
+from runs.readers.collecting import collect, error_text, own_text
 from runs.readers.command import script_mix
-from runs.readers.pasted import Preamble, Surroundings
-from runs.readers.wrappers import Line
+from runs.readers.parsed import ParsedRun, Reading, ReadOptions, Series, Status
+from runs.readers.wrappers import LogLine, Preamble, PreambleReader, unwrap
+
+NAME = "pgbench"
+
+_SIGNS = tuple(
+    re.compile(pattern, re.ASCII)
+    for pattern in (
+        r"pgbench \((?<![^\n]pgbench \()\d[^\n]{0,300}\)(?:\n|$)",
+        r"transaction type: [^\n]{1,500}+\n\s*+[^\n]{0,200}scaling factor: ",
+        r"tps = [\d.]++ \((?:including|excluding|without) ",
+        r"progress: [\d.]++ s, [\d.]++ tps, lat ",
+        r"pgbench: (?:error|fatal): ",
+        r"starting vacuum\.\.\.(?:end\.|\n|$)",
+        r" of \d++ tuples \(\d++%\)(?: of \w++)? done",
+    )
+)
+_LINE_STARTS = re.compile(
+    r"transaction type: |number of clients: |starting vacuum|progress: \d+\.\d+ s, "
+)
+
+
+def detect(text: str) -> bool:
+    return any(sign.search(text) for sign in _SIGNS)
+
+
+def read(text: str, options: ReadOptions) -> Reading:
+    """The runs in normalised text."""
+    # A last line without its line feed may have been cut off anywhere.
+    unfinished_line = text.count("\n") + 1
+    by_writer = (
+        map(_parsed_run, _PgbenchSplitter(unfinished_line).split(lines))
+        for lines in unwrap(text, _LINE_STARTS)
+    )
+    runs = collect(by_writer, text, options)
+    message = (
+        "This is pgbench output, but no run starts in it: initialisation measures nothing. "
+        "For results, send the output of pgbench without -i."
+    )
+    return Reading("pgbench", runs, [] if runs else [Notice("no-runs", message)])
+
 
 _N = r"(\d{1,15}(?:\.\d{1,15})?)"
 _BANNER = re.compile(r"pgbench \((\d[\w.]{0,30}+)(?:.{0,200}?, server (\d[\w.]{0,30}+))?.{0,200}\)")
@@ -41,7 +83,7 @@ _SETTINGS = {
 _SETTING_VALUE = re.compile(
     r"(\d{1,15}|simple|extended|prepared|range|hash)(?:\s++\D.*)?", re.ASCII
 )
-BUILTINS = {
+_BUILTINS = {
     "TPC-B (sort of)": "tpcb-like",
     "simple update": "simple-update",
     "Update only pgbench_accounts": "simple-update",
@@ -51,11 +93,11 @@ BUILTINS = {
 
 
 @dataclass(slots=True)
-class Transcript:
+class _PgbenchOutput:
     """What one run printed."""
 
     preamble: Preamble
-    lines: list[Line] = field(default_factory=list)
+    lines: list[LogLine] = field(default_factory=list)
     #: The lines of the summary, which alone go to standard output, by their labels.
     summary: dict[str, str] = field(default_factory=dict)
     facts: dict[str, str] = field(default_factory=dict)
@@ -75,41 +117,41 @@ class Transcript:
         return len(self.lines) > 1 or "threads" not in self.facts
 
 
-class Splitter:
+class _PgbenchSplitter:
     def __init__(self, unfinished_line: int) -> None:
         self._unfinished_line = unfinished_line
-        self._surroundings = Surroundings("pgbench")
-        self._runs: list[Transcript] = []
+        self._preambles = PreambleReader("pgbench")
+        self._runs: list[_PgbenchOutput] = []
         self._is_initialising = False
 
-    def split(self, lines: Iterable[Line]) -> Iterator[Transcript]:
+    def split(self, lines: Iterable[LogLine]) -> Iterator[_PgbenchOutput]:
         """Each run, as soon as the next begins."""
         for line in lines:
             if self._standard_error(line) or self._standard_output(line):
                 self._runs[-1].lines.append(line)
-                self._surroundings.pass_output()
+                self._preambles.discard()
             else:
-                self._surroundings.see(line.text)
+                self._preambles.see(line.text)
                 self._is_initialising |= line.text.startswith(_INITIALISING)
             if len(self._runs) > 1 and (ended := self._runs.pop(0)).is_a_run:
                 yield ended
         yield from (run for run in self._runs if run.is_a_run)
 
-    def _latest(self) -> Transcript | None:
+    def _latest(self) -> _PgbenchOutput | None:
         """The run that may still print, unless another command has been typed since."""
-        is_over = self._surroundings.expects_run or self._is_initialising
+        is_over = self._preambles.expects_run or self._is_initialising
         if is_over or not self._runs or self._runs[-1].was_refused:
             return None
         return self._runs[-1]
 
-    def _begin(self, line: Line, is_start: bool) -> Transcript:
+    def _begin(self, line: LogLine, is_start: bool) -> _PgbenchOutput:
         # The timestamp of a summary is not when its run began.
-        preamble = self._surroundings.take(line if is_start else line._replace(prefix=""))
-        self._runs.append(Transcript(preamble))
+        preamble = self._preambles.take(line if is_start else line._replace(prefix=""))
+        self._runs.append(_PgbenchOutput(preamble))
         self._is_initialising = False
         return self._runs[-1]
 
-    def _standard_error(self, line: Line) -> bool:
+    def _standard_error(self, line: LogLine) -> bool:
         text, run = line.text, self._latest()
         # Where both streams were captured apart, this one may come after the summary. Since 14 a
         # new run would show itself by its banner.
@@ -141,16 +183,16 @@ class Splitter:
             return False
         return True
 
-    def _explains_refusal(self, error: Line) -> bool:
+    def _explains_refusal(self, error: LogLine) -> bool:
         return bool(self._runs) and self._runs[-1].was_refused and "could not create" in error.text
 
-    def _may_fail_a_run(self, error: Line) -> bool:
+    def _may_fail_a_run(self, error: LogLine) -> bool:
         may_be_abort = "Run was aborted".startswith(error.text.rpartition(": ")[2])
         if may_be_abort and error.number == self._unfinished_line:
             return False
-        return self._surroundings.expects_run or not self._is_initialising
+        return self._preambles.expects_run or not self._is_initialising
 
-    def _standard_output(self, line: Line) -> bool:
+    def _standard_output(self, line: LogLine) -> bool:
         text = line.text
         if banner := _BANNER.fullmatch(text):
             # The server's version is printed only where it differs.
@@ -180,7 +222,7 @@ class Splitter:
             return self._setting(line)
         return True
 
-    def _setting(self, line: Line) -> bool:
+    def _setting(self, line: LogLine) -> bool:
         # People write notes after the values.
         label, _, value = line.text.partition(": ")
         value = value.strip().partition("  ")[0]
@@ -200,7 +242,7 @@ class Splitter:
             return False
         return True
 
-    def _summary_with(self, line: Line, label: str) -> Transcript:
+    def _summary_with(self, line: LogLine, label: str) -> _PgbenchOutput:
         run = self._latest()
         if run and run.summary:
             is_next = label in run.summary or label == "transaction type" or "tps" in run.summary
@@ -211,4 +253,81 @@ class Splitter:
 
 
 def _script_name(printed: str) -> str:
-    return BUILTINS.get(printed.removeprefix("<builtin: ").removesuffix(">"), printed)
+    return _BUILTINS.get(printed.removeprefix("<builtin: ").removesuffix(">"), printed)
+
+
+#: Times above this come from --progress-timestamp, and count from 1970.
+_EPOCH_TIMES = 1e9
+_PROGRESS_COLUMNS = ("tps", "latency_avg_ms", "latency_stddev_ms")
+
+
+def _parsed_run(run: _PgbenchOutput) -> ParsedRun:
+    """Empties `run.lines`, so that a long run's series can have their memory."""
+    printed = {"tool": "pgbench", "db": "postgresql", **run.facts}
+    if len(run.scripts) > 1:
+        printed["workload"] = script_mix(run.scripts)
+    if printed.get("workload") not in _BUILTINS.values():
+        # With a script of one's own, pgbench does not look the scale up: it prints 1, or -s.
+        printed.pop("param.scale", None)
+    facts, warnings = run.preamble.merged_with(printed)
+    metrics, metric_warnings = _metrics(run)
+    status: Status = "failed" if run.errors else "ok" if "tps" in metrics else "incomplete"
+    # Standard error is often lost, so a summary is the same run with or without the progress lines.
+    own_lines = run.summary.values() if status == "ok" else (line.text for line in run.lines)
+    identity, lines = own_text(own_lines), (run.lines[0].number, run.lines[-1].number)
+    run.lines.clear()
+    series, epoch_start = _series(run)
+    return ParsedRun(
+        status=status,
+        identity=identity,
+        metrics=metrics,
+        facts=facts,
+        started_at=epoch_start or run.preamble.started_at,
+        series=series,
+        error=error_text(run.errors),
+        warnings=[*warnings, *metric_warnings],
+        # No line closes a run: an abort notice may follow the most complete of summaries.
+        is_open=True,
+        lines=lines,
+    )
+
+
+def _metrics(run: _PgbenchOutput) -> tuple[dict[str, float], list[Notice]]:
+    metrics, warnings, counts = dict(run.metrics), [], run.counts
+    processed = counts.get("transactions actually processed")
+    if processed and metrics.get("tps") and "failed transactions" in counts:
+        seconds = processed / metrics["tps"]
+        metrics["errors_per_s"] = round(counts["failed transactions"] / seconds, 6)
+    if metrics.get("latency_avg_ms") == 0:
+        del metrics["latency_avg_ms"]
+        message = "latency_avg_ms was printed as 0 and is left out: pgbench did not measure it."
+        warnings.append(Notice("meaningless-value", message, {"metric": "latency_avg_ms"}))
+    if run.summary and "tps" not in metrics and not run.errors:
+        message = (
+            "The summary stops short of the tps figure without connection time, so the run counts "
+            "as incomplete. Send the whole output, as pgbench printed it."
+        )
+        warnings.append(Notice("partial-summary", message))
+    planned = counts.get("planned", 0)
+    if "tps" in metrics and not run.errors and sum(counts.values()) - planned < planned:
+        message = (
+            f"Only {processed} of {planned} transactions ran, so clients probably aborted. "
+            "Capture standard error too (2>&1) to see why."
+        )
+        warnings.append(Notice("short-run", message))
+    return metrics, warnings
+
+
+def _series(run: _PgbenchOutput) -> tuple[Series | None, datetime | None]:
+    """The progress lines, and the run's start if they carry the time of day."""
+    seconds, started_at = run.times, None
+    if seconds and seconds[0] > _EPOCH_TIMES:
+        if len(seconds) == 1 or seconds[-1] > 10 * _EPOCH_TIMES:
+            return None, None
+        start = seconds[0] - round(seconds[1] - seconds[0])
+        started_at = datetime.fromtimestamp(start, UTC)
+        seconds = [round(time - start, 1) for time in seconds]
+    columns = {
+        name: [row[place] for row in run.progress] for place, name in enumerate(_PROGRESS_COLUMNS)
+    }
+    return (Series(seconds, columns) if seconds else None), started_at

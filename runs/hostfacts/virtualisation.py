@@ -1,13 +1,13 @@
-"""Which hypervisor the host runs under, by the names that systemd-detect-virt uses."""
+"""The host's hypervisor and container, by the names that systemd-detect-virt uses."""
 
 import re
 from collections.abc import Iterator
 
 from runs.dimensions import UNKNOWN
-from runs.hostfacts.cpu import CpuInfo
 from runs.hostfacts.facts import Fact
 from runs.hostfacts.kernel import Kernel
 from runs.hostfacts.snapshot import Snapshot
+from runs.hostfacts.system import CpuInfo
 
 _DMI = "/sys/class/dmi/id"
 _DMI_FILES = ("sys_vendor", "product_name", "board_vendor", "bios_vendor")
@@ -18,7 +18,7 @@ _XEN_DOM0 = 1 << 11
 _HEXADECIMAL = re.compile(r"[0-9a-fA-F]{1,64}")
 _KVM_LOGGED = re.compile(r"Hypervisor detected: KVM|Booting paravirtualized kernel on KVM")
 
-_SOUNDS_VIRTUAL = re.compile(
+_VIRTUAL_WORDS = re.compile(
     r"cloud|virtual|kvm|hypervisor|red hat|ovirt|nutanix|digitalocean|vultr|linode|seabios|ovmf",
     re.IGNORECASE,
 )
@@ -97,10 +97,35 @@ def _shows_dom0(host: Snapshot) -> str:
 def _unnamed(cpu: CpuInfo, dmi: dict[str, str]) -> Fact:
     if "hypervisor" in cpu.flags:
         return Fact(UNKNOWN, "/proc/cpuinfo has the hypervisor flag, but nothing names which.")
-    if not _SOUNDS_VIRTUAL.search(" ".join(dmi.values())):
+    if not _VIRTUAL_WORDS.search(" ".join(dmi.values())):
         for name in ("sys_vendor", "board_vendor"):
             maker = dmi[name]
             is_named = maker and cpu.flags and not _PLACEHOLDER.match(maker)
             if is_named or maker.lower().startswith(_HARDWARE_MAKERS):
                 return Fact("none", f"{_DMI}/{name} says '{maker}', and no hypervisor shows.")
     return Fact(UNKNOWN, f"No hypervisor shows, but nothing in {_DMI} names a maker of hardware.")
+
+
+_CGROUP = "/proc/self/cgroup"
+_MARKERS = {"/run/.containerenv": "podman", "/.dockerenv": "docker"}
+_CGROUP_HINTS = {"kubepods": "kubernetes", "libpod": "podman", "docker": "docker", "lxc": "lxc"}
+
+
+def container_of(host: Snapshot, kernel: Kernel) -> Fact | None:
+    if host.exists("/proc/vz") and not host.exists("/proc/bc"):
+        return Fact("openvz", "/proc/vz exists without /proc/bc, which only its host has.")
+    if "Microsoft" in kernel.name or "WSL" in kernel.name:
+        return Fact("wsl", "The kernel's release is that of WSL.")
+    if declared := host.first_line("/run/host/container-manager", "/run/systemd/container"):
+        return declared
+    for path, kind in _MARKERS.items():
+        if host.exists(path):
+            return Fact(kind, f"{path} exists.")
+    for hint, kind in _CGROUP_HINTS.items():
+        if hint in host.text(_CGROUP):
+            return Fact(kind, f"{_CGROUP} mentions {hint}.")
+    # Files that are missing prove something only if they were looked for. A container with its
+    # own cgroup namespace sees itself at the root, and may leave no other sign.
+    if _CGROUP in host.files and host.text(_CGROUP) != "0::/":
+        return Fact("none", f"Neither {_CGROUP} nor any marker file shows a container.")
+    return None
