@@ -6,15 +6,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
+from runs.limits import Limits
 from runs.memory import decoded_size, parsed_json_size
 from runs.problems import Notice, Refusal
 from runs.readers.collecting import counted, place_in_file
-from runs.readers.folding import fold, merged
 from runs.readers.hammerdb import profiles
 from runs.readers.hammerdb.attachments import Attachment, attach
 from runs.readers.hammerdb.console import NO_RUNS, read_console
 from runs.readers.hammerdb.jobs import Finding, read_database, read_documents
 from runs.readers.hammerdb.outcomes import with_known_users
+from runs.readers.merging import fold, merged
 from runs.readers.parsed import ParsedRun, Reading, ReadOptions
 from runs.readers.text import decode, normalise
 from runs.readers.wrappers import LogLine, lines_size, unwrap
@@ -97,8 +98,12 @@ def read(text: str, options: ReadOptions) -> Reading:
     return Reading("hammerdb", place_in_file(runs, text, options.limits), warnings)
 
 
-def attachments_in(text: str, options: ReadOptions) -> list[Attachment]:
-    """The profiles and counter samples of a file that has no runs of its own."""
+def attachments_in(text: str, limits: Limits | ReadOptions) -> list[Attachment]:
+    """The profiles and counter samples of a file that has no runs of its own.
+
+    Given an upload's options, it takes its memory from that upload's budget.
+    """
+    options = ReadOptions(limits=limits) if isinstance(limits, Limits) else limits
     options.memory.take(_ATTACHMENT_GROWTH * len(text))
     return _contents(text, options).attachments
 
