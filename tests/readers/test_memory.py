@@ -122,27 +122,32 @@ def test_size_is_that_of_the_unpacked_data(pack):
     assert not unpacks_beyond([b"", pack(b"\n" * 1000)], 50_000)
 
 
-@pytest.mark.parametrize("block", [1, 7, 100])
-def test_text_is_normalised_the_same_wherever_its_blocks_end(monkeypatch, block):
+@pytest.mark.parametrize("shift", [0, 1, 7, 100])
+def test_a_text_of_many_blocks_is_normalised_as_its_parts_are(shift):
     log = "\x1b[1mé \n\n" + SYSBENCH.replace("\n", "\xa0 \n") + "\n\n"
-    whole = text.normalise(log, Limits())
-    monkeypatch.setattr(text, "_BLOCK", block)
+    opening, copies = "x" * shift + "\n", MIB // len(log)
+    long = opening + log * copies
 
-    assert text.normalise(text.decode(log.encode()), Limits()) == whole
-    assert list(text.lines_of(log)) == log.split("\n")
-    with pytest.raises(LimitExceeded, match="line 41 "):
-        text.normalise("short\n" * 40 + "x" * 11, Limits(line_length=10))
+    assert text.normalise(long, Limits()) == opening + text.normalise(log, Limits()) * copies
+    assert list(text.lines_of(long)) == long.split("\n")
 
 
-@pytest.mark.parametrize("block", [1, 30, 1000])
-def test_passwords_are_removed_the_same_wherever_the_blocks_end(monkeypatch, block):
+def test_a_line_that_is_too_long_is_numbered_from_the_start_of_the_file():
+    with pytest.raises(LimitExceeded, match=r"line 100,?001 "):
+        text.normalise("short\n" * 100_000 + "x" * 11, Limits(line_length=10))
+
+
+def test_passwords_are_removed_the_same_on_either_side_of_the_first_mebibyte():
+    """A mebibyte is cleaned at a time, so each line in turn is made the last of the first block."""
     rows = b"a,--password=one,1\nb,--password=two,2\n\xff\n"
-    data = rows + STDOUT.encode() + "--password=wide\n".encode("utf-16-le") + b"--password=last"
-    whole = scrub.scrub(data, Limits())
-    monkeypatch.setattr(scrub, "_BLOCK", block)
-    monkeypatch.setattr(scrub, "_CONTEXT", 300)
+    split = b'{"password":\n"three"}\n'
+    data = rows + split + "--password=wide\n".encode("utf-16-le") + b"--password=last"
+    cleaned = scrub.scrub(data, Limits())
+    assert cleaned != data
 
-    assert scrub.scrub(data, Limits()) == whole != data
+    for end in (place for place, byte in enumerate(data) if byte == ord("\n")):
+        padding = ((b"." * 999 + b"\n") * 1100)[end - MIB :]
+        assert scrub.scrub(padding + data, Limits()) == padding + cleaned
 
 
 def test_the_identity_of_a_long_run_has_each_of_its_lines():

@@ -21,6 +21,7 @@ from runs.readers.text import decode, normalise
 from runs.readers.wrappers import LogLine, lines_size, unwrap
 
 __all__ = [
+    "NAME",
     "Attachment",
     "attach",
     "attachments_in",

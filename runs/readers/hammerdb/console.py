@@ -173,7 +173,7 @@ def _start(section: Sequence[Message], lines: Sequence[LogLine]) -> datetime | N
 
 
 def _status(messages: Sequence[Message], outcome: ExecutionOutcome) -> tuple[Status, str]:
-    """The status and the error. A result is printed even when most users have died."""
+    """The status and the error. A result is printed even when most users have failed."""
     errors: dict[int, str] = {}
     has_result = False
     for message in messages:
