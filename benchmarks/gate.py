@@ -100,14 +100,20 @@ def table(scenarios: list[Scenario], shown: list[tuple[Outcome, bool]]) -> str:
     for scenario in scenarios:
         entries = [scenario.name, f"{scenario.noise:.0%}"]
         for runs in RUNS:
-            seen = Counter(
-                (decide(judge(document, strict=strict)), strict)
-                for document in documents(scenario.measure(runs))
-                for strict in (False, True)
-            )
+            simulated = documents(scenario.measure(runs))
+            seen = Counter(pair for document in simulated for pair in _outcomes(document))
             entries.append(" / ".join(f"{100 * seen[one] / GRIDS:.0f}" for one in shown))
         lines.append(f"| {' | '.join(entries)} |")
     return "\n".join(lines)
+
+
+def _outcomes(document: dict[str, Any]) -> list[tuple[Outcome, bool]]:
+    """Without and with --strict, which only turns the notes of a pass into CANNOT_JUDGE."""
+    findings = judge(document, strict=False)
+    lenient = strict = decide(findings)
+    if findings and lenient == Outcome.PASS:
+        strict = decide(judge(document, strict=True))
+    return [(lenient, False), (strict, True)]
 
 
 def tables() -> list[str]:

@@ -188,8 +188,9 @@ class _CacheEntry:
         self.catalogs: tuple[Catalog, ...] = ()
 
 
-_entries: OrderedDict[str, _CacheEntry] = OrderedDict()
-_entries_lock = threading.Lock()
+#: By salt, the projects used most recently last.
+cache: OrderedDict[str, _CacheEntry] = OrderedDict()
+_cache_lock = threading.Lock()
 
 
 def catalog_of(project: Project, *, fresh: bool = False) -> Catalog:
@@ -197,11 +198,11 @@ def catalog_of(project: Project, *, fresh: bool = False) -> Catalog:
 
     Otherwise it is at least as new as `project` was when it was loaded, or as now if `fresh`.
     """
-    with _entries_lock:
-        entry = _entries.get(project.salt) or _entries.setdefault(project.salt, _CacheEntry())
-        _entries.move_to_end(project.salt)
-        if len(_entries) > _CACHED_PROJECTS:
-            _entries.popitem(last=False)
+    with _cache_lock:
+        entry = cache.get(project.salt) or cache.setdefault(project.salt, _CacheEntry())
+        cache.move_to_end(project.salt)
+        if len(cache) > _CACHED_PROJECTS:
+            cache.popitem(last=False)
     if (memo := snapshot_memo()) is not None:
         if project.salt not in memo:
             memo[project.salt] = _current(entry, project)

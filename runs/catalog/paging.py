@@ -13,7 +13,7 @@ from runs.models import Run
 from runs.models.sql import Among, fetch
 
 #: Up to this many runs, it is quicker to sort them all than to walk the project in order.
-_FEW = 5000
+MOST_SORTED = 5000
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +88,7 @@ def _by_arrival(
             useful = useful[newest >= floor]
             found = found.filter(id__gte=floor)
     found = found.filter(Among(F("bucket_id"), buckets["id"][useful].tolist()))
-    if buckets["count"][useful].sum() <= _FEW:
+    if buckets["count"][useful].sum() <= MOST_SORTED:
         # Adding zero keeps the planner from walking the whole project in order of id.
         return found.order_by(order.desc() if newest_first else order.asc())
     found = found.filter(project=selection.project, id__lte=int(buckets["newest"][useful].max()))

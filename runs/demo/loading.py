@@ -18,7 +18,7 @@ _FILES = files("runs.demo")
 
 
 def load_demo() -> list[Project]:
-    """Safe to repeat: it adds only what was never there, so edits and deletions stand."""
+    """Safe to repeat: it adds only what was never there, so edits and deletions are kept."""
     studies = tomllib.loads((_FILES / "studies.toml").read_text(encoding="utf-8"))
     return [_load(name, study) for name, study in studies.items()]
 
@@ -60,7 +60,7 @@ def _load(name: str, study: dict[str, Any]) -> Project:
 
 
 def _new_project(name: str, study: dict[str, Any]) -> Project:
-    """A project of someone's own that has the name is left alone."""
+    """If a user's project has the name, the demo takes another."""
     slugs = _slugs(name)
     while True:
         try:

@@ -10,7 +10,7 @@ from tests.support.samples import TABLE
 @pytest.mark.parametrize("newest_first", [False, True])
 @pytest.mark.parametrize("filters", [[], ["threads<=20"], ["threads<=20", "repetition=1"]])
 def test_pages_give_every_run_once_in_order(api, monkeypatch, few, newest_first, filters):
-    monkeypatch.setattr(paging, "_FEW", few)
+    monkeypatch.setattr(paging, "MOST_SORTED", few)
     seeded = random.Random(1)
     rows = [(seeded.randint(1, 30), seeded.randint(1, 2), qps) for qps in range(1, 150)]
     api.upload("threads,repetition,qps\n" + "".join(f"{a},{b},{c}\n" for a, b, c in rows))

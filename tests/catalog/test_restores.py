@@ -46,7 +46,7 @@ def test_a_restore_is_noticed_however_far_another_process_has_gone_since(
 
     restore_database(tmp_path / "old")
     with monkeypatch.context() as another_process:
-        another_process.setattr(index, "_entries", OrderedDict())
+        another_process.setattr(index, "cache", OrderedDict())
         for number in range(uploads):
             send(live, "6.1", 10 + number)
     # A writer is the first to use the catalogue.
@@ -61,7 +61,7 @@ def test_a_restore_is_noticed_however_far_another_process_has_gone_since(
             "experiment": {f"on-{kernel}": count for kernel, count in kernels.items()},
         }
         assert catalog_of(Project.objects.get()).metrics == {"qps"}
-        monkeypatch.setattr(index, "_entries", OrderedDict())
+        monkeypatch.setattr(index, "cache", OrderedDict())
 
 
 def test_what_was_read_in_a_transaction_that_rolled_back_is_forgotten(api):

@@ -5,6 +5,7 @@ import subprocess
 import zipfile
 
 import pytest
+from django.core.management import CommandError, call_command
 
 from benchdash import __version__
 from tests.support.installations import ROWS, Uploaders, stored
@@ -67,18 +68,19 @@ def test_an_archive_that_cannot_be_restored_says_why_and_leaves_room_for_one_tha
 
     (cut := tmp_path / "cut.zip").write_bytes(BACKUP.read_bytes()[:-100])
     uploads = "tables/runs_upload.jsonl"
-    causes = {
+    unreadable = {
         cut: "cut short",
         altered(
             tmp_path / "short.zip", uploads, lambda rows: rows.partition(b"\n")[2]
         ): "rows and not",
-        altered(
-            tmp_path / "ids.zip", uploads, lambda rows: rows.replace(b"[1,", b"[99,", 1)
-        ): "refuses",
         altered(tmp_path / "later.zip", "manifest.json", later): "a later benchdash, 9.0",
     }
     site = Site(tmp_path)
 
-    for archive, cause in causes.items():
-        assert cause in refusal(site, "restore", archive)
+    # In this process the database is blocked, so these are refused before it is touched.
+    for archive, cause in unreadable.items():
+        with pytest.raises(CommandError, match=cause):
+            call_command("restore", str(archive))
+    orphans = altered(tmp_path / "ids.zip", uploads, lambda rows: rows.replace(b"[1,", b"[99,", 1))
+    assert "refuses" in refusal(site, "restore", orphans)
     assert site.run("restore", BACKUP).startswith("Restored 1 project, 1 account, 6 uploads")

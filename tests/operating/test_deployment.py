@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import nullcontext
+from functools import cache
 
 import psycopg
 import pytest
@@ -25,6 +26,7 @@ from tests.support.site import Site, fetch
 SECRETS = {"POSTGRES_PASSWORD": "for-this-test", "BENCHDASH_SECRET_KEY": "abcdefgh" * 8}
 
 
+@cache
 def compose_config(**variables):
     with tempfile.NamedTemporaryFile() as empty:
         command = [program("docker-compose", "docker-compose"), "--env-file", empty.name, "config"]

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from runs.access.rights import project_named
-from runs.ingest.reread import Report, reread
+from runs.ingest.reread import RereadReport, reread
 from runs.models import Project, Upload
 from runs.problems import did_you_mean
 
@@ -43,7 +43,7 @@ class Command(BaseCommand):
             outcome += " Run again with --apply to make it so." if changed or added else ""
         self.stdout.write(f"Read {len(pks)} uploads: {outcome}")
 
-    def _show(self, report: Report) -> None:
+    def _show(self, report: RereadReport) -> None:
         upload = report.upload
         lines = [f"run {run}: {'; '.join(what)}" for run, what in report.changed.items()]
         lines += [f"run {run} is no longer found, and is kept" for run in report.not_found]
