@@ -9,22 +9,15 @@ import sys
 from typing import Any, NoReturn, Sequence
 
 from benchdash_agent import __version__
-from benchdash_agent.console import say
 from benchdash_agent.execution import Interrupted, on_stop
-from benchdash_agent.invocation import command_line
-from benchdash_agent.problems import AgentError
+from benchdash_agent.messages import AgentError, command_line, say
 
-#: Modules with `register(subparsers)`, which adds a parser whose `handler` returns an exit status.
-#: Each is named for its subcommand, and is loaded only when needed, to keep a run's memory small.
-COMMANDS = (
-    "commands.run",
-    "commands.plan",
-    "commands.push",
-    "commands.flush",
-    "commands.status",
-    "commands.snapshot",
-    "commands.gate",
-)
+#: Each subcommand's module in `commands`, whose `register(subparsers)` adds a parser with a
+#: `handler` that returns the exit status. Only the one in use is loaded, to keep memory small.
+COMMANDS = {
+    "run": "run", "plan": "plan", "push": "push", "flush": "queue", "status": "queue",
+    "snapshot": "snapshot", "gate": "gate",
+}  # fmt: skip
 
 
 class _Parser(argparse.ArgumentParser):
@@ -62,9 +55,9 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"benchdash-agent {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    chosen = [name for name in COMMANDS if [name.rpartition(".")[2]] == arguments[:1]]
-    for name in chosen or COMMANDS:
-        importlib.import_module(f"benchdash_agent.{name}").register(subparsers)
+    chosen = [module for name, module in COMMANDS.items() if [name] == arguments[:1]]
+    for module in chosen or dict.fromkeys(COMMANDS.values()):
+        importlib.import_module(f"benchdash_agent.commands.{module}").register(subparsers)
     if not arguments:
         parser.exit(2, parser.format_help())
     return parser.parse_args(arguments)

@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from benchdash_agent.invocation import command_line
-from benchdash_agent.problems import AgentError, did_you_mean
-from benchdash_agent.textfiles import read_text
+from benchdash_agent.files import read_text
+from benchdash_agent.messages import AgentError, command_line, did_you_mean
 
 _NAMES = ("url", "project", "token", "spool", "ca_file")
 _SYSTEM_FILE = Path("/etc/benchdash/agent.conf")

@@ -7,37 +7,37 @@ import time
 from contextlib import suppress
 from typing import Any, Mapping
 
-from benchdash_agent.clock import timestamp
-from benchdash_agent.console import counted, duration, say, warn
+from benchdash_agent.messages import counted, duration, say, warn
 from benchdash_agent.server import Refused, Server, ServerError, Unavailable, Unreachable
 from benchdash_agent.spool import Entry, Spool, Unreadable
 from benchdash_agent.uploading import check_uploads, report, upload
+from benchdash_agent.values import timestamp
 
 #: Between runs, a server that has stopped answering is given up on sooner than by `flush`.
 BETWEEN_RUNS_TIMEOUT_S = 30
 _FIRST_PAUSE_S = 0.5
 _LONGEST_PAUSE_S = 60
-#: Asked to stay away for longer than this, `flush` ends and leaves the results queued.
+#: If Retry-After is longer than this, `flush` ends and leaves the results queued.
 _LONGEST_RETRY_AFTER_S = 600
 #: A server that is slow to fail may take no more than a tenth of a sweep's time.
-_REST_PER_SECOND_LOST = 10
+_BACKOFF_PER_SECOND_LOST = 10
 #: Of the entries that have failed alone before, an attempt stops after this many fail again.
 _MOST_REPEATED_FAILURES = 3
 
 
 def describe(record: Mapping[str, Any]) -> str:
-    """A few words by which a person knows an entry."""
+    """A short description of an entry, for messages."""
     meta = record["meta"]
     if not meta.get("command"):
         return str(record["filename"])
     command = shlex.join(meta["command"])
-    traits = [f"{key}={value}" for key, value in meta.get("labels", {}).items()]
-    traits += [f"{key}={meta[key]}" for key in ("threads", "repetition") if meta.get(key)]
-    return " ".join([command if len(command) <= 40 else command[:37] + "...", *traits])
+    details = [f"{key}={value}" for key, value in meta.get("labels", {}).items()]
+    details += [f"{key}={meta[key]}" for key in ("threads", "repetition") if meta.get(key)]
+    return " ".join([command if len(command) <= 40 else command[:37] + "...", *details])
 
 
-class Courier:
-    """Sends whatever waits, and remembers between attempts why and how long to hold back.
+class Uploader:
+    """Uploads the queued entries, and backs off after failures.
 
     When an upload fails, an empty dry run shows whether every upload would. If not, the entry
     has failed alone: the others are sent, and from then on they go before it.
@@ -51,16 +51,16 @@ class Courier:
         self._retarget = retarget
         self._waiting = 0
         #: Projects to skip for the rest of an attempt. None stands for all.
-        self._closed: set[str | None] = set()
-        self._obstacles: dict[str, None] = {}
+        self._skipped_projects: set[str | None] = set()
+        self._problems: dict[str, None] = {}
         self._worth_retrying = False
         self._asked_to_wait_until = 0.0
         self._next_repeat_at = 0.0
-        self._resting_until = 0.0
+        self._backoff_until = 0.0
 
-    def send_if_convenient(self) -> None:
-        """One attempt, for the gap between two runs, unless the server was lately in trouble."""
-        if time.monotonic() >= max(self._resting_until, self._asked_to_wait_until):
+    def send_unless_backing_off(self) -> None:
+        """One attempt, for the gap between two runs, unless an earlier one failed recently."""
+        if time.monotonic() >= max(self._backoff_until, self._asked_to_wait_until):
             self._attempt(repeats=0)
 
     def flush(self, retries: int = 0) -> bool:
@@ -79,14 +79,14 @@ class Courier:
                 break
             if asked > _LONGEST_RETRY_AFTER_S:
                 longest = duration(_LONGEST_RETRY_AFTER_S)
-                self._obstacles[f"The server asks for a pause of more than {longest}."] = None
+                self._problems[f"The server asks for a pause of more than {longest}."] = None
                 break
             pause = max(asked, min(_FIRST_PAUSE_S * 2 ** min(failures - 1, 10), _LONGEST_PAUSE_S))
-            say(f"{' '.join(self._obstacles)} Trying again in {pause:.1f} s.")
+            say(f"{' '.join(self._problems)} Trying again in {pause:.1f} s.")
             time.sleep(pause)
         if self._waiting:
-            for obstacle in self._obstacles:
-                warn(obstacle)
+            for problem in self._problems:
+                warn(problem)
             say(
                 f"{counted(self._waiting, 'result')} waiting in {self.spool.path}. "
                 f"Send with: {self.server.config.command_line('flush')}"
@@ -94,12 +94,12 @@ class Courier:
         return not self._waiting
 
     def _attempt(self, repeats: int) -> None:
-        self._waiting, self._obstacles, self._worth_retrying = 0, {}, False
-        self._closed = set()
-        self.spool.sweep()
+        self._waiting, self._problems, self._worth_retrying = 0, {}, False
+        self._skipped_projects = set()
+        self.spool.remove_abandoned()
         entries = [(_failed_alone_at(entry), entry) for entry in self.spool.entries()]
         for failed_at, entry in sorted(entries, key=lambda pair: pair[0]):
-            if None in self._closed or (failed_at and not repeats):
+            if None in self._skipped_projects or (failed_at and not repeats):
                 self._waiting += 1
                 continue
             with entry:
@@ -109,10 +109,10 @@ class Courier:
                         if failed_at and _failed_alone_at(entry) != failed_at:
                             repeats -= 1
                 except Unreadable as problem:
-                    self._obstacles[problem.explain(self.server.config)] = None
+                    self._problems[problem.explain(self.server.config)] = None
                     self._waiting += 1
                 except OSError as error:
-                    self._obstacles[str(error)] = None
+                    self._problems[str(error)] = None
                     self._waiting += 1
 
     def _deliver(self, entry: Entry) -> bool:
@@ -120,9 +120,9 @@ class Courier:
         config, record = self.server.config, entry.read()
         project = config.project if self._retarget else record["project"] or config.project
         if not (config.url and config.token and project):
-            self._obstacles[config.missing()] = None
+            self._problems[config.missing()] = None
             return False
-        if project in self._closed:
+        if project in self._skipped_projects:
             return False
         meta = record["meta"]
         parts = {path.name: path for path in entry.parts()}
@@ -140,59 +140,59 @@ class Courier:
             self._set_aside(entry, refusal, str(refusal))
             return True
         except ServerError as error:
-            if obstacle := self._obstacle_to_all(entry, project, error):
-                self._hold_all(entry, project, obstacle)
+            if problem := self._problem_for_all(entry, project, error):
+                self._postpone_all(entry, project, problem)
             elif isinstance(error, Unavailable) or error.status < 400:
-                self._hold_alone(entry, error)
+                self._postpone_one(entry, error)
             else:
                 self._set_aside(entry, error, _reason_alone(error))
                 return True
             now = time.monotonic()
-            self._resting_until = now + (now - began) * _REST_PER_SECOND_LOST
+            self._backoff_until = now + (now - began) * _BACKOFF_PER_SECOND_LOST
             return False
-        entry.leave_receipt()
+        entry.write_receipt()
         entry.remove()
         self.sent += 1
         name = describe(record) + (" (interrupted)" if meta.get("interrupted") else "")
         report(name, reply, known=meta.get("warnings", ()))
         return True
 
-    def _obstacle_to_all(
+    def _problem_for_all(
         self, entry: Entry, project: str, error: ServerError
     ) -> ServerError | None:
         """What would stop any upload to the project, or None if this entry failed alone."""
         is_bad_token = error.status == 401 and error.code
-        # A request to wait is taken at its word, until the same entry meets one again.
+        # The first Retry-After that an entry gets applies to all entries; a second is checked.
         is_first_pause = (error.retry_after or error.status == 429) and not entry.last_failure()
         if isinstance(error, Unreachable) or is_bad_token or is_first_pause:
             return error
         try:
             check_uploads(self.server, project)
-        except ServerError as obstacle:
-            return error if error.retry_after else obstacle
+        except ServerError as problem:
+            return error if error.retry_after else problem
         return None
 
-    def _hold_all(self, entry: Entry, project: str, error: ServerError) -> None:
+    def _postpone_all(self, entry: Entry, project: str, error: ServerError) -> None:
         config = self.server.config
-        self._obstacles[str(error)] = None
+        self._problems[str(error)] = None
         with suppress(OSError):
             entry.record_failure(error.status, error.code, str(error))
         if isinstance(error, Unavailable):
             self._worth_retrying = True
             self._asked_to_wait_until = time.monotonic() + error.retry_after
-            self._closed.add(None)
+            self._skipped_projects.add(None)
             return
-        self._closed.add(project)
+        self._skipped_projects.add(project)
         if project != config.project and config.project:
             retarget = config.command_line("flush", "--retarget")
-            self._obstacles[
+            self._problems[
                 f"Some results were made for project '{project}'. "
                 f"To send them to '{config.project}' instead, use: {retarget}"
             ] = None
 
-    def _hold_alone(self, entry: Entry, error: ServerError) -> None:
+    def _postpone_one(self, entry: Entry, error: ServerError) -> None:
         reason = _reason_alone(error)
-        self._obstacles[f"{describe(entry.read())}: not delivered. {reason}"] = None
+        self._problems[f"{describe(entry.read())}: not delivered. {reason}"] = None
         if isinstance(error, Unavailable):
             self._worth_retrying = True
             # The pause is for this entry, so it delays only the retries of `flush`.
@@ -202,7 +202,7 @@ class Courier:
 
     def _set_aside(self, entry: Entry, error: ServerError, reason: str) -> None:
         name = describe(entry.read())
-        entry.leave_receipt()
+        entry.write_receipt()
         entry.set_aside(error.status, error.code, reason)
         self.refused += 1
         again = self.server.config.command_line("flush", "--refused")

@@ -1,20 +1,62 @@
-"""Runs one child process, passing on its output and any request to stop."""
+"""A run to be made, and the child process that makes it."""
 
 from __future__ import annotations
 
 import ctypes
 import os
 import select
+import shutil
 import signal
 import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable, Iterator, Mapping, Sequence
 
-from benchdash_agent.problems import AgentError
+from benchdash_agent.benchmark import Command
+from benchdash_agent.messages import AgentError, Notice
+from benchdash_agent.redaction import Redactor, secrets_in
+from benchdash_agent.target import Target, target_of
+
+
+@dataclass(frozen=True)
+class Job:
+    """`command` is final: its thread count is already in it."""
+
+    command: Command
+    labels: Mapping[str, str]
+    experiment: str | None = None
+    threads: int | None = None
+    repetition: int = 1
+    timed: bool = False
+    directory: Path = Path()
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    receipt: str = ""
+    notices: tuple[Notice, ...] = ()
+
+    def environment(self) -> dict[str, str]:
+        """The benchmark's environment, without the agent's token."""
+        variables = {**os.environ, **self.variables, "BENCHDASH_REPETITION": str(self.repetition)}
+        if self.threads:
+            variables["BENCHDASH_THREADS"] = str(self.threads)
+        variables.pop("BENCHDASH_TOKEN", None)
+        return variables
+
+    def target(self) -> Target:
+        return target_of(self.command, self.environment(), self.directory)
+
+    def redactor(self, *more: str) -> Redactor:
+        known = secrets_in(self.command.argv, {**os.environ, **self.variables})
+        return Redactor([*known, *self.target().secrets, *more])
+
+    def check_program(self) -> None:
+        program = self.command.argv[0]
+        path = os.path.join(self.directory.absolute(), program) if "/" in program else program
+        if not shutil.which(path, path=self.environment().get("PATH")):
+            raise AgentError(f"Cannot find a program '{program}'. Install it, or give its path.")
+
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PR_SET_PDEATHSIG = 1
@@ -31,7 +73,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 @dataclass(frozen=True)
-class Ending:
+class ProcessResult:
     #: As a shell would give it: 128 plus the signal, for a process that was killed.
     exit_status: int
     started_at: float
@@ -62,11 +104,11 @@ def execute(
     on_output: Callable[[bytes], None] | None,
     on_start: Callable[[], None] = lambda: None,
     on_tick: Callable[[], None] = lambda: None,
-) -> Ending:
+) -> ProcessResult:
     """Without `on_output` the child shares the agent's streams, which a daemon can keep."""
     received: list[int] = []
     with on_stop(received.append):
-        prepare = _dying_with_parent()
+        prepare = _kill_on_parent_exit()
         started_at, began = time.time(), time.monotonic()
         try:
             child = subprocess.Popen(
@@ -90,19 +132,19 @@ def execute(
         threading.Thread(target=await_exit, daemon=True).start()
         try:
             on_start()
-            _attend(child, exit_seen, received, on_output or (lambda _: None), on_tick)
+            _relay_until_exit(child, exit_seen, received, on_output or (lambda _: None), on_tick)
         except BaseException:
-            _signal_family(child.pid, signal.SIGKILL)
+            _signal_process_tree(child.pid, signal.SIGKILL)
             raise
         finally:
             os.close(exit_seen)
             if child.stdout:
                 child.stdout.close()
     status = child.returncode if child.returncode >= 0 else 128 - child.returncode
-    return Ending(status, started_at, ended[0] - began, received[0] if received else 0)
+    return ProcessResult(status, started_at, ended[0] - began, received[0] if received else 0)
 
 
-def _attend(
+def _relay_until_exit(
     child: subprocess.Popen[bytes],
     exit_seen: int,
     received: list[int],
@@ -119,24 +161,24 @@ def _attend(
                 pipes = []
         on_tick()
         if received and kill_at is None:
-            _signal_family(child.pid, signal.SIGTERM)
+            _signal_process_tree(child.pid, signal.SIGTERM)
             kill_at = time.monotonic() + _GRACE_S
         elif kill_at and time.monotonic() > kill_at:
-            _signal_family(child.pid, signal.SIGKILL)
-    # A process that the child left behind may hold the pipe open for good.
+            _signal_process_tree(child.pid, signal.SIGKILL)
+    # A process that the child left behind may hold the pipe open indefinitely.
     for _ in range(_PIPE_BLOCKS):
         if not (select.select(pipes, [], [], 0)[0] and (block := os.read(pipes[0], _BLOCK))):
             break
         on_output(block)
 
 
-def _dying_with_parent() -> Callable[[], None] | None:
+def _kill_on_parent_exit() -> Callable[[], None] | None:
     """After `kill -9` of the agent, a benchmark that ran on would spoil the next run."""
     prctl = getattr(ctypes.CDLL(None), "prctl", None)
     return prctl and (lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL)))
 
 
-def _signal_family(pid: int, number: int) -> None:
+def _signal_process_tree(pid: int, number: int) -> None:
     """The child shares the agent's process group, so that it can use the terminal."""
     children = []
     for listing in Path(f"/proc/{pid}/task").glob("*/children"):
@@ -145,4 +187,4 @@ def _signal_family(pid: int, number: int) -> None:
     with suppress(OSError):
         os.kill(pid, number)
     for child in children:
-        _signal_family(int(child), number)
+        _signal_process_tree(int(child), number)

@@ -1,4 +1,4 @@
-"""Records one run: its output and everything captured beside it go into one spool entry."""
+"""Records one run: its output, logs and everything captured with it go into one spool entry."""
 
 from __future__ import annotations
 
@@ -6,24 +6,23 @@ import json
 import os
 import time
 import uuid
-from typing import Any
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO, Iterator, Mapping
 
-from benchdash_agent import console, durable
+from benchdash_agent import files, messages
+from benchdash_agent.benchmark import Command
 from benchdash_agent.capture import snapshot
-from benchdash_agent.capture.database import DatabaseWatch
+from benchdash_agent.capture.database import DatabaseReader
 from benchdash_agent.capture.machines import MachineError
 from benchdash_agent.capture.samples import Sampler, busy_warning
-from benchdash_agent.clock import timestamp
 from benchdash_agent.config import Config
-from benchdash_agent.execution import Ending, Interrupted, on_stop
-from benchdash_agent.job import Job
-from benchdash_agent.lab import Lab, Scene
-from benchdash_agent.problems import Notice
+from benchdash_agent.execution import Interrupted, Job, ProcessResult, execute, on_stop
+from benchdash_agent.hosts import Hosts, HostSnapshots
+from benchdash_agent.messages import Notice
 from benchdash_agent.redaction import Redactor
 from benchdash_agent.spool import Entry, Spool
-from benchdash_agent.tape import Tape
-from benchdash_agent.tools.command import Command
-from benchdash_agent.tools.hammerdb import LogWatch
+from benchdash_agent.values import timestamp
 
 _SEEMS_ELSEWHERE = Notice(
     "database-not-seen",
@@ -35,64 +34,66 @@ _SEEMS_ELSEWHERE = Notice(
 class Recorder:
     """Records the runs of one invocation of the agent."""
 
-    def __init__(self, config: Config, spool: Spool, lab: Lab) -> None:
+    def __init__(self, config: Config, spool: Spool, hosts: Hosts) -> None:
         self._config = config
         self._spool = spool
-        self._lab = lab
+        self._hosts = hosts
         self._batches: dict[str, str] = {}
         self._boot = ""
         self._warned: set[str] = set()
 
-    def record(self, job: Job) -> Ending:
+    def record(self, job: Job) -> ProcessResult:
         """Raises Interrupted, once the partial run is safe, if the agent was told to stop."""
         job.check_program()
         target, environment = job.target(), job.environment()
-        scene = self._lab.scene(target)
-        connection = self._lab.connection(target, environment)
+        snapshots = self._hosts.snapshots(target)
+        connection = self._hosts.connection(target, environment)
         redactor = job.redactor(self._config.token, connection.password if connection else "")
-        notices = [*job.notices, *scene.notices]
-        if scene.host and (busy := busy_warning(scene.host)):
+        notices = [*job.notices, *snapshots.notices]
+        if snapshots.host and (busy := busy_warning(snapshots.host)):
             notices.append(busy)
         database = None
         if connection:
             try:
-                database = DatabaseWatch(connection, self._lab.clients(connection), scene.host)
+                database = DatabaseReader(
+                    connection, self._hosts.clients(connection), snapshots.host
+                )
             except MachineError as error:
                 notices.append(_database_notice("version and settings", error, redactor))
-        if database and database.seems_elsewhere and self._lab.is_assumed_local:
+        if database and database.seems_elsewhere and self._hosts.is_assumed_local:
             notices.append(_SEEMS_ELSEWHERE)
         self._warn(notices)
 
         captured = {
-            "snapshot": scene.snapshot,
-            "client_snapshot": scene.client_snapshot,
+            "snapshot": snapshots.snapshot,
+            "client_snapshot": snapshots.client_snapshot,
             "db": database and database.part,
         }
         parts = {name: json.dumps(part).encode() for name, part in captured.items() if part}
-        meta = {**self._meta(job, scene, redactor), "warnings": [n._asdict() for n in notices]}
-        logs = LogWatch(environment, job.directory) if target.is_hammerdb else None
-        sampler = Sampler(scene.host) if scene.host else None
+        meta = {**self._meta(job, snapshots, redactor), "warnings": [n._asdict() for n in notices]}
+        logs = HammerDBLogs(environment, job.directory) if target.is_hammerdb else None
+        sampler = Sampler(snapshots.host) if snapshots.host else None
         with self._spool.create(
             self._config.project, meta, {"file": b"", **parts}, finished=False, receipt=job.receipt
         ) as entry:
             with entry.part("file").open("ab", buffering=0) as output:
-                tape = Tape(entry, output, redactor, sampler, logs, job.timed)
-                ending = tape.play(job)
+                writer = OutputWriter(entry, output, redactor, sampler, logs, job.timed)
+                ended = writer.run(job)
             late: list[int] = []
             with on_stop(late.append):
-                result = _result(job, ending)
+                result = _result(job, ended)
                 # Finished before the database is asked again, which may take long or never end.
                 entry.finish(result)
-                entry.leave_receipt()
-                if database and (notice := _finish_watch(database, entry, redactor)):
+                entry.write_receipt()
+                if database and (notice := _read_final_counters(database, entry, redactor)):
                     self._warn([notice])
                     entry.finish({"warnings": [*meta["warnings"], notice._asdict()]})
-        if ending.interruption or late:
-            raise Interrupted(ending.interruption or late[0])
-        return ending
+        if ended.interruption or late:
+            raise Interrupted(ended.interruption or late[0])
+        return ended
 
-    def _meta(self, job: Job, scene: Scene, redactor: Redactor) -> dict[str, Any]:
-        self._boot = snapshot.boot_id(scene.snapshot) if scene.snapshot else self._boot
+    def _meta(self, job: Job, snapshots: HostSnapshots, redactor: Redactor) -> dict[str, Any]:
+        self._boot = snapshot.boot_id(snapshots.snapshot) if snapshots.snapshot else self._boot
         batch = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
         labels = dict(job.labels)
         meta: dict[str, Any] = {
@@ -115,28 +116,30 @@ class Recorder:
         for notice in notices:
             if notice.code not in self._warned:
                 self._warned.add(notice.code)
-                console.warn(notice.message)
+                messages.warn(notice.message)
 
 
-def _result(job: Job, ending: Ending) -> dict[str, Any]:
+def _result(job: Job, ended: ProcessResult) -> dict[str, Any]:
     result: dict[str, Any] = {
-        "started_at": timestamp(ending.started_at),
-        "finished_at": timestamp(ending.started_at + ending.elapsed_s),
-        "exit_status": ending.exit_status,
+        "started_at": timestamp(ended.started_at),
+        "finished_at": timestamp(ended.started_at + ended.elapsed_s),
+        "exit_status": ended.exit_status,
     }
-    if ending.interruption:
+    if ended.interruption:
         result.update(interrupted=True, exit_status=None)
     if job.timed:
-        result["elapsed_s"] = round(ending.elapsed_s, 6)
+        result["elapsed_s"] = round(ended.elapsed_s, 6)
     return result
 
 
-def _finish_watch(database: DatabaseWatch, entry: Entry, redactor: Redactor) -> Notice | None:
+def _read_final_counters(
+    database: DatabaseReader, entry: Entry, redactor: Redactor
+) -> Notice | None:
     try:
         database.finish()
     except MachineError as error:
         return _database_notice("status counters", error, redactor)
-    durable.write_json(entry.part("db"), database.part)
+    files.write_json(entry.part("db"), database.part)
     return None
 
 
@@ -159,3 +162,119 @@ def _default_workload(command: Command) -> str:
             if name in ("--execute", "--command", "--file") and value:
                 return " ".join(value.split())[:200]
     return os.path.basename(command.argv[command.position])
+
+
+#: How much output a power cut can cost. Syncing more often would disturb the disk under test.
+_CHECKPOINT_S = 10
+#: The result of a timed command is its time. Storing every row of a query would add to that.
+_TIMED_OUTPUT_BYTES = 256 * 1024
+
+
+class OutputWriter:
+    """Runs a job, and writes its output, samples and logs to the spool entry as they come."""
+
+    def __init__(
+        self,
+        entry: Entry,
+        output: BinaryIO,
+        redactor: Redactor,
+        sampler: Sampler | None,
+        logs: HammerDBLogs | None,
+        timed: bool,
+    ) -> None:
+        self._entry = entry
+        self._output = output
+        self._redactor = redactor
+        self._sampler = sampler
+        self._logs = logs
+        self._bytes_left = _TIMED_OUTPUT_BYTES if timed else float("inf")
+        self._saved_at = time.monotonic()
+
+    def run(self, job: Job) -> ProcessResult:
+        sampler = self._sampler
+        if sampler:
+            sampler.sample()
+        try:
+            ended = execute(
+                job.command.argv,
+                job.environment(),
+                job.directory,
+                self._write,
+                on_start=sampler.start if sampler else lambda: None,
+                on_tick=self._save_when_due,
+            )
+        finally:
+            if sampler:
+                sampler.stop()
+        self._keep(
+            self._redactor.drain() if self._bytes_left > 0 else b"\n[further output not kept]\n"
+        )
+        self._save()
+        return ended
+
+    def _write(self, block: bytes) -> None:
+        if self._bytes_left > 0:
+            self._bytes_left -= len(block)
+            self._keep(self._redactor.feed(block))
+
+    def _keep(self, content: bytes) -> None:
+        self._output.write(content)
+        messages.show(content)
+
+    def _save_when_due(self) -> None:
+        if time.monotonic() - self._saved_at >= _CHECKPOINT_S:
+            self._save()
+
+    def _save(self) -> None:
+        os.fsync(self._output.fileno())
+        if self._sampler:
+            files.write_json(self._entry.part("samples"), self._sampler.part())
+        for name, added in self._logs.additions() if self._logs else ():
+            files.write_durably(self._entry.part(f"log.{name}"), self._redactor.content(added))
+        self._saved_at = time.monotonic()
+
+
+#: With unique log names turned on, an id follows each of these names.
+_LOGS = ("hammerdb*.log", "hdbxtprofile*.log", "hdbtcount*.log")
+_FINGERPRINT_BYTES = 256
+
+
+class HammerDBLogs:
+    """Notes where HammerDB's logs end, in order to collect only what is added afterwards."""
+
+    def __init__(self, environment: Mapping[str, str], directory: Path) -> None:
+        # The order in which HammerDB looks for somewhere to write.
+        names = [*(environment.get(name) for name in ("TMP", "TMPDIR", "TEMP")), "/tmp"]
+        folders = (directory / name for name in names if name)
+        self._folder = next((f for f in folders if f.is_dir() and os.access(f, os.W_OK)), directory)
+        self._ends = {}
+        for path in self._logs():
+            with suppress(OSError):
+                size = path.stat().st_size
+                self._ends[path] = (size, _bytes_before(path, size))
+
+    def additions(self) -> Iterator[tuple[str, bytes]]:
+        for path in self._logs():
+            with suppress(OSError), path.open("rb") as log:
+                end, fingerprint = self._ends.get(path, (0, b""))
+                # A log that no longer ends as it did was started afresh.
+                log.seek(end if _bytes_before(path, end) == fingerprint else 0)
+                if added := log.read():
+                    yield path.name, added
+
+    def _logs(self) -> list[Path]:
+        found = (path for pattern in _LOGS for path in self._folder.glob(pattern))
+        return sorted(path for path in found if path.is_file() and not _is_our_output(path))
+
+
+def _bytes_before(path: Path, offset: int) -> bytes:
+    with path.open("rb") as log:
+        start = log.seek(max(0, offset - _FINGERPRINT_BYTES))
+        return log.read(offset - start)
+
+
+def _is_our_output(path: Path) -> bool:
+    """People redirect the agent's output to names like /tmp/hammerdb-run.log."""
+    with suppress(OSError):
+        return any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2))
+    return False

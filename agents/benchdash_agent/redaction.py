@@ -53,7 +53,7 @@ def _is_distinctive(secret: str) -> bool:
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         chosen = sorted(filter(_is_distinctive, set(secrets)), key=len, reverse=True)
-        # A password of letters alone may be part of a longer, innocent word.
+        # A password of letters alone may be part of a longer, ordinary word.
         patterns = [rf"(?:\b|(?<=-p)){s}\b" if s.isalpha() else re.escape(s) for s in chosen]
         self._literal = re.compile("|".join(patterns)) if patterns else None
         self._pending = b""

@@ -15,8 +15,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import IO, Callable, Iterable
 
+from benchdash_agent.files import encoding_of
 from benchdash_agent.redaction import Redactor
-from benchdash_agent.textfiles import encoding_of
 
 _LARGEST_UNPACKED = 1024**3
 _DEEPEST = 8

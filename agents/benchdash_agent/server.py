@@ -1,22 +1,24 @@
-"""Requests to the benchdash API, and what their failures mean for a result."""
+"""Requests to the benchdash API: their errors, and connections with bounded replies."""
 
 from __future__ import annotations
 
 import email.utils
 import http.client
+import io
 import json
 import re
 import socket
 import ssl
 import time
 import urllib.request
+from contextlib import suppress
 from typing import Any, Iterable, Mapping
 from urllib.parse import quote, urlsplit
 
-from benchdash_agent import __version__, transport
+from benchdash_agent import __version__
 from benchdash_agent.config import Config
-from benchdash_agent.problems import AgentError
-from benchdash_agent.shapes import has_shape
+from benchdash_agent.messages import AgentError
+from benchdash_agent.values import has_shape
 
 #: The server answers an upload only after it has read and stored every run in it.
 _REPLY_TIMEOUT_S = 600
@@ -28,7 +30,7 @@ COMPARISON = {"id": str, "url": str, "status": str}
 
 
 class ServerError(AgentError):
-    #: Seconds that the server asked to be left alone.
+    #: Seconds from the Retry-After header.
     retry_after = 0.0
 
     def __init__(self, message: str, status: int = 0, code: str = "") -> None:
@@ -50,7 +52,7 @@ class Denied(ServerError):
 
 
 class Refused(ServerError):
-    """The server understood the content and will not have it."""
+    """The server understood the content and rejected it."""
 
 
 class Server:
@@ -110,20 +112,20 @@ class Server:
         request = urllib.request.Request(f"{url}/api/v1/{path}", body, headers, method=method)
         try:
             with self._opener().open(request, timeout=self.timeout) as reply:
-                return reply.status, reply.headers, transport.whole_body(reply)
+                return reply.status, reply.headers, whole_body(reply)
         except (OSError, ValueError, http.client.HTTPException) as error:
             raise self._no_reply(getattr(error, "reason", None) or error) from None
 
     def _no_reply(self, error: object) -> ServerError:
         url = self.config.url
-        if not isinstance(error, transport.NotConnected):
-            return Unavailable(f"No whole reply came from {url}: {_in_words(error)}.")
+        if not isinstance(error, NotConnected):
+            return Unavailable(f"No whole reply came from {url}: {_describe_error(error)}.")
         if isinstance(cause := error.__cause__, ssl.SSLCertVerificationError):
             return Denied(
                 f"The certificate of {url} is not trusted: {cause.verify_message.rstrip('.')}. "
                 "For a private CA, give its certificate with --ca-file."
             )
-        return Unreachable(f"Cannot reach {url}: {_in_words(cause)}.")
+        return Unreachable(f"Cannot reach {url}: {_describe_error(cause)}.")
 
     def _opener(self) -> urllib.request.OpenerDirector:
         # It has no handler for redirects, which would carry the token to another address.
@@ -132,10 +134,12 @@ class Server:
         if not re.fullmatch(r"localhost|127\.[\d.]+|::1", address.hostname or ""):
             opener.add_handler(urllib.request.ProxyHandler())
         opener.add_handler(urllib.request.UnknownHandler())
-        opener.add_handler(transport.Handler(self._trust() if address.scheme == "https" else None))
+        opener.add_handler(
+            _BoundedHandler(self._tls_context() if address.scheme == "https" else None)
+        )
         return opener
 
-    def _trust(self) -> ssl.SSLContext:
+    def _tls_context(self) -> ssl.SSLContext:
         try:
             return ssl.create_default_context(cafile=self.config.ca_file or None)
         except OSError as error:
@@ -179,7 +183,7 @@ def _json_object(body: bytes) -> dict[str, Any] | None:
     return document if isinstance(document, dict) else None
 
 
-def _in_words(error: object) -> str:
+def _describe_error(error: object) -> str:
     if isinstance(error, socket.timeout):
         return "it took too long"
     if isinstance(error, http.client.IncompleteRead):
@@ -198,3 +202,93 @@ def _seconds_to_wait(retry_after: str) -> float:
         # Python 3.8's parser raises the last two for some malformed dates.
         return 0.0
     return min(max(0.0, seconds), _LONGEST_RETRY_AFTER_S)
+
+
+_CONNECT_TIMEOUT_S = 10
+_LONGEST_REPLY = 64 * 1024 * 1024
+#: A reply that has begun gets this long, and a second more for each `_SLOWEST_RATE` bytes.
+BEGUN_REPLY_S = 20
+_SLOWEST_RATE = 10_000
+
+
+class NotConnected(OSError):
+    """No part of the request was sent. Its `__cause__` says why."""
+
+
+def whole_body(reply: http.client.HTTPResponse) -> bytes:
+    # Given a size, `read` does not trust a huge Content-Length, nor notice a missing end.
+    body = b"".join(iter(lambda: reply.read(1 << 16), b""))
+    if reply.length:
+        raise http.client.IncompleteRead(body, reply.length)
+    return body
+
+
+class _BoundedReader(io.RawIOBase):
+    """Applies the socket's timeout to the whole reply, headers included, not to each read."""
+
+    def __init__(self, sock: socket.socket, stream: io.RawIOBase) -> None:
+        self._socket, self._stream, self._size = sock, stream, 0
+        self._deadline = time.monotonic() + (sock.gettimeout() or _CONNECT_TIMEOUT_S)
+        self._first_byte_at = float("inf")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        due = self._first_byte_at + BEGUN_REPLY_S + self._size / _SLOWEST_RATE
+        remaining = min(self._deadline, due) - time.monotonic()
+        if remaining <= 0:
+            raise socket.timeout("timed out")
+        self._socket.settimeout(remaining)
+        count = self._stream.readinto(buffer) or 0
+        self._first_byte_at = min(self._first_byte_at, time.monotonic())
+        self._size += count
+        if self._size > _LONGEST_REPLY:
+            raise OSError(f"it is longer than {_LONGEST_REPLY >> 20} MiB")
+        return count
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
+
+
+class _Reply(http.client.HTTPResponse):
+    def __init__(self, sock: socket.socket, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(sock, *arguments, **keywords)
+        self.fp = io.BufferedReader(_BoundedReader(sock, self.fp.detach()))
+
+
+class _Connection(http.client.HTTPConnection):
+    response_class = _Reply
+
+    def connect(self) -> None:
+        reply_timeout, self.timeout = self.timeout, _CONNECT_TIMEOUT_S
+        try:
+            super().connect()
+        except (OSError, http.client.HTTPException) as error:
+            raise NotConnected from error
+        self.sock.settimeout(reply_timeout)
+
+    def request(self, *arguments: Any, **keywords: Any) -> None:
+        self.connect()
+        # A server that rejects a large body closes early, but its reply can still be read.
+        with suppress(BrokenPipeError, ConnectionResetError, ssl.SSLEOFError):
+            super().request(*arguments, **keywords)
+
+
+class _SecureConnection(_Connection, http.client.HTTPSConnection):
+    pass
+
+
+class _BoundedHandler(urllib.request.AbstractHTTPHandler):
+    http_request = https_request = urllib.request.AbstractHTTPHandler.do_request_
+
+    def __init__(self, trust: ssl.SSLContext | None) -> None:
+        super().__init__()
+        self._tls_context = trust
+
+    def http_open(self, request: urllib.request.Request) -> http.client.HTTPResponse:
+        return self.do_open(_Connection, request)
+
+    def https_open(self, request: urllib.request.Request) -> http.client.HTTPResponse:
+        return self.do_open(_SecureConnection, request, context=self._tls_context)

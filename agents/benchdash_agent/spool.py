@@ -15,17 +15,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, Mapping, NamedTuple, Sequence
 
-from benchdash_agent import durable
-from benchdash_agent.clock import timestamp
+from benchdash_agent import files
 from benchdash_agent.config import Config
-from benchdash_agent.problems import AgentError
-from benchdash_agent.shapes import has_shape
+from benchdash_agent.messages import AgentError
+from benchdash_agent.values import has_shape, timestamp
 
 FORMAT = 1
 _RECORD = {"project": str, "filename": str, "query": [[str]], "finished": bool, "meta": dict}
 _RECEIPT = re.compile(r"[\w-]+/[\w-]+")
 #: No live agent takes this long to create or remove an entry.
-_LITTER_AGE_S = 24 * 3600
+_ABANDONED_AFTER_S = 24 * 3600
 
 
 class Unreadable(Exception):
@@ -66,7 +65,7 @@ class Entry:
     def claim(self) -> bool:
         """Lock the entry until the `with` block ends. False if another agent has or had it."""
         with suppress(FileNotFoundError):
-            self._lock = durable.try_lock(self.path / "lock")
+            self._lock = files.try_lock(self.path / "lock")
         return self._lock is not None and self.path.is_dir()
 
     def read(self) -> dict[str, Any]:
@@ -93,10 +92,10 @@ class Entry:
     def finish(self, meta: Mapping[str, Any]) -> None:
         record = self.read()
         record.update(finished=True, meta={**record["meta"], **meta})
-        durable.write_json(self.path / "entry.json", record)
+        files.write_json(self.path / "entry.json", record)
 
-    def leave_receipt(self) -> None:
-        """Tell a plan how its run ended. Called before an entry leaves the queue, by any agent."""
+    def write_receipt(self) -> None:
+        """Record the exit status for the run's plan, before the entry leaves the queue."""
         record = self.read()
         name, meta = record.get("receipt", ""), record["meta"]
         if record["finished"] and not meta.get("interrupted") and _RECEIPT.fullmatch(name):
@@ -104,17 +103,17 @@ class Entry:
             path.parent.mkdir(parents=True, exist_ok=True)
             # A failure that is sent late must not undo the success of a second try.
             if not path.exists() or meta.get("exit_status") == 0:
-                durable.write_json(path, {"exit_status": meta.get("exit_status")})
+                files.write_json(path, {"exit_status": meta.get("exit_status")})
 
     def remove(self) -> None:
         # Renamed first, so that a crash cannot leave half an entry in the queue.
-        litter = self.path.with_name(f".sent-{self.path.name}")
-        self.path.rename(litter)
-        shutil.rmtree(litter, ignore_errors=True)
+        hidden = self.path.with_name(f".sent-{self.path.name}")
+        self.path.rename(hidden)
+        shutil.rmtree(hidden, ignore_errors=True)
 
     def record_failure(self, status: int, code: str, message: str, *, alone: bool = False) -> None:
         reason = {"status": status, "code": code, "message": message, "at": timestamp(time.time())}
-        durable.write_json(self.path / "reason.json", {**reason, "alone": alone})
+        files.write_json(self.path / "reason.json", {**reason, "alone": alone})
 
     def last_failure(self) -> Failure | None:
         try:
@@ -137,7 +136,7 @@ class Entry:
         # Spools that were copied into one another can hold the same entry twice.
         while target.exists():
             target = target.with_name(f"{target.name}-again")
-        durable.move(self.path, target)
+        files.move_durably(self.path, target)
         self.path = target
 
 
@@ -177,7 +176,7 @@ class Spool:
         (entry.path / "parts").mkdir(parents=True)
         entry.claim()
         for part, content in parts.items():
-            durable.write(entry.part(part), content)
+            files.write_durably(entry.part(part), content)
         record = {
             "format": FORMAT,
             "project": project,
@@ -187,8 +186,8 @@ class Spool:
             "finished": finished,
             "meta": {"format": 1, **meta},
         }
-        durable.write_json(entry.path / "entry.json", record)
-        durable.move(entry.path, self.queue / name)
+        files.write_json(entry.path / "entry.json", record)
+        files.move_durably(entry.path, self.queue / name)
         entry.path = self.queue / name
         return entry
 
@@ -196,11 +195,11 @@ class Spool:
         """The entries in the queue, or in another folder, oldest first."""
         return [Entry(self, path) for path in _visible(folder or self.queue) if path.is_dir()]
 
-    def sweep(self) -> None:
+    def remove_abandoned(self) -> None:
         """Remove what a crash left of entries that had not begun, or that the server has."""
         for path in (*self.queue.glob(".new-*"), *self.queue.glob(".sent-*")):
             with suppress(OSError):
-                if time.time() - path.stat().st_mtime > _LITTER_AGE_S:
+                if time.time() - path.stat().st_mtime > _ABANDONED_AFTER_S:
                     shutil.rmtree(path)
 
 

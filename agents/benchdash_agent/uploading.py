@@ -1,16 +1,17 @@
-"""One upload: its request, and the server's acknowledgement."""
+"""One upload: its multipart request, and the server's reply."""
 
 from __future__ import annotations
 
 import json
+import os
+import re
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 from urllib.parse import urlencode
 
-from benchdash_agent.console import counted, say, warn
-from benchdash_agent.multipart import Form
+from benchdash_agent.messages import counted, say, warn
 from benchdash_agent.server import Refused, Server, ServerError
-from benchdash_agent.shapes import has_shape
+from benchdash_agent.values import has_shape
 
 Query = Sequence[Sequence[str]]
 
@@ -104,3 +105,45 @@ def _labels_in_meta(meta: Mapping[str, Any], query: Query) -> tuple[Mapping[str,
         return meta, query
     rest = [pair for pair in query if pair[0] != "label"]
     return {**meta, "labels": {**meta.get("labels", {}), **labels}}, rest
+
+
+_BLOCK = 64 * 1024
+
+
+class Form:
+    def __init__(self) -> None:
+        self._boundary = os.urandom(16).hex()
+        self._pieces: list[bytes | Path] = []
+
+    def add(self, name: str, filename: str, content: bytes | Path) -> None:
+        head = (
+            f"--{self._boundary}\r\n"
+            f'Content-Disposition: form-data; name="{_plain(name)}"; '
+            f'filename="{_plain(filename)}"\r\n'
+            "Content-Type: application/octet-stream\r\n\r\n"
+        )
+        self._pieces += [head.encode("utf-8", "replace"), content, b"\r\n"]
+
+    def headers(self) -> dict[str, str]:
+        # Django reads a chunked body as empty, so the length is stated.
+        sizes = (p.stat().st_size if isinstance(p, Path) else len(p) for p in self._whole())
+        return {
+            "Content-Type": f"multipart/form-data; boundary={self._boundary}",
+            "Content-Length": str(sum(sizes)),
+        }
+
+    def __iter__(self) -> Iterator[bytes]:
+        for piece in self._whole():
+            if isinstance(piece, bytes):
+                yield piece
+                continue
+            with piece.open("rb") as file:
+                while block := file.read(_BLOCK):
+                    yield block
+
+    def _whole(self) -> list[bytes | Path]:
+        return [*self._pieces, f"--{self._boundary}--\r\n".encode()]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r'[\x00-\x1f"\\]', "_", name)

@@ -1,19 +1,20 @@
-"""Values that people type, in options and in plans alike."""
+"""Checks the values in options, plans and JSON documents, and formats times for the server."""
 
 from __future__ import annotations
 
 import re
-from typing import Iterable
+from datetime import datetime, timezone
+from typing import Any, Iterable
 
+from benchdash_agent.messages import AgentError
 from benchdash_agent.passwords import remove_passwords
-from benchdash_agent.problems import AgentError
 
 _KEY = re.compile(r"[a-z][a-z0-9_.]*")
 _LONGEST_LABEL = 1000
 
 
 def labels(pairs: Iterable[str], place: str) -> dict[str, str]:
-    """Checked here, so that a night's results are not refused in the morning."""
+    """Checked before any run, so that the server does not refuse the results afterwards."""
     found: dict[str, str] = {}
     for pair in pairs:
         key, _, value = (part.strip() for part in pair.partition("="))
@@ -44,3 +45,19 @@ def count(text: str, place: str, least: int = 1) -> int:
 def thread_counts(text: str, place: str) -> tuple[int, ...]:
     words = text.replace(",", " ").split() or [text]
     return tuple(dict.fromkeys(count(word, place) for word in words))
+
+
+def has_shape(value: Any, shape: Any) -> bool:
+    """A shape is a type, a dict of the required keys' shapes, or a list of its items' shape."""
+    if isinstance(shape, dict):
+        return isinstance(value, dict) and all(
+            key in value and has_shape(value[key], inner) for key, inner in shape.items()
+        )
+    if isinstance(shape, list):
+        return isinstance(value, list) and all(has_shape(item, shape[0]) for item in value)
+    return type(value) is shape
+
+
+def timestamp(seconds: float) -> str:
+    """Seconds since the epoch, in ISO 8601 and UTC."""
+    return datetime.fromtimestamp(seconds, timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

@@ -9,10 +9,10 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from benchdash_client import config, frames
-from benchdash_client.arguments import as_query, as_text, filters_of, id_of, listed
-from benchdash_client.comparison import COMPARISON_KEYS, Comparison, finished
-from benchdash_client.errors import BenchdashError, pass_on
+from benchdash_client import connection, frames
+from benchdash_client.comparison import COMPARISON_KEYS, Comparison, wait_until_done
+from benchdash_client.errors import BenchdashError, emit_warnings
+from benchdash_client.frames import as_query, as_text, filters_of, id_of, listed
 from benchdash_client.server import Server
 from benchdash_client.uploading import Receipt, Source, content_of, send
 
@@ -24,7 +24,7 @@ class Client:
     """What is not given comes from BENCHDASH_URL, _TOKEN, _PROJECT and _CA_FILE.
 
     A public project needs no token. `timeout` is the seconds to wait for all of one reply, and
-    `retries` how often to ask again when the server is away or busy.
+    `retries` how often to retry when the server is unreachable or busy.
 
     Methods that select runs take filters as text, such as `"threads>=8"` or `"workload=oltp_*"`,
     and exact values as keywords, such as `threads=[1, 8]`. All must hold.
@@ -41,7 +41,7 @@ class Client:
         retries: int = 5,
         progress: bool = True,
     ) -> None:
-        found = config.load(url, token, project, ca_file)
+        found = connection.load(url, token, project, ca_file)
         self.url, self.project = found.url, found.project
         self._server = Server(found, timeout=timeout, retries=retries, progress=progress)
 
@@ -121,14 +121,14 @@ class Client:
         reply = self._server.json(
             "POST", self._path("comparisons/"), body=body | spec | options, keys=COMPARISON_KEYS
         )
-        return finished(self._server, reply, wait)
+        return wait_until_done(self._server, reply, wait)
 
     def comparison(self, permalink: Any, *, wait: float = 600) -> Comparison:
         """The comparison with this link or id, with the very numbers that its page shows."""
         reply = self._server.json(
             "GET", f"comparisons/{id_of(permalink, 'comparison')}/", keys=COMPARISON_KEYS
         )
-        return finished(self._server, reply, wait)
+        return wait_until_done(self._server, reply, wait)
 
     def comparisons(self, *, limit: int | None = None) -> pd.DataFrame:
         """The project's listed comparisons, newest first."""
@@ -152,7 +152,7 @@ class Client:
         """
         query = as_query({"metric": metric, "over": over, "split": split, **options})
         reply = self._get("history/", "series", {**query, "filter": filters_of([filter], {})})
-        pass_on(reply["warnings"])
+        emit_warnings(reply["warnings"])
         return frames.history(reply)
 
     def upload(
@@ -176,7 +176,7 @@ class Client:
             f"{name}:{direction}" for name, direction in (metrics or {}).items()
         )
         reply = send(self._server, self._path("uploads/"), query, texts, content)
-        pass_on(reply["warnings"])
+        emit_warnings(reply["warnings"])
         return Receipt.from_json(reply)
 
     def uploads(self, *, limit: int | None = None) -> pd.DataFrame:
@@ -204,7 +204,7 @@ class Client:
             changes["labels"] = {key: as_text(key, value) or None for key, value in labels}
         body = {"filter": filters_of([filter], {}), **changes}
         reply = self._server.json("POST", self._path("runs/edit/"), body=body, keys=["run_count"])
-        pass_on(reply.get("warnings", ()))
+        emit_warnings(reply.get("warnings", ()))
         return reply["run_count"]
 
     def changes(self, *, limit: int | None = None) -> pd.DataFrame:

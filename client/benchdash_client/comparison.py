@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ import pandas as pd
 
 from benchdash_client import frames
 from benchdash_client.errors import BenchdashError
-from benchdash_client.grid import lay_out
+from benchdash_client.frames import Record, name_of
 from benchdash_client.server import Server
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ COMPARISON_KEYS = ("id", "url", "status")
 _FORMATS = ("csv", "md", "txt", "html")
 
 
-def finished(server: Server, document: dict[str, Any], wait: float) -> Comparison:
+def wait_until_done(server: Server, document: dict[str, Any], wait: float) -> Comparison:
     """Waits for the worker, at most `wait` seconds."""
     deadline, pause_s = time.monotonic() + wait, 0.05
     with server.progress_bar(bar_format="Waiting for the comparison: {elapsed}") as bar:
@@ -108,7 +108,7 @@ class Comparison:
         if value not in _CELL:
             raise ValueError(f"A cell has no {value!r}. Choose from: {', '.join(_CELL)}.")
         cells = self._frame("cells", _CELL, self._place_keys)
-        return lay_out(self.document, cells, value, {"metric", *_CELL})
+        return _grid(self.document, cells, value, {"metric", *_CELL})
 
     def runs(self) -> pd.DataFrame:
         """The runs behind the grid, as they were when the comparison was made."""
@@ -180,7 +180,7 @@ class Comparison:
     def refresh(self, *, wait: float = 600) -> Comparison:
         """A new comparison that asks the same of today's runs."""
         reply = self._server.json("POST", f"{self._path}refresh/", keys=COMPARISON_KEYS)
-        return finished(self._server, reply, wait)
+        return wait_until_done(self._server, reply, wait)
 
     def __repr__(self) -> str:
         return f"<Comparison {self.url}: {self.finding}>"
@@ -211,3 +211,42 @@ class Comparison:
             | frames.dimensions(places, [*keys, *self.spec["by"]], {"metric", *kinds})
             | frames.fields(records, kinds)
         )
+
+
+def _grid(document: Record, cells: pd.DataFrame, value: str, taken: Container[str]) -> pd.DataFrame:
+    """In the document's order. `pivot` would sort `5.10` before `5.7`, and `10` before `9`."""
+    if cells.empty:
+        return pd.DataFrame()
+    spec, found = document["spec"], document["cells"]
+    rows, columns, by = (
+        [name_of(key, taken) for key in spec[part]] for part in ("rows", "columns", "by")
+    )
+    metrics = [metric["name"] for metric in document["metrics"]]
+    variants = [entry["variant"] for entry in document["variants"]]
+    levels = ["metric"] if len(metrics) > 1 else []
+    levels += [*by, *columns] if len(variants) > 2 or not columns else columns
+
+    down = _positions([cell["row"] for cell in found], document["rows"])
+    in_variants = _positions([cell["variant"] for cell in found], variants)
+    in_columns = _positions([cell["column"] for cell in found], document["columns"])
+    across = [
+        (metrics.index(cell["metric"]) * len(variants) + variant) * len(document["columns"])
+        + column
+        for cell, variant, column in zip(found, in_variants, in_columns)
+    ]
+    grid = cells[value].set_axis(pd.MultiIndex.from_arrays([down, across])).unstack()
+    grid.index = _labels(cells[rows], down) if rows else pd.Index(["all"])
+    grid.columns = _labels(cells[levels], across)
+    return grid
+
+
+def _positions(places: Sequence[Record], order: Sequence[Record]) -> list[int]:
+    known = {frozenset(place.items()): position for position, place in enumerate(order)}
+    return [known[frozenset(place.items())] for place in places]
+
+
+def _labels(keys: pd.DataFrame, positions: list[int]) -> pd.Index[Any]:
+    """For each distinct position in order, the keys of a cell that has it."""
+    placed = keys.set_axis(positions)
+    distinct = placed[~placed.index.duplicated()].sort_index()
+    return distinct.set_index(list(keys.columns)).index

@@ -34,7 +34,7 @@ class BenchdashWarning(UserWarning):
     """The server's warning about an upload, an edit or a history."""
 
 
-def pass_on(notices: Iterable[Mapping[str, Any]]) -> None:
+def emit_warnings(notices: Iterable[Mapping[str, Any]]) -> None:
     """Call it from a public method: the warnings then point at that method's caller."""
     for notice in notices:
         warnings.warn(f"{notice['code']}: {notice['message']}", BenchdashWarning, stacklevel=3)

@@ -3,27 +3,20 @@
 from __future__ import annotations
 
 import json
-import re
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
 import requests
 from tqdm import tqdm
-from urllib3.exceptions import ConnectTimeoutError, ReadTimeoutError
+from urllib3.exceptions import HTTPError
 
-from benchdash_client.config import Config
+from benchdash_client.connection import Config, Session, body_of
 from benchdash_client.errors import BenchdashError
-from benchdash_client.transport import Session, whole_body
 
 Query = Mapping[str, Any]
 
-#: With these the server says that it did nothing. A proxy's 502 or 504 leaves that open.
-_NOT_DONE = (429, 503)
-_MAYBE_DONE = (502, 504)
 _CONNECT_TIMEOUT_S = 10
-_LONGEST_PAUSE_S = 60
 
 
 class Body(NamedTuple):
@@ -34,14 +27,12 @@ class Body(NamedTuple):
 class Server:
     def __init__(self, config: Config, *, timeout: float, retries: int, progress: bool) -> None:
         self.config = config
-        self._timeout, self._retries, self._progress = timeout, retries, progress
-        self._session = Session()
-        if config.token:
-            # As a plain header, the token would give way to an entry in ~/.netrc.
-            self._session.auth = self._with_token
+        self._timeout, self._progress = timeout, progress
+        self._sessions = {flag: Session(config.token, retries, flag) for flag in (False, True)}
 
     def close(self) -> None:
-        self._session.close()
+        for session in self._sessions.values():
+            session.close()
 
     def json(
         self,
@@ -64,14 +55,14 @@ class Server:
             return None
         document = _json_object(content)
         if document is None or not document.keys() >= set(keys):
-            raise self._stranger(response)
+            raise self._unexpected_reply(response)
         return document
 
     def export(self, path: str, query: Query | None = None) -> str:
         """The text of one of the API's files, if all of it arrived."""
         response, content = self._send("GET", path, query, None, True)
         if not _is_download(response):
-            raise self._stranger(response)
+            raise self._unexpected_reply(response)
         # Benchdash states the length. With neither that nor chunks, a cut looks like the end.
         if response.raw.length_remaining is None and not response.raw.chunked:
             message = f"{response.url} came without its length, so it may be cut short."
@@ -79,7 +70,7 @@ class Server:
         try:
             return content.decode()
         except UnicodeDecodeError:
-            raise self._stranger(response) from None
+            raise self._unexpected_reply(response) from None
 
     def results(
         self,
@@ -107,7 +98,7 @@ class Server:
                     total = count()
                     bar.total = min(total, limit or total)
                 bar.update(len(page["results"]))
-                # `next` bears the server's public name, which need not be the one in use here.
+                # `next` has the server's public name, which need not be the one in use here.
                 query["cursor"] = parse_qs(urlsplit(page["next"]).query).get("cursor", [""])[0]
                 if not query["cursor"] or query["cursor"] in cursors:
                     message = f"The pages of {path} do not advance. Check the proxy's cache."
@@ -118,42 +109,27 @@ class Server:
         """It appears only for what takes a while, and leaves no trace."""
         return tqdm(delay=1, leave=False, disable=not self._progress, **options)
 
-    def _with_token(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        request.headers["Authorization"] = f"Bearer {self.config.token}"
-        return request
-
     def _send(
         self, method: str, path: str, query: Query | None, body: Any, repeatable: bool
     ) -> tuple[requests.Response, bytes]:
         """What is not `repeatable` is sent again only if it is known to have had no effect."""
-        attempt = 0
-        while True:
-            pause_s = 0.25 * 2**attempt
-            try:
-                response = self._request(method, path, query, body)
-                content = whole_body(response)
-            except OSError as cause:
-                error = self._unreachable(cause)
-                may_repeat = _is_passing(cause) and (repeatable or _never_connected(cause))
-            else:
-                if 200 <= response.status_code < 300:
-                    return response, content
-                error = self._refusal(response, content)
-                may_repeat = error.status in _NOT_DONE + (_MAYBE_DONE if repeatable else ())
-                if re.fullmatch("[0-9]+", asked := response.headers.get("Retry-After", "")):
-                    pause_s = float(asked)
-                    may_repeat = may_repeat and pause_s <= _LONGEST_PAUSE_S
-            attempt += 1
-            if attempt > self._retries or not may_repeat:
-                raise error
-            time.sleep(min(pause_s, _LONGEST_PAUSE_S))
+        try:
+            response = self._request(self._sessions[repeatable], method, path, query, body)
+        except (OSError, HTTPError) as cause:
+            raise self._unreachable(cause) from None
+        content = body_of(response)
+        if not 200 <= response.status_code < 300:
+            raise self._api_error(response, content)
+        return response, content
 
-    def _request(self, method: str, path: str, query: Query | None, body: Any) -> requests.Response:
+    def _request(
+        self, session: Session, method: str, path: str, query: Query | None, body: Any
+    ) -> requests.Response:
         headers = {}
         if isinstance(body, Body):
             body, headers["Content-Type"] = body
         is_raw = isinstance(body, bytes)
-        return self._session.request(
+        return session.request(
             method,
             f"{self.config.url}/api/v1/{path}",
             params=query,
@@ -166,27 +142,27 @@ class Server:
             stream=True,
         )
 
-    def _unreachable(self, cause: OSError) -> BenchdashError:
+    def _unreachable(self, cause: Exception) -> BenchdashError:
         root = _root_cause(cause)
         remedy = "Check the address, and that the server is running."
         if isinstance(cause, requests.exceptions.SSLError):
             remedy = "For a private CA, give ca_file= or set BENCHDASH_CA_FILE."
-        elif _is_too_slow(cause):
+        elif isinstance(cause, requests.ReadTimeout):
             remedy = f"To wait longer than {self._timeout:g} s, give Client a greater timeout=."
         message = f"No whole reply from {self.config.url}: {str(root)[:200]}. {remedy}"
         return BenchdashError(message, "unreachable")
 
-    def _refusal(self, response: requests.Response, content: bytes) -> BenchdashError:
+    def _api_error(self, response: requests.Response, content: bytes) -> BenchdashError:
         document = _json_object(content) or {}
         if not all(isinstance(document.get(key), str) for key in ("code", "message")):
-            return self._stranger(response)
+            return self._unexpected_reply(response)
         error = BenchdashError.from_json(document, response.status_code)
         if self.config.withholds_token and error.status in (401, 404):
             hint = "BENCHDASH_TOKEN was not sent, since BENCHDASH_URL names another server."
             error.args = (f"{error} {hint} Give token= to use it here.",)
         return error
 
-    def _stranger(self, response: requests.Response) -> BenchdashError:
+    def _unexpected_reply(self, response: requests.Response) -> BenchdashError:
         answer = f"{response.url} answered {response.status_code} {response.reason}"
         if response.is_redirect:
             message = f"{answer}, and points to {response.headers['Location']}. Check the address."
@@ -214,21 +190,3 @@ def _root_cause(error: BaseException) -> BaseException:
     while deeper := error.__cause__ or error.__context__:
         error = deeper
     return error
-
-
-def _is_too_slow(error: OSError) -> bool:
-    """For a timeout in the body, `requests` raises ConnectionError and not ReadTimeout."""
-    in_body = bool(error.args) and isinstance(error.args[0], ReadTimeoutError)
-    return in_body or isinstance(error, requests.ReadTimeout)
-
-
-def _is_passing(error: OSError) -> bool:
-    """Whether to expect better of another attempt. A slow request would only be slow again."""
-    kinds = (requests.ConnectionError, requests.exceptions.ChunkedEncodingError)
-    is_lasting = isinstance(error, requests.exceptions.SSLError) or _is_too_slow(error)
-    return isinstance(error, kinds) and not is_lasting
-
-
-def _never_connected(error: OSError) -> bool:
-    # In urllib3, a refused connection and an unknown name are kinds of ConnectTimeoutError.
-    return bool(error.args) and isinstance(getattr(error.args[0], "reason", 0), ConnectTimeoutError)

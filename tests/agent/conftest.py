@@ -1,5 +1,7 @@
 import secrets
+import subprocess
 import sys
+import zipfile
 from urllib.parse import urlencode
 
 import pytest
@@ -9,9 +11,17 @@ from tests.support.agent import SYSBENCH_LOG, Agent, oldest_python
 
 
 @pytest.fixture(scope="session")
-def pyz(tmp_path_factory):
+def pyz(tmp_path_factory, python):
+    """agent.pyz with bytecode added, so that hundreds of starts do not each compile it again."""
     path = tmp_path_factory.mktemp("agent") / "agent.pyz"
     path.write_bytes(bundle.build())
+    unpacked = path.with_name("unpacked")
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.extractall(unpacked)
+        compile_all = ["-m", "compileall", "-bq", "--invalidation-mode=checked-hash"]
+        subprocess.run([python, *compile_all, unpacked / "benchdash_agent"], check=True)
+        for file in unpacked.rglob("*.pyc"):
+            archive.write(file, file.relative_to(unpacked))
     return path
 
 

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from benchdash_agent import cli, transport
+from benchdash_agent import cli
 from benchdash_agent.config import Config
-from benchdash_agent.delivery import Courier
-from benchdash_agent.gate.inquiry import Inquiry
-from benchdash_agent.problems import AgentError
+from benchdash_agent.delivery import Uploader
+from benchdash_agent.gate.queries import GateQueries
+from benchdash_agent.messages import AgentError
 from benchdash_agent.server import Server, Unavailable
 from benchdash_agent.spool import Spool
 from tests.support.agent import ACCEPTED, BROKEN_REPLIES, ODD_RETRY_AFTERS, ScriptedServer
@@ -28,8 +28,8 @@ def enqueue(spool, *contents, query=()):
             pass
 
 
-def courier(spool, server, timeout=30):
-    return Courier(spool, Server(Config(server.url, "lab", "token", spool.path, ""), timeout))
+def uploader(spool, server, timeout=30):
+    return Uploader(spool, Server(Config(server.url, "lab", "token", spool.path, ""), timeout))
 
 
 def held(spool, folder=None):
@@ -44,7 +44,7 @@ def failing_on_poison(reply):
 def test_what_a_proxy_refuses_is_set_aside_and_the_rest_is_sent(spool, status):
     enqueue(spool, *[b"poison"] * 5, b"good")
     with failing_on_poison((status, {}, b"<html>No</html>")) as server:
-        sender = courier(spool, server)
+        sender = uploader(spool, server)
         assert sender.flush()
 
     assert (sender.sent, held(spool, spool.refused)) == (1, [b"poison"] * 5)
@@ -63,11 +63,11 @@ def test_what_a_proxy_refuses_is_set_aside_and_the_rest_is_sent(spool, status):
 def test_what_fails_alone_waits_and_the_rest_is_sent(spool, reply):
     enqueue(spool, *[b"poison"] * 5, b"good")
     with failing_on_poison(reply) as server:
-        assert not courier(spool, server).flush()
+        assert not uploader(spool, server).flush()
     assert held(spool) == [b"poison"] * 5
 
     with ScriptedServer(ACCEPTED) as mended:
-        assert courier(spool, mended).flush()
+        assert uploader(spool, mended).flush()
     assert len(mended.requests) == 5
 
 
@@ -75,9 +75,9 @@ def test_what_fails_alone_waits_and_the_rest_is_sent(spool, reply):
 def test_an_entry_that_is_always_told_to_wait_is_passed_the_second_time(spool, status):
     enqueue(spool, b"poison", b"good")
     with failing_on_poison((status, {"Retry-After": 900}, b"")) as server:
-        courier(spool, server).flush(retries=4)
+        uploader(spool, server).flush(retries=4)
         assert (len(server.requests), server.checks) == (1, [])
-        courier(spool, server).flush(retries=4)
+        uploader(spool, server).flush(retries=4)
 
     assert held(spool) == [b"poison"]
 
@@ -85,12 +85,12 @@ def test_an_entry_that_is_always_told_to_wait_is_passed_the_second_time(spool, s
 def test_entries_that_failed_alone_go_last_take_turns_and_are_left_out_between_runs(spool):
     enqueue(spool, *(b"poison%d" % number for number in range(5)))
     with failing_on_poison((500, {}, b"")) as server:
-        courier(spool, server).flush()
+        uploader(spool, server).flush()
         server.requests.clear()
-        courier(spool, server).send_if_convenient()
+        uploader(spool, server).send_unless_backing_off()
         enqueue(spool, b"good")
-        courier(spool, server).flush()
-        courier(spool, server).flush()
+        uploader(spool, server).flush()
+        uploader(spool, server).flush()
 
     sent = [body.split(b"\r\n")[-3] for _, body in server.requests]
     assert sent == [b"good", *(b"poison%d" % number for number in (0, 1, 2, 3, 4, 0))]
@@ -110,9 +110,9 @@ def test_a_server_that_takes_nothing_gets_one_upload_and_the_order_is_kept(spool
     contents = [b"result %d" % number for number in range(5)]
     enqueue(spool, *contents)
     with ScriptedServer(reply, ACCEPTED) as server:
-        assert not courier(spool, server).flush()
+        assert not uploader(spool, server).flush()
         assert (len(server.requests), len(server.checks), held(spool)) == (1, checks, contents)
-        assert courier(spool, server).flush()
+        assert uploader(spool, server).flush()
 
     assert [body.split(b"\r\n")[-3] for _, body in server.requests[1:]] == contents
 
@@ -141,7 +141,7 @@ def test_labels_too_long_for_an_address_are_delivered_once(agent, stored):
 def test_labels_go_in_the_body_when_a_proxy_finds_the_address_too_long(spool):
     enqueue(spool, b"result", query=[("label", "disk=a=b"), ("tables", "1")])
     with ScriptedServer((414, {}, b""), ACCEPTED) as server:
-        assert courier(spool, server).flush()
+        assert uploader(spool, server).flush()
 
     path, body = server.requests[1]
     assert path.endswith("/uploads/?tables=1") and b'"labels": {"disk": "a=b"}' in body
@@ -158,16 +158,16 @@ NO_RECEIPTS = {
 def test_only_a_whole_receipt_removes_an_entry(spool, name):
     enqueue(spool, b"result")
     with ScriptedServer(NO_RECEIPTS[name], check=EMPTY) as server:
-        assert not courier(spool, server, timeout=0.1).flush()
+        assert not uploader(spool, server, timeout=0.1).flush()
 
     assert held(spool) == [b"result"]
 
 
 def test_a_reply_that_drips_is_given_up_long_before_the_timeout(spool, monkeypatch):
-    monkeypatch.setattr(transport, "_BEGUN_REPLY_S", 0.05)
+    monkeypatch.setattr("benchdash_agent.server.BEGUN_REPLY_S", 0.05)
     enqueue(spool, b"result")
     with ScriptedServer(BROKEN_REPLIES["dripping body"]) as server:
-        courier(spool, server, timeout=600).flush()
+        uploader(spool, server, timeout=600).flush()
 
     assert "took too long" in spool.entries()[0].reason()
 
@@ -175,11 +175,11 @@ def test_a_reply_that_drips_is_given_up_long_before_the_timeout(spool, monkeypat
 @pytest.mark.parametrize("name", BROKEN_REPLIES)
 def test_the_gate_takes_a_broken_reply_for_no_comparison_grid_or_list(spool, name):
     with ScriptedServer(BROKEN_REPLIES[name]) as server:
-        inquiry = Inquiry(Config(server.url, "lab", "token", spool.path, ""), 0.05)
+        queries = GateQueries(Config(server.url, "lab", "token", spool.path, ""), 0.05)
         for ask, argument in [
-            (inquiry.compare, {}),
-            (inquiry.grid, {"id": "u"}),
-            (inquiry.has_runs, []),
+            (queries.compare, {}),
+            (queries.grid, {"id": "u"}),
+            (queries.has_runs, []),
         ]:
             with pytest.raises(AgentError):
                 ask(argument)
@@ -190,7 +190,7 @@ def test_an_odd_retry_after_is_a_pause_of_at_most_an_hour(spool):
         pauses = []
         for _ in ODD_RETRY_AFTERS:
             with pytest.raises(Unavailable) as raised:
-                courier(spool, server).server.get("projects/", dict)
+                uploader(spool, server).server.get("projects/", dict)
             pauses.append(raised.value.retry_after)
 
     assert pauses == [0, 3600, 0, 0, 0, 0, 3600, 0, 0, 0, 0]
@@ -199,7 +199,7 @@ def test_an_odd_retry_after_is_a_pause_of_at_most_an_hour(spool):
 def test_status_shows_why_an_entry_waits_as_plain_text(spool, capsys, tmp_path):
     enqueue(spool, b"result")
     with ScriptedServer((500, {}, {"code": "broken", "message": "\x1b[2J\ud800!"})) as server:
-        courier(spool, server).flush()
+        uploader(spool, server).flush()
     (tmp_path / "conf").touch()
 
     assert cli.main(["status", f"--spool={spool.path}", f"--config={tmp_path}/conf"]) == 0

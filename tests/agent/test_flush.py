@@ -50,7 +50,7 @@ def test_pauses_double_and_are_never_shorter_than_the_server_asks(agent, monkeyp
     busy = (429, {"Retry-After": "45"}, {"code": "throttled", "message": "Later."})
     with ScriptedServer((503, {}, b""), (502, {}, b"<html>"), busy, ACCEPTED) as server:
         config = Config(server.url, "lab", "token", agent.spool, "")
-        assert delivery.Courier(enqueue(agent, 2), Server(config)).flush(retries=4)
+        assert delivery.Uploader(enqueue(agent, 2), Server(config)).flush(retries=4)
 
     assert pauses == [0.5, 1.0, 45.0]
     assert len(server.requests) == 5

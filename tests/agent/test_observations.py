@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchdash_agent.capture import samples
-from benchdash_agent.capture.machines import Copy
+from benchdash_agent.capture.machines import CopiedMachine
 from runs.hostfacts.database import read_database
 from runs.hostfacts.samples import read_samples
 from runs.metrics import describe
@@ -135,7 +135,7 @@ def test_work_is_counted_once_on_the_disk_that_does_it(agent):
     names = ["sda", "sda1", "nvme0n1", "nvme0n1p2", "nvme0n10", "dm-0", "md0", "loop3", "xvda1"]
     agent.file("proc/diskstats", "".join(f"8 0 {name}{' 1' * 11}\n" for name in names))
     agent.file("proc/stat", "cpu 1 2 3 4 5 6 7 8 9 10\nctxt 77\n")
-    sampler = samples.Sampler(Copy(agent.folder))
+    sampler = samples.Sampler(CopiedMachine(agent.folder))
 
     sampler.sample()
 
@@ -152,4 +152,4 @@ def test_a_machine_that_is_already_busy_is_warned_of(agent, monkeypatch, user, i
     pass_time(0, 0)
     monkeypatch.setattr(samples.time, "sleep", lambda _: pass_time(user, idle))
 
-    assert bool(samples.busy_warning(Copy(agent.folder))) is is_busy
+    assert bool(samples.busy_warning(CopiedMachine(agent.folder))) is is_busy

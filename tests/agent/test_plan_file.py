@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchdash_agent.messages import AgentError
 from benchdash_agent.plans.reading import read_plan
 from benchdash_agent.plans.schedule import schedule
-from benchdash_agent.problems import AgentError
 from tests.support.shared import ROOT
 
 WORKLOAD = "[workload w]\ncommand = sysbench cpu run\n"

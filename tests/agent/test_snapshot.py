@@ -3,8 +3,9 @@ import json
 import pytest
 
 from benchdash_agent import bundle
-from benchdash_agent.capture import privacy, snapshot
-from benchdash_agent.capture.machines import Copy
+from benchdash_agent.capture import snapshot
+from benchdash_agent.capture.machines import CopiedMachine
+from benchdash_agent.capture.snapshot import kernel_messages
 from runs.hostfacts import read_snapshot
 from tests.support.shared import CORPUS, needs_shared
 
@@ -52,7 +53,7 @@ def test_links_in_a_copy_never_lead_to_this_machine(tmp_path):
     (tmp_path / "proc").symlink_to("/proc")
     (tmp_path / "sys").symlink_to("../" * 20 + "sys")
 
-    files = snapshot.take(Copy(tmp_path))["files"]
+    files = snapshot.take(CopiedMachine(tmp_path))["files"]
 
     assert files == {"/etc/os-release": "ID=copy\n", "/usr/lib/os-release": "ID=copy\n"}
 
@@ -65,14 +66,14 @@ def test_only_the_kernels_lines_on_isolation_and_the_hypervisor_are_kept():
         "[    1.20] eth0: MAC 52:54:00:00:00:01, options set\n"
     )
 
-    assert privacy.kernel_messages(log).splitlines() == [
+    assert kernel_messages(log).splitlines() == [
         "Hypervisor detected: KVM",
         "Kernel/User page tables isolation: disabled on command line.",
     ]
 
 
 def test_a_snapshot_is_reused_until_something_that_matters_changes(agent):
-    camera = snapshot.Camera(Copy(agent.folder))
+    camera = snapshot.SnapshotCache(CopiedMachine(agent.folder))
     agent.file("proc/meminfo", "MemTotal: 8 kB\nMemFree: 5 kB\n")
     first = camera.take()
     agent.file("proc/meminfo", "MemTotal: 8 kB\nMemFree: 3 kB\n")
@@ -90,4 +91,4 @@ def test_capturing_and_cleaning_a_real_host_changes_none_of_its_facts(host):
     def facts(taken):
         return {key: fact.value for key, fact in read_snapshot(taken).facts.items()}
 
-    assert facts(snapshot.take(Copy(host))) == facts({"format": 1, "files": whole})
+    assert facts(snapshot.take(CopiedMachine(host))) == facts({"format": 1, "files": whole})

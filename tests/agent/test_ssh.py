@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from benchdash_agent.capture import snapshot
-from benchdash_agent.capture.machines import Local, MachineError, Remote
+from benchdash_agent.capture.machines import LocalMachine, MachineError, RemoteMachine
 from tests.support.processes import Process, free_port, program
 
 
@@ -59,9 +59,9 @@ def ssh(tmp_path_factory):
 
 
 def test_a_machine_reads_the_same_over_ssh_as_from_within(ssh):
-    remote = Remote("127.0.0.1", ssh)
+    remote = RemoteMachine("127.0.0.1", ssh)
     try:
-        far, near = snapshot.take(remote), snapshot.take(Local())
+        far, near = snapshot.take(remote), snapshot.take(LocalMachine())
         with pytest.raises(MachineError, match="it's gone"):
             remote.run('echo "it\'s gone" >&2; exit 3')
         with pytest.raises(MachineError, match="Cannot reach"):

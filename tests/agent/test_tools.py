@@ -3,9 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from benchdash_agent.tools.command import Command
-from benchdash_agent.tools.connection import is_this_machine
-from benchdash_agent.tools.target import target_of
+from benchdash_agent.benchmark import Command
+from benchdash_agent.target import is_this_machine, target_of
 
 
 def command(line):

@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from benchdash_client import BenchdashError, Client, Comparison, transport
+from benchdash_client import BenchdashError, Client, Comparison
 from tests.support.agent import BROKEN_REPLIES, ODD_RETRY_AFTERS, Raw, ScriptedServer
 
 FILE = b'HTTP/1.1 200 OK\r\nContent-Disposition: attachment; filename="a.csv"\r\n'
@@ -16,7 +16,7 @@ DOCUMENT = {
 
 @pytest.fixture(autouse=True)
 def small_limit(monkeypatch):
-    monkeypatch.setattr(transport, "_LONGEST_REPLY", 1 << 20)
+    monkeypatch.setattr("benchdash_client.connection.LONGEST_REPLY", 1 << 20)
 
 
 def client_of(server, timeout=0.05, retries=0):
@@ -84,3 +84,24 @@ def test_pages_that_repeat_end_in_an_error():
     page = (200, {}, {"results": [], "next": "http://site/?cursor=1"})
     with ScriptedServer(page) as server, pytest.raises(BenchdashError, match="do not advance"):
         client_of(server, 30).uploads()
+
+
+@pytest.mark.parametrize("first", [BROKEN_REPLIES["cut before its length"], (502, {}, b"")])
+def test_after_an_uncertain_outcome_only_a_repeatable_request_is_sent_again(first):
+    empty = (200, {}, {"results": []})
+    with ScriptedServer(first, empty) as server:
+        assert client_of(server, 30, retries=1).projects().empty
+        assert len(server.requests) == 2
+    with ScriptedServer(first, empty) as server:
+        with pytest.raises(BenchdashError):
+            client_of(server, 30, retries=1).compare("build")
+        assert len(server.requests) == 1
+
+
+def test_a_retry_after_of_more_than_a_minute_is_not_waited_for():
+    with ScriptedServer(
+        (503, {"Retry-After": 61}, {"code": "busy", "message": "Later."})
+    ) as server:
+        with pytest.raises(BenchdashError, match="Later"):
+            client_of(server, 30, retries=5).projects()
+        assert len(server.requests) == 1

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Dict, Optional, Sequence
 
-from benchdash_agent.problems import AgentError
+from benchdash_agent.messages import AgentError
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 _TIMEOUT_S = 30
@@ -52,7 +52,7 @@ class Machine(ABC):
         """Release whatever reaching the machine took."""
 
 
-class Local(Machine):
+class LocalMachine(Machine):
     def read(self, patterns: Sequence[str]) -> Files:
         paths = (path for pattern in patterns for path in sorted(glob.glob(_stars_only(pattern))))
         return {path: _text_of(Path(path)) for path in paths}
@@ -67,7 +67,7 @@ class Local(Machine):
         return result.returncode, result.stdout.decode("utf-8", "replace")
 
 
-class Copy(Machine):
+class CopiedMachine(Machine):
     """Another machine's files under a directory. Nothing outside that directory is read."""
 
     def __init__(self, root: Path) -> None:
@@ -119,7 +119,7 @@ class Copy(Machine):
         return self._root.joinpath(*done)
 
 
-class Remote(Machine):
+class RemoteMachine(Machine):
     """One shell, kept open over ssh and reopened when it is lost. The far side needs no Python."""
 
     def __init__(self, host: str, ssh: Sequence[str] = ("ssh",)) -> None:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from benchdash_agent.capture.machines import Machine, MachineError
-from benchdash_agent.problems import Notice
+from benchdash_agent.messages import Notice
 
 #: A longer run is sampled less often. The figures are totals, so no work goes uncounted.
 _MOST_SAMPLES = 600

@@ -8,11 +8,9 @@ from decimal import Decimal
 from typing import Any, Sequence
 
 from benchdash_agent import config, values
-from benchdash_agent.console import counted, printable, show, warn
-from benchdash_agent.gate.inquiry import Inquiry
-from benchdash_agent.gate.omissions import omissions
-from benchdash_agent.gate.rule import Document, Outcome, Remark, decide, judge, percent
-from benchdash_agent.problems import AgentError
+from benchdash_agent.gate.queries import GateQueries, missing_runs
+from benchdash_agent.gate.rule import Document, Finding, Outcome, decide, judge, percent
+from benchdash_agent.messages import AgentError, counted, printable, show, warn
 from benchdash_agent.server import ServerError
 
 _TITLES = {
@@ -20,7 +18,7 @@ _TITLES = {
     Outcome.CANNOT_JUDGE: "Not judged",
     Outcome.PASS: "Notes, which do not count against it",
 }
-_MOST_REMARKS = 12
+_MOST_FINDINGS = 12
 
 
 def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -55,19 +53,19 @@ def gate(options: argparse.Namespace) -> int:
     settings, spec = config.load(options), _spec(options)
     if not (settings.url and settings.project):
         raise AgentError(settings.missing())
-    inquiry = Inquiry(settings, values.count(options.timeout, "--timeout"))
-    document = inquiry.compare(spec)
-    remarks = [
-        *omissions(spec, document, inquiry, settings),
+    queries = GateQueries(settings, values.count(options.timeout, "--timeout"))
+    document = queries.compare(spec)
+    findings = [
+        *missing_runs(spec, document, queries, settings),
         *judge(document, strict=options.strict),
     ]
     try:
-        grid = inquiry.grid(document)
+        grid = queries.grid(document)
     except ServerError as error:
         warn(f"The grid cannot be shown. {error}")
         grid = f"{document['url']}\n"
-    show(printable(f"{grid}\n{_verdict(document, remarks, options.strict)}\n").encode())
-    return decide(remarks)
+    show(printable(f"{grid}\n{_verdict(document, findings, options.strict)}\n").encode())
+    return decide(findings)
 
 
 def _spec(options: argparse.Namespace) -> dict[str, Any]:
@@ -113,12 +111,12 @@ def _share(text: str, option: str) -> float:
     raise AgentError(f"{option}: write '{text}' as a share below 1, such as 0.02 or 2%.")
 
 
-def _verdict(document: Document, remarks: Sequence[Remark], strict: bool) -> str:
+def _verdict(document: Document, findings: Sequence[Finding], strict: bool) -> str:
     lines = []
     for outcome, title in _TITLES.items():
-        if messages := [remark.message for remark in remarks if remark.outcome == outcome]:
-            if len(messages) > _MOST_REMARKS + 1:
-                messages[_MOST_REMARKS:] = [f"And {len(messages) - _MOST_REMARKS:,} more."]
+        if messages := [finding.message for finding in findings if finding.outcome == outcome]:
+            if len(messages) > _MOST_FINDINGS + 1:
+                messages[_MOST_FINDINGS:] = [f"And {len(messages) - _MOST_FINDINGS:,} more."]
             lines += [f"{title}:", *(f"* {' '.join(text.splitlines())}" for text in messages), ""]
     margin, baseline = percent(document["spec"]["margin"]), document["variants"][0]["name"]
     cells = counted(len(document["cells"]), "cell")
@@ -128,4 +126,4 @@ def _verdict(document: Document, remarks: Sequence[Remark], strict: bool) -> str
         Outcome.FAIL: f"FAIL: a regression from {baseline}, at a margin of {margin}.",
         Outcome.CANNOT_JUDGE: f"CANNOT JUDGE against {baseline}, at a margin of {margin}.",
     }
-    return "\n".join([*lines, conclusions[decide(remarks)]])
+    return "\n".join([*lines, conclusions[decide(findings)]])

@@ -1,27 +1,26 @@
-"""`plan`: run a whole experiment, or go on with one."""
+"""`plan`: run or resume an experiment, and print the link to its comparison."""
 
 from __future__ import annotations
 
 import argparse
+import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Sequence
+from urllib.parse import quote, urlencode
 
 from benchdash_agent import config, values
-from benchdash_agent.commands import layout_options
-from benchdash_agent.console import counted, say, show, warn
-from benchdash_agent.delivery import BETWEEN_RUNS_TIMEOUT_S, Courier
-from benchdash_agent.lab import Lab
-from benchdash_agent.plans.link import live_link, permalink
-from benchdash_agent.plans.listing import print_listing
+from benchdash_agent.delivery import BETWEEN_RUNS_TIMEOUT_S, Uploader
+from benchdash_agent.hosts import Hosts, add_location_options, read_location_options
+from benchdash_agent.messages import AgentError, counted, say, show, warn
 from benchdash_agent.plans.model import Plan
-from benchdash_agent.plans.progress import Progress, State
+from benchdash_agent.plans.progress import PlanState, Progress
 from benchdash_agent.plans.reading import read_plan
-from benchdash_agent.plans.reboots import AwaitingReboot
 from benchdash_agent.plans.runner import Runner
-from benchdash_agent.plans.schedule import LEVELS, Step, schedule
-from benchdash_agent.problems import AgentError
-from benchdash_agent.server import Server
+from benchdash_agent.plans.schedule import LEVELS, Step, print_listing, schedule
+from benchdash_agent.plans.setups import AwaitingReboot
+from benchdash_agent.server import COMPARISON, Server, ServerError
 from benchdash_agent.spool import Spool
 
 
@@ -39,7 +38,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     add("--retry-failed", action="store_true", help="make the runs that failed again")
     add("--experiment", metavar="NAME", help="name the experiment, in place of NAME-DATE-TIME")
     add("--label", action="append", default=[], metavar="K=V", help="label the runs; repeatable")
-    layout_options.add(parser)
+    add_location_options(parser)
     config.add_options(parser)
     parser.set_defaults(handler=run_plan)
 
@@ -51,14 +50,16 @@ def run_plan(options: argparse.Namespace) -> int:
         labels.update(values.labels([f"experiment={options.experiment}"], "--experiment"))
     name = labels.pop("experiment", None)
     plan = replace(
-        plan, labels={**plan.labels, **labels}, layout=layout_options.read(options, plan.layout)
+        plan,
+        labels={**plan.labels, **labels},
+        location=read_location_options(options, plan.location),
     )
     steps = schedule(plan)
     spool = Spool(settings.spool)
     progress = Progress(spool, plan.file)
-    courier = Courier(spool, Server(settings, BETWEEN_RUNS_TIMEOUT_S))
-    with Lab(plan.layout) as lab:
-        _check(plan, steps, lab)
+    uploader = Uploader(spool, Server(settings, BETWEEN_RUNS_TIMEOUT_S))
+    with Hosts(plan.location) as hosts:
+        _check(plan, steps, hosts)
         if options.dry_run:
             state = (None if options.restart else progress.load()) or progress.fresh(
                 plan.name, name
@@ -75,13 +76,13 @@ def run_plan(options: argparse.Namespace) -> int:
                     "to go on with that, or add --restart."
                 )
             if earlier and options.restart:
-                Runner(steps, lab, courier, progress, earlier).abandon()
+                Runner(steps, hosts, uploader, progress, earlier).abandon()
             state = (None if options.restart else earlier) or progress.fresh(plan.name, name)
             remaining = _remaining(steps, progress, state, options.retry_failed)
             state.total, state.link = len(steps), "" if remaining else state.link
             progress.save(state)
-            if remaining and lab.remote and not state.reboot:
-                lab.remote.boot_id()
+            if remaining and hosts.remote and not state.reboot:
+                hosts.remote.boot_id()
             if remaining:
                 say(
                     f"Experiment {state.experiment}: {len(remaining)} of {len(steps)} runs to make."
@@ -89,20 +90,20 @@ def run_plan(options: argparse.Namespace) -> int:
             else:
                 say(f"Experiment {state.experiment} is complete. For a new one, add --restart.")
             try:
-                Runner(steps, lab, courier, progress, state).run(remaining)
+                Runner(steps, hosts, uploader, progress, state).run(remaining)
             except AwaitingReboot:
                 say("The plan stops here. After the reboot, start it again with the same command.")
                 return 0
             finally:
-                all_sent = courier.flush()
-            return _conclude(plan, courier, progress, state, all_sent)
+                all_sent = uploader.flush()
+            return _conclude(plan, uploader, progress, state, all_sent)
 
 
-def _check(plan: Plan, steps: Sequence[Step], lab: Lab) -> None:
+def _check(plan: Plan, steps: Sequence[Step], hosts: Hosts) -> None:
     for step in {step.pairing: step for step in steps}.values():
         job = step.job("")
-        lab.check(job.target(), job.environment())
-        if plan.reboots and not lab.remote and lab.scene(job.target()).host is None:
+        hosts.check(job.target(), job.environment())
+        if plan.reboots and not hosts.remote and hosts.snapshots(job.target()).host is None:
             raise AgentError(
                 f"The database of {step.pairing} is on another machine, whose reboots the agent "
                 "cannot see. Set db_host in [plan]."
@@ -112,7 +113,9 @@ def _check(plan: Plan, steps: Sequence[Step], lab: Lab) -> None:
             job.check_program()
 
 
-def _remaining(steps: Sequence[Step], progress: Progress, state: State, retry: bool) -> list[Step]:
+def _remaining(
+    steps: Sequence[Step], progress: Progress, state: PlanState, retry: bool
+) -> list[Step]:
     outcomes = progress.outcomes(state)
     measured = {step.pairing for step in steps if outcomes.get(step.key) == 0}
     for pairing, step in {step.pairing: step for step in steps}.items():
@@ -127,13 +130,44 @@ def _remaining(steps: Sequence[Step], progress: Progress, state: State, retry: b
 
 
 def _conclude(
-    plan: Plan, courier: Courier, progress: Progress, state: State, all_sent: bool
+    plan: Plan, uploader: Uploader, progress: Progress, state: PlanState, all_sent: bool
 ) -> int:
     if all_sent and not state.link:
-        state.link = permalink(courier.server, plan, state.experiment)
+        state.link = permalink(uploader.server, plan, state.experiment)
         progress.save(state)
     if failed := sum(map(bool, progress.outcomes(state).values())):
         warn(f"{counted(failed, 'run')} failed. To try again, add --retry-failed.")
     say("The comparison:" if all_sent else "The comparison, once the results have been sent:")
-    show(f"{state.link or live_link(courier.server, plan, state.experiment)}\n".encode())
-    return 1 if failed or courier.refused else 0
+    show(f"{state.link or live_link(uploader.server, plan, state.experiment)}\n".encode())
+    return 1 if failed or uploader.refused else 0
+
+
+def permalink(server: Server, plan: Plan, experiment: str) -> str:
+    """A frozen comparison of the variants, or '' if this token may not make one."""
+    if not plan.by or server.config.missing():
+        return ""
+    spec = {
+        "by": plan.by,
+        "baseline": {key: plan.baseline.dimensions[key] for key in plan.by},
+        "filter": [_filter(experiment)],
+    }
+    with suppress(ServerError):
+        return str(server.post(server.project_path("comparisons"), spec, COMPARISON)["url"])
+    return ""
+
+
+def live_link(server: Server, plan: Plan, experiment: str) -> str:
+    """A page that compares whatever has arrived by the time it is opened."""
+    config = server.config
+    project = f"{config.url or '$BENCHDASH_URL'}/p/{quote(config.project) or 'PROJECT'}"
+    query = [("by", key) for key in plan.by]
+    query += [("baseline", f"{key}={plan.baseline.dimensions[key]}") for key in plan.by]
+    return f"{project}/compare/?{urlencode([*query, ('filter', _filter(experiment))])}"
+
+
+def _filter(experiment: str) -> str:
+    return (
+        f'experiment="{experiment}"'
+        if re.search(r"[,*]", experiment)
+        else f"experiment={experiment}"
+    )

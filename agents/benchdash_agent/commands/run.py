@@ -8,17 +8,19 @@ from contextlib import suppress
 from dataclasses import replace
 
 from benchdash_agent import config, values
-from benchdash_agent.commands import layout_options
-from benchdash_agent.console import counted, say, warn
-from benchdash_agent.delivery import BETWEEN_RUNS_TIMEOUT_S, Courier
-from benchdash_agent.invocation import command_line
-from benchdash_agent.job import Job
-from benchdash_agent.lab import Lab, Layout
-from benchdash_agent.problems import AgentError
+from benchdash_agent.benchmark import Command
+from benchdash_agent.delivery import BETWEEN_RUNS_TIMEOUT_S, Uploader
+from benchdash_agent.execution import Job
+from benchdash_agent.hosts import (
+    DatabaseLocation,
+    Hosts,
+    add_location_options,
+    read_location_options,
+)
+from benchdash_agent.messages import AgentError, command_line, counted, say, warn
 from benchdash_agent.recording import Recorder
 from benchdash_agent.server import Server
 from benchdash_agent.spool import Spool
-from benchdash_agent.tools.command import Command
 
 
 def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -35,7 +37,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     add("--repeat", default="1", metavar="N", help="repeat the whole sweep N times")
     add("--experiment", metavar="NAME", help="name the experiment that the runs belong to")
     add("--time", action="store_true", help="record the command's duration as elapsed_s")
-    layout_options.add(parser)
+    add_location_options(parser)
     config.add_options(parser)
     parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     parser.set_defaults(handler=run)
@@ -44,20 +46,20 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 def run(options: argparse.Namespace) -> int:
     settings, jobs = config.load(options), _jobs(options)
     spool = Spool(settings.spool)
-    courier = Courier(spool, Server(settings, BETWEEN_RUNS_TIMEOUT_S))
+    uploader = Uploader(spool, Server(settings, BETWEEN_RUNS_TIMEOUT_S))
     failures = []
-    with Lab(layout_options.read(options, Layout())) as lab:
+    with Hosts(read_location_options(options, DatabaseLocation())) as hosts:
         jobs[0].check_program()
-        lab.check(jobs[0].target(), jobs[0].environment())
-        if lab.remote:
-            lab.remote.boot_id()
+        hosts.check(jobs[0].target(), jobs[0].environment())
+        if hosts.remote:
+            hosts.remote.boot_id()
         spool.prepare()
-        recorder = Recorder(settings, spool, lab)
+        recorder = Recorder(settings, spool, hosts)
         input_start = _input_position()
         try:
             for number, job in enumerate(jobs, 1):
                 if number > 1:
-                    courier.send_if_convenient()
+                    uploader.send_unless_backing_off()
                 threads = f"{counted(job.threads, 'thread')}, " if job.threads else ""
                 say(f"run {number} of {len(jobs)}: {threads}repetition {job.repetition}")
                 if input_start is not None:
@@ -66,8 +68,8 @@ def run(options: argparse.Namespace) -> int:
                     warn(f"The command failed with exit status {status}.")
                     failures.append(status)
         finally:
-            courier.flush()
-    return failures[-1] if failures else 1 if courier.refused else 0
+            uploader.flush()
+    return failures[-1] if failures else 1 if uploader.refused else 0
 
 
 def _jobs(options: argparse.Namespace) -> list[Job]:

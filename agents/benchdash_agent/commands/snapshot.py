@@ -6,9 +6,9 @@ import argparse
 import json
 from pathlib import Path
 
-from benchdash_agent.capture.machines import Copy, Local
+from benchdash_agent.capture.machines import CopiedMachine, LocalMachine
 from benchdash_agent.capture.snapshot import take
-from benchdash_agent.problems import AgentError
+from benchdash_agent.messages import AgentError
 
 
 def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -25,7 +25,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 
 def snapshot(options: argparse.Namespace) -> int:
-    taken = take(Copy(options.root) if options.root else Local())
+    taken = take(CopiedMachine(options.root) if options.root else LocalMachine())
     if options.root and not taken["files"]:
         raise AgentError(
             f"{options.root} holds none of a host's files. "

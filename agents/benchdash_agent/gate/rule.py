@@ -6,7 +6,7 @@ import math
 from enum import IntEnum
 from typing import Any, Iterable, Iterator, Mapping, NamedTuple
 
-from benchdash_agent.console import counted
+from benchdash_agent.messages import counted
 
 Document = Mapping[str, Any]
 
@@ -19,20 +19,20 @@ class Outcome(IntEnum):
     CANNOT_JUDGE = 2
 
 
-class Remark(NamedTuple):
-    """What one finding calls for. One that passes is only a note."""
+class Finding(NamedTuple):
+    """A message and the outcome that it implies. With PASS it is only a note."""
 
     outcome: Outcome
     message: str
 
 
-def decide(remarks: Iterable[Remark]) -> Outcome:
+def decide(findings: Iterable[Finding]) -> Outcome:
     """A proven regression stands, whatever else could not be judged."""
-    outcomes = {remark.outcome for remark in remarks}
+    outcomes = {finding.outcome for finding in findings}
     return Outcome.FAIL if Outcome.FAIL in outcomes else max(outcomes, default=Outcome.PASS)
 
 
-def judge(document: Document, *, strict: bool) -> list[Remark]:
+def judge(document: Document, *, strict: bool) -> list[Finding]:
     margin = document["spec"]["margin"]
     signs = {m["name"]: {"higher": -1, "lower": 1}[m["direction"]] for m in document["metrics"]}
     of_cells = (_cell(cell, signs[cell["metric"]], margin, strict) for cell in document["cells"])
@@ -43,25 +43,25 @@ def percent(share: float) -> str:
     return f"{100 * share:.4g}%"
 
 
-def _cell(cell: Document, sign: int, margin: float, strict: bool) -> Remark | None:
+def _cell(cell: Document, sign: int, margin: float, strict: bool) -> Finding | None:
     """`sign` turns a change into a loss: -1 where higher is better."""
     verdict = cell["verdict"]
     if verdict in ("better", "equivalent"):
         return None
     if verdict not in ("worse", "inconclusive"):
         cause = "it needs two runs on each side, and some spread between them"
-        return Remark(Outcome.CANNOT_JUDGE, f"{_name(cell)} is {verdict}: {cause}.")
+        return Finding(Outcome.CANNOT_JUDGE, f"{_name(cell)} is {verdict}: {cause}.")
 
     before, change = abs(cell["baseline_mean"]), cell["mean"] - cell["baseline_mean"]
     if verdict == "worse" and sign * change > margin * before:
         size = f"by {abs(change) / before:.2%}" if before else "than a baseline of zero"
-        return Remark(Outcome.FAIL, f"{_name(cell)} is worse {size}.")
+        return Finding(Outcome.FAIL, f"{_name(cell)} is worse {size}.")
 
     least, most = -math.inf, math.inf
     if cell["ci_low"] is not None:
-        least, most = sorted(sign * (cell[end] - 1) for end in ("ci_low", "ci_high"))
+        least, most = sorted([sign * (cell["ci_low"] - 1), sign * (cell["ci_high"] - 1)])
     if least > margin:
-        return Remark(
+        return Finding(
             Outcome.CANNOT_JUDGE,
             f"{_name(cell)} looks worse by {least:.1%} to {most:.1%}, but among this many cells "
             "that may be chance. Make more runs.",
@@ -69,44 +69,44 @@ def _cell(cell: Document, sign: int, margin: float, strict: bool) -> Remark | No
     if most <= margin or cell["within_margin"]:
         return None
     extent = f"up to {most:.1%}" if most < math.inf else "any amount"
-    return Remark(
+    return Finding(
         Outcome.CANNOT_JUDGE if strict else Outcome.PASS,
         f"{_name(cell)} may be worse by {extent}. More runs would tell.",
     )
 
 
-def _coverage(document: Document, strict: bool) -> Iterator[Remark]:
-    """What is not in the grid, where a regression could hide."""
+def _coverage(document: Document, strict: bool) -> Iterator[Finding]:
+    """Variants and cells that are missing from the grid, and so could not be tested."""
     baseline, *others = document["variants"]
     if not baseline["runs"]:
-        yield Remark(Outcome.CANNOT_JUDGE, f"The baseline {baseline['name']} has no good run.")
+        yield Finding(Outcome.CANNOT_JUDGE, f"The baseline {baseline['name']} has no good run.")
         return
     if not others:
-        yield Remark(
+        yield Finding(
             Outcome.CANNOT_JUDGE,
             f"Only the baseline {baseline['name']} has runs, so there is nothing to compare.",
         )
     elif not document["cells"]:
-        yield Remark(Outcome.CANNOT_JUDGE, "No cell has good runs on both sides.")
+        yield Finding(Outcome.CANNOT_JUDGE, "No cell has good runs on both sides.")
     # A run that fails early may not say enough about itself to be placed in any cell.
     broken = [variant for variant in others if variant["failed"] and not variant["runs"]]
     for variant in broken:
         failures = counted(variant["failed"], "failed run")
-        yield Remark(Outcome.FAIL, f"{variant['name']} has {failures} and no good one.")
+        yield Finding(Outcome.FAIL, f"{variant['name']} has {failures} and no good one.")
     for cell in document["unmatched"]:
         if all(cell["variant"] != variant["variant"] for variant in broken):
             yield _unmatched(cell, strict)
 
 
-def _unmatched(cell: Document, strict: bool) -> Remark:
+def _unmatched(cell: Document, strict: bool) -> Finding:
     if cell["missing"] == "baseline":
         outcome = Outcome.CANNOT_JUDGE if strict else Outcome.PASS
-        return Remark(outcome, f"{_name(cell)} has no good run of the baseline to compare with.")
+        return Finding(outcome, f"{_name(cell)} has no good run of the baseline to compare with.")
     if cell["failed"]:
         failures = counted(cell["failed"], "failed run")
-        return Remark(Outcome.FAIL, f"{_name(cell)} has {failures} and no good one.")
+        return Finding(Outcome.FAIL, f"{_name(cell)} has {failures} and no good one.")
     runs = "only incomplete runs" if cell["incomplete"] else "no run"
-    return Remark(Outcome.CANNOT_JUDGE, f"{_name(cell)} has {runs}. The baseline has good ones.")
+    return Finding(Outcome.CANNOT_JUDGE, f"{_name(cell)} has {runs}. The baseline has good ones.")
 
 
 def _name(cell: Document) -> str:
@@ -115,4 +115,4 @@ def _name(cell: Document) -> str:
 
 
 def _pairs(values: Mapping[str, str]) -> str:
-    return ", ".join(f"{key}={value}" for key, value in values.items())
+    return ", ".join([f"{key}={value}" for key, value in values.items()]) if values else ""

@@ -12,15 +12,15 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from benchdash_agent import durable
-from benchdash_agent.problems import AgentError
+from benchdash_agent import files
+from benchdash_agent.messages import AgentError
 from benchdash_agent.spool import Spool, Unreadable
 
 FORMAT = 1
 
 
 @dataclass
-class State:
+class PlanState:
     file: str
     experiment: str
     #: Names this execution's folder of receipts.
@@ -49,12 +49,12 @@ class Progress:
     def lock(self) -> BinaryIO:
         self._spool.prepare()
         self._spool.plans.mkdir(exist_ok=True)
-        lock = durable.try_lock(self._path.with_suffix(".lock"))
+        lock = files.try_lock(self._path.with_suffix(".lock"))
         if lock is None:
             raise AgentError(f"Another agent is running {self._file}. Stop it, or let it finish.")
         return lock
 
-    def load(self) -> State | None:
+    def load(self) -> PlanState | None:
         if not self._path.exists():
             return None
         state = _read(self._path)
@@ -65,15 +65,15 @@ class Progress:
             )
         return state
 
-    def fresh(self, name: str, experiment: str | None) -> State:
+    def fresh(self, name: str, experiment: str | None) -> PlanState:
         unique = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(2).hex()}"
         stem = re.sub(r"[^\w.-]+", "-", name)
-        return State(self._file, experiment or f"{stem}-{unique}", unique)
+        return PlanState(self._file, experiment or f"{stem}-{unique}", unique)
 
-    def save(self, state: State) -> None:
-        durable.write_json(self._path, asdict(state))
+    def save(self, state: PlanState) -> None:
+        files.write_json(self._path, asdict(state))
 
-    def outcomes(self, state: State) -> dict[str, int]:
+    def outcomes(self, state: PlanState) -> dict[str, int]:
         """The exit status of every finished step, whether or not its result has been sent."""
         found = {}
         # The queue is read first: an entry leaves its receipt before it leaves the queue.
@@ -104,8 +104,8 @@ def summaries(spool: Spool) -> list[dict[str, Any]]:
     ]
 
 
-def _read(path: Path) -> State | None:
+def _read(path: Path) -> PlanState | None:
     with suppress(ValueError, TypeError):
-        state = State(**json.loads(path.read_bytes()))
+        state = PlanState(**json.loads(path.read_bytes()))
         return state if state.format == FORMAT else None
     return None

@@ -1,28 +1,163 @@
-"""Reads a plan's file, and refuses what would only go wrong in the middle of the night."""
+"""Reads and checks a plan's INI file, so that mistakes are reported, by line, before any run."""
 
 from __future__ import annotations
 
+import configparser
 import os
 import re
+import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import Sequence
+from typing import Collection, Mapping, Sequence
 
 from benchdash_agent import values
-from benchdash_agent.lab import Layout
-from benchdash_agent.plans.expectations import Expectation
-from benchdash_agent.plans.ini import Section, read_sections
-from benchdash_agent.plans.model import MANUAL_REBOOT, Hooks, Plan, Variant, Warmup, Workload
-from benchdash_agent.problems import AgentError, did_you_mean
-from benchdash_agent.tools.command import Command
+from benchdash_agent.benchmark import Command
+from benchdash_agent.files import read_text
+from benchdash_agent.hosts import DatabaseLocation
+from benchdash_agent.messages import AgentError, did_you_mean
+from benchdash_agent.plans.model import (
+    MANUAL_REBOOT,
+    Expectation,
+    Hooks,
+    Plan,
+    Variant,
+    Warmup,
+    Workload,
+)
+
+_SECONDS = {"": 1, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600}
+_SPELLINGS = {
+    "repetitions": "repeat", "label": "labels", "warm_up": "warmup", "set_up": "setup",
+    "tear_down": "teardown",
+}  # fmt: skip
+
+
+class IniSection:
+    def __init__(self, path: Path, lines: list[str], header: str, given: Mapping[str, str]) -> None:
+        self._path = path
+        self._lines = lines
+        self._header = header
+        self._given = dict(given)
+        kind, *name = re.split(r"[\s:.]+", header.strip(), maxsplit=1)
+        self.kind = kind.lower()
+        self.name = "".join(name).strip("\"'")
+
+    def place(self, key: str = "") -> str:
+        """The file and line of a key, or of the section's header."""
+        numbered = list(enumerate(self._lines, 1))
+        start = next(
+            (n for n, line in numbered if line.lstrip().startswith(f"[{self._header}]")), 1
+        )
+        if key in self._given:
+            start = next(
+                n for n, line in numbered[start:] if _key(re.split("[=:]", line)[0]) == key
+            )
+        return f"{self._path}, line {start}" + (f" ({key})" if key else "")
+
+    def allow(self, keys: Collection[str]) -> None:
+        for key in self._given:
+            if key not in keys:
+                hint = did_you_mean(key, keys)
+                raise AgentError(f"{self.place(key)}: [{self.kind}] has no such setting. {hint}")
+
+    def has(self, key: str) -> bool:
+        return key in self._given
+
+    def script(self, key: str) -> str:
+        """For the shell, which deals with comments and variables by itself."""
+        return self._given.get(key, "").strip()
+
+    def text(self, key: str) -> str:
+        """Without a comment after it. `${NAME}` is taken from the environment."""
+        return self._expand(key, self._uncommented(key))
+
+    def words(self, key: str) -> tuple[str, ...]:
+        """Split as a shell would, over any number of lines."""
+        try:
+            words = shlex.split(self._uncommented(key).replace("\\\n", " "))
+        except ValueError as error:
+            raise AgentError(f"{self.place(key)}: {error}. Check the quotes.") from None
+        return tuple(self._expand(key, word) for word in words)
+
+    def pairs(self, key: str) -> list[str]:
+        """Words of the form K=V, which people also write as `K = V` and with commas between."""
+        joined = re.sub(r"\0?(!?=)\0?", r"\1", "\0".join(self.words(key)))
+        pairs = re.split(r",?\0|,(?=[a-z][a-z0-9_.]*!?=)", joined) if joined else []
+        return [pair for pair in pairs if pair]
+
+    def labels(self) -> dict[str, str]:
+        return values.labels(self.pairs("labels"), self.place("labels"))
+
+    def count(self, key: str, default: int) -> int:
+        return values.count(self.text(key), self.place(key)) if self.has(key) else default
+
+    def flag(self, key: str) -> bool:
+        answer = configparser.ConfigParser.BOOLEAN_STATES.get(self.text(key).lower() or "no")
+        if answer is None:
+            raise AgentError(f"{self.place(key)}: write yes or no.")
+        return answer
+
+    def seconds(self, key: str, default: int, examples: str = "30s or 5m") -> int:
+        if not self.has(key):
+            return default
+        match = re.fullmatch(r"([0-9]{1,7}) *([a-z]*?)s?", self.text(key).lower())
+        if not match or match[2] not in _SECONDS or self.text(key).lower().endswith("ms"):
+            raise AgentError(f"{self.place(key)}: write a length such as {examples}.")
+        return int(match[1]) * _SECONDS[match[2]]
+
+    def _uncommented(self, key: str) -> str:
+        quoted_or_comment = r"""("(?:[^"\\]|\\.)*"|'[^']*')|(?:^|\s)[#;].*"""
+        return re.sub(quoted_or_comment, lambda found: found[1] or "", self.script(key)).strip()
+
+    def _expand(self, key: str, text: str) -> str:
+        def value(variable: re.Match[str]) -> str:
+            found = os.environ.get(variable[1]) or variable[2]
+            if found is None and variable[1] not in os.environ:
+                raise AgentError(f"{self.place(key)}: set the environment variable {variable[1]}.")
+            return found or ""
+
+        # The agent's own variables are set later, for each run.
+        return re.sub(r"\$\{(?!BENCHDASH_)(\w+)(?::-([^}]*))?\}", value, text)
+
+
+def read_sections(path: Path) -> list[IniSection]:
+    text = read_text(path, "plan")
+    parser = configparser.ConfigParser(interpolation=None, default_section="\0")
+    parser.optionxform = _key  # type: ignore[assignment]
+    try:
+        parser.read_string(text)
+    except configparser.MissingSectionHeaderError as error:
+        problem = f"line {error.lineno}: start the file with a section, such as [plan]"
+    except configparser.DuplicateSectionError as error:
+        problem = f"line {error.lineno}: [{error.section}] appears twice. Rename one"
+    except configparser.DuplicateOptionError as error:
+        problem = (
+            f"line {error.lineno}: '{error.option}' is set twice. "
+            "To give it several lines, indent those after the first"
+        )
+    except configparser.ParsingError as error:
+        problem = (
+            f"line {error.errors[0][0]}: write KEY = VALUE, or indent a line that continues one"
+        )
+    else:
+        return [
+            IniSection(path, text.split("\n"), name, parser[name]) for name in parser.sections()
+        ]
+    raise AgentError(f"{path}, {problem}.")
+
+
+def _key(written: str) -> str:
+    key = written.strip().lower().replace("-", "_")
+    return _SPELLINGS.get(key, key)
+
 
 _EVERYWHERE = ("labels", "options", "setup", "teardown")
 #: Set in [plan], these are the default for every workload.
 _OF_A_WORKLOAD = ("threads", "repeat", "warmup", "time", "repetition_setup", "repetition_teardown")
-_OF_THE_LAB = ("db_host", "ssh", "snapshot", "local", "db")
+_OF_THE_LOCATION = ("db_host", "ssh", "snapshot", "local", "db")
 _KEYS = {
     "plan": (
-        *_EVERYWHERE, *_OF_A_WORKLOAD, *_OF_THE_LAB,
+        *_EVERYWHERE, *_OF_A_WORKLOAD, *_OF_THE_LOCATION,
         "name", "baseline", "rounds", "after_reboot", "reboot_timeout",
     ),
     "workload": (*_EVERYWHERE, *_OF_A_WORKLOAD, "command"),
@@ -34,12 +169,12 @@ _DEFAULT_ROUNDS = 3
 
 def read_plan(path: Path) -> Plan:
     sections = _checked(read_sections(path))
-    top = next((s for s in sections if s.kind == "plan"), Section(path, [], "plan", {}))
+    top = next((s for s in sections if s.kind == "plan"), IniSection(path, [], "plan", {}))
     workloads = tuple(_workload(s, top) for s in sections if s.kind == "workload")
     if not workloads:
         raise AgentError(f"{path} has no workload. Add a section [workload NAME] with a command.")
     variant_sections = [s for s in sections if s.kind == "variant"]
-    variants = [_variant(s, top) for s in variant_sections or [Section(path, [], "variant", {})]]
+    variants = [_variant(s, top) for s in variant_sections or [IniSection(path, [], "variant", {})]]
     by = _distinguishing(variants)
     if len(variants) > 1 and not by:
         by = ("variant",)
@@ -56,7 +191,7 @@ def read_plan(path: Path) -> Plan:
         name=top.text("name") or top.name or path.stem,
         options=top.words("options"),
         labels=_labels(top),
-        layout=_layout(top, path.absolute().parent),
+        location=_location(top, path.absolute().parent),
         hooks=_hooks(top),
         workloads=workloads,
         variants=tuple(variants),
@@ -73,7 +208,7 @@ def read_plan(path: Path) -> Plan:
     return plan
 
 
-def _checked(sections: list[Section]) -> list[Section]:
+def _checked(sections: list[IniSection]) -> list[IniSection]:
     seen = set()
     for section in sections:
         if section.kind not in _KEYS:
@@ -90,8 +225,8 @@ def _checked(sections: list[Section]) -> list[Section]:
     return sections
 
 
-def _workload(section: Section, top: Section) -> Workload:
-    def source(key: str) -> Section:
+def _workload(section: IniSection, top: IniSection) -> Workload:
+    def source(key: str) -> IniSection:
         return section if section.has(key) else top
 
     argv = section.words("command")
@@ -126,7 +261,7 @@ def _workload(section: Section, top: Section) -> Workload:
     )
 
 
-def _warmup(section: Section, command: Command) -> Warmup:
+def _warmup(section: IniSection, command: Command) -> Warmup:
     if runs := re.fullmatch(r"([0-9]{1,4}) *runs?", section.text("warmup")):
         return Warmup(runs=int(runs[1]))
     seconds = section.seconds("warmup", 0, "30s, 5m or '1 run'")
@@ -138,7 +273,7 @@ def _warmup(section: Section, command: Command) -> Warmup:
     return Warmup(seconds=seconds)
 
 
-def _variant(section: Section, top: Section) -> Variant:
+def _variant(section: IniSection, top: IniSection) -> Variant:
     variables = {}
     for word in section.words("env"):
         if not re.match(r"\w+=", word):
@@ -170,27 +305,27 @@ def _variant(section: Section, top: Section) -> Variant:
 
 def _distinguishing(variants: Sequence[Variant]) -> tuple[str, ...]:
     """The keys that every variant has and that differ, if together they tell all apart."""
-    traits = [variant.traits for variant in variants]
-    shared = [key for key in traits[0] if all(key in others for others in traits)]
-    keys = tuple(key for key in shared if len({each[key] for each in traits}) > 1)
-    distinct = {tuple(each[key] for key in keys) for each in traits}
+    dimensions = [variant.dimensions for variant in variants]
+    shared = [key for key in dimensions[0] if all(key in others for others in dimensions)]
+    keys = tuple(key for key in shared if len({each[key] for each in dimensions}) > 1)
+    distinct = {tuple(each[key] for key in keys) for each in dimensions}
     return keys if len(distinct) == len(variants) else ()
 
 
-def _labels(section: Section) -> dict[str, str]:
+def _labels(section: IniSection) -> dict[str, str]:
     labels = section.labels()
     for key in labels.keys() & {"experiment", "batch", "repetition"}:
         raise AgentError(f"{section.place('labels')}: a plan sets '{key}' by itself. Remove it.")
     return labels
 
 
-def _hooks(section: Section) -> Hooks:
+def _hooks(section: IniSection) -> Hooks:
     return Hooks(section.script("setup"), section.script("teardown"))
 
 
-def _layout(top: Section, directory: Path) -> Layout:
+def _location(top: IniSection, directory: Path) -> DatabaseLocation:
     snapshot = top.text("snapshot")
-    return Layout(
+    return DatabaseLocation(
         db_host=top.text("db_host"),
         ssh=top.text("ssh"),
         snapshot=directory / os.path.expanduser(snapshot) if snapshot else None,

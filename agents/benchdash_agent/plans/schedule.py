@@ -1,4 +1,4 @@
-"""The order of a plan's runs, and what each of them executes."""
+"""The order of a plan's runs, what each executes, and the listing for `plan --dry-run`."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ import shlex
 from dataclasses import dataclass
 from typing import Any, Iterator, Sequence
 
-from benchdash_agent.job import Job
+from benchdash_agent.benchmark import Command, fill
+from benchdash_agent.execution import Job
+from benchdash_agent.messages import counted
 from benchdash_agent.passwords import remove_from_command
 from benchdash_agent.plans.model import Hooks, Plan, Variant, Workload
-from benchdash_agent.tools.command import Command, fill
 
 #: Set-ups are made in this order. A workload's may need the database that a variant's starts.
 LEVELS = ("plan", "variant", "workload", "repetition")
@@ -35,7 +36,7 @@ class Step:
 
     @property
     def visit(self) -> str:
-        """The stay in one boot that this step belongs to, or '' if the plan has no reboots."""
+        """Names the steps that share one boot with this one, or '' if the plan has no reboots."""
         if not self.round:
             return ""
         return f"{self.round}/{self.variant.name if self.variant.reboot else ''}"
@@ -122,7 +123,7 @@ class Step:
 
 def schedule(plan: Plan) -> list[Step]:
     if not plan.reboots:
-        return list(_stay(plan, plan.variants, 0))
+        return list(_steps_in_one_boot(plan, plan.variants, 0))
     # The variants that ask for no reboot share one visit in each round.
     resident = [variant for variant in plan.variants if not variant.reboot]
     groups = [resident] * bool(resident) + [[v] for v in plan.variants if v.reboot]
@@ -130,11 +131,11 @@ def schedule(plan: Plan) -> list[Step]:
         step
         for round in range(1, plan.rounds + 1)
         for group in _balanced(groups, round - 1)
-        for step in _stay(plan, group, round)
+        for step in _steps_in_one_boot(plan, group, round)
     ]
 
 
-def _stay(plan: Plan, variants: Sequence[Variant], round: int) -> Iterator[Step]:
+def _steps_in_one_boot(plan: Plan, variants: Sequence[Variant], round: int) -> Iterator[Step]:
     for workload in plan.workloads:
         for index in range(workload.repeat):
             if not round or index * plan.rounds // workload.repeat + 1 == round:
@@ -143,14 +144,14 @@ def _stay(plan: Plan, variants: Sequence[Variant], round: int) -> Iterator[Step]
                         yield Step(plan, workload, variant, index + 1, threads, round)
 
 
-def _balanced(items: Sequence[Any], turn: int) -> list[Any]:
-    """Every second turn reverses the one before (AB BA), which cancels steady drift.
+def _balanced(items: Sequence[Any], index: int) -> list[Any]:
+    """Every second pass reverses the one before (AB BA), which cancels steady drift.
 
-    With more than two, each pair of turns also starts one further on, so none is always between.
+    With more than two, each pair of passes also rotates by one, so none is always in the middle.
     """
-    shift = turn // 2 % len(items)
+    shift = index // 2 % len(items)
     order = [*items[shift:], *items[:shift]]
-    return order[::-1] if turn % 2 else order
+    return order[::-1] if index % 2 else order
 
 
 def _fill_all(text: str, names: dict[str, str]) -> str:
@@ -161,3 +162,41 @@ def _fill_all(text: str, names: dict[str, str]) -> str:
 
 def _digest(*things: object) -> str:
     return hashlib.sha256(json.dumps(things).encode()).hexdigest()[:16]
+
+
+def print_listing(steps: Sequence[Step], experiment: str) -> None:
+    previous: Step | None = None
+    for number, step in enumerate([*steps, None], 1):
+        changed = [
+            level
+            for level in LEVELS
+            if not (step and previous) or step.scope(level) != previous.scope(level)
+        ]
+        if previous:
+            for level in reversed(changed):
+                _print_script(
+                    previous, f"{level} teardown", previous.hooks(level).teardown, experiment
+                )
+        if step is None:
+            break
+        for level in changed:
+            _print_script(step, f"{level} setup", step.hooks(level).setup, experiment)
+            is_new_visit = step.visit != (previous.visit if previous else "")
+            if level == "variant" and is_new_visit and (previous or step.variant.reboot):
+                print(f"      new boot for {step.variant.name}, round {step.round}")
+            if level == "variant" and step.variant.expectations:
+                print(f"      expect {' '.join(map(str, step.variant.expectations))}")
+        warmup = step.workload.warmup
+        if "repetition" in changed and (warmup.seconds or warmup.runs):
+            length = f"{warmup.seconds} s" if warmup.seconds else counted(warmup.runs, "run")
+            print(f"      warm-up: {length}")
+        job = step.job(experiment)
+        print(f"{number:4}. {step}: {shlex.join(job.redactor().command(job.command.argv))}")
+        previous = step
+    print(f"{counted(len(steps), 'run')} to make. Nothing was run.")
+
+
+def _print_script(step: Step, title: str, script: str, experiment: str) -> None:
+    redactor = step.job(experiment).redactor()
+    for line in step.script(script, experiment).splitlines():
+        print(f"      {title}: {redactor.text(line)}")

@@ -1,4 +1,4 @@
-"""`status`: what is in the spool."""
+"""`flush` and `status`: send, or list, what is in the spool."""
 
 from __future__ import annotations
 
@@ -7,14 +7,28 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from benchdash_agent import config
-from benchdash_agent.console import counted, printable
-from benchdash_agent.delivery import describe
+from benchdash_agent import config, values
+from benchdash_agent.delivery import Uploader, describe
+from benchdash_agent.messages import AgentError, counted, printable, say
 from benchdash_agent.plans.progress import summaries
+from benchdash_agent.server import Server
 from benchdash_agent.spool import Entry, Spool, Unreadable
 
 
 def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+    parser = subparsers.add_parser(
+        "flush",
+        help="send the results that wait in the spool",
+        description="Send the results that wait in the spool. Exits with 1 if any is left waiting "
+        "or is refused.",
+    )
+    add = parser.add_argument
+    add("--retries", default="4", metavar="N", help="try N more times, pausing longer each time")
+    add("--refused", action="store_true", help="also send again what the server refused")
+    add("--retarget", action="store_true", help="send to this project results made for another")
+    config.add_options(parser)
+    parser.set_defaults(handler=flush)
+
     parser = subparsers.add_parser(
         "status",
         help="show what waits, what was refused, and how far plans have got",
@@ -23,6 +37,25 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
     config.add_options(parser)
     parser.set_defaults(handler=status)
+
+
+def flush(options: argparse.Namespace) -> int:
+    settings = config.load(options)
+    retries = values.count(options.retries, "--retries", least=0)
+    spool = Spool(settings.spool)
+    if options.spool and not spool.path.is_dir():
+        raise AgentError(f"There is no spool at {spool.path}. Check --spool.")
+    if options.refused:
+        for entry in spool.entries(spool.refused):
+            with entry:
+                if entry.claim():
+                    entry.move_to(spool.queue)
+    uploader = Uploader(spool, Server(settings), retarget=options.retarget)
+    if emptied := uploader.flush(retries):
+        held = len(spool.entries())
+        rest = f"Other agents are busy with {held} more" if held else "Nothing is waiting"
+        say(f"Sent {counted(uploader.sent, 'result')}. {rest} in {spool.path}.")
+    return 0 if emptied and not uploader.refused else 1
 
 
 def status(options: argparse.Namespace) -> int:

@@ -1,4 +1,4 @@
-"""A benchmark's command line: which tool it runs, and how to vary it."""
+"""A benchmark's command line: which tool it runs, and how to set its threads and duration."""
 
 from __future__ import annotations
 

@@ -1,1 +1,0 @@
-"""What the agent knows about the benchmarks that it wraps."""
