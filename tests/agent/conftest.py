@@ -11,10 +11,17 @@ from tests.support.agent import SYSBENCH_LOG, Agent, oldest_python
 
 
 @pytest.fixture(scope="session")
-def pyz(tmp_path_factory, python):
-    """agent.pyz with bytecode added, so that hundreds of starts do not each compile it again."""
+def pyz(tmp_path_factory):
     path = tmp_path_factory.mktemp("agent") / "agent.pyz"
     path.write_bytes(bundle.build())
+    return path
+
+
+@pytest.fixture(scope="session")
+def compiled_pyz(tmp_path_factory, pyz, python):
+    """agent.pyz with bytecode added, so that hundreds of starts do not each compile it again."""
+    path = tmp_path_factory.mktemp("agent") / "agent.pyz"
+    path.write_bytes(pyz.read_bytes())
     unpacked = path.with_name("unpacked")
     with zipfile.ZipFile(path, "a") as archive:
         archive.extractall(unpacked)
@@ -32,9 +39,9 @@ def python():
 
 
 @pytest.fixture
-def agent(python, pyz, tmp_path):
+def agent(python, compiled_pyz, tmp_path):
     """An agent that knows no server. `-S` keeps every installed package from it."""
-    return Agent([python, "-S", str(pyz)], tmp_path)
+    return Agent([python, "-S", str(compiled_pyz)], tmp_path)
 
 
 @pytest.fixture
