@@ -11,8 +11,9 @@ _YOUNG_OBJECTS = 50_000
 
 
 def prepare_to_fork() -> None:
-    # It brings numpy and scipy, which would otherwise delay each process's first comparison.
+    # These would otherwise delay each process's first comparison.
     import_module("runs.compare.compute")
+    import_module("scipy.special")
     connections.close_all()
     gc.collect()
     # The collector writes to each object that it visits, which would copy the shared pages.

@@ -10,7 +10,8 @@ from django.db.models import Count, Min
 from django.utils import timezone
 from redis import Redis, RedisError
 
-from runs.compare import dispatch
+import benchdash.celery  # noqa: F401  # FORWARD: until benchdash/__init__.py imports it
+from runs.compare.compute import COMPARISONS
 
 #: A sorted set of workers' names, each scored with Redis's own time of its last report.
 _WORKERS = "benchdash:workers"
@@ -68,7 +69,7 @@ def report_gone(worker: str) -> None:
 
 def _backlog() -> tuple[int | None, float | None]:
     try:
-        found = dispatch.pending().aggregate(count=Count("pk"), oldest=Min("created_at"))
+        found = COMPARISONS.pending().aggregate(count=Count("pk"), oldest=Min("created_at"))
     except Error:
         return None, None
     now = timezone.now()

@@ -16,9 +16,9 @@ from django.utils import timezone
 from redis import RedisError
 
 from benchdash.readiness import report_alive
-from runs.compare import dispatch
+from runs.background import dispatch
 from runs.models import Comparison
-from runs.models.submission import Submission
+from runs.models.access import Submission
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def _sweep(worker: str) -> None:
         if worker:
             steps["Reporting to Redis"] = partial(report_alive, worker)
         steps["Checking the database connection"] = close_old_connections
-        steps["Recovering comparisons"] = dispatch.recover
+        steps["Recovering background work"] = dispatch.recover
         if round_number % _CLEAR_EVERY == 0:
             steps["Clearing old previews and sessions"] = clear_expired
         failing = _run_each(steps, failing)

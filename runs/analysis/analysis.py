@@ -7,18 +7,14 @@ import numpy as np
 
 from runs.analysis import wording
 from runs.analysis.arrangement import Arrangement, Axis, arrange, has_variant
-from runs.analysis.audit import Audit
-from runs.analysis.cells import cells_of, unmatched_of
-from runs.analysis.concurrency import concurrency_of
+from runs.analysis.audit import Audit, suggestions_for
 from runs.analysis.differences import environment, find_differences
 from runs.analysis.document import METHOD_VERSION, Counts, Document, VariantEntry
-from runs.analysis.factors import factors_of
 from runs.analysis.finding import finding_of, method_of, statements_of
 from runs.analysis.geomeans import geomeans_v1
-from runs.analysis.results import refuse_too_many_cells, results_for
+from runs.analysis.results import cells_of, refuse_too_many_cells, results_for, unmatched_of
 from runs.analysis.spec import Spec
-from runs.analysis.suggestions import suggestions_for
-from runs.analysis.summaries import subtotals_of
+from runs.analysis.summaries import concurrency_of, factors_of, subtotals_of
 from runs.analysis.table import RunTable, State
 from runs.analysis.why import why_of
 from runs.limits import Limits

@@ -1,18 +1,21 @@
-"""The warnings that travel with a comparison: each once, most serious first."""
+"""A comparison's warnings, most serious first, and what to run or ask next because of them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from runs.analysis.arrangement import Arrangement
 from runs.analysis.differences import Differences
-from runs.analysis.document import AuditWarning, Unmatched
+from runs.analysis.document import AuditWarning, Suggestion, Unmatched
 from runs.analysis.results import Result
+from runs.analysis.spec import DEFAULT_PAIR_BY, Spec
 from runs.analysis.table import State
 from runs.analysis.wording import count, listing, percent, place_name, variant_name
-from runs.stats.arrays import Indices, Mask
-from runs.stats.spread import NOISY_CV
+from runs.dimensions import is_environment
+from runs.stats.arrays import Indices, Mask, combine
+from runs.stats.samples import NOISY_CV
 from runs.stats.steadiness import STALLED, TRENDING
 
 TROUBLE_METRICS = ("errors_per_s", "reconnects_per_s")
@@ -152,8 +155,8 @@ def _unmatched(audit: Audit) -> AuditWarning | None:
 def _single_run(audit: Audit) -> AuditWarning | None:
     if not (cells := audit.cells(lambda result: result.verdicts == "untested")):
         return None
-    too_few = audit.cells(lambda result: ~result.contrast.estimate.has_repeats)
-    few = "fewer than two pairs" if audit.layout.spec.test == "paired" else "one run on a side"
+    too_few = audit.cells(lambda result: ~result.test.has_repeats)
+    few = audit.results[0].test.too_few
     causes = [few] * (too_few > 0) + ["no spread between runs"] * (too_few < cells)
     message = (
         f"With {' or '.join(causes)}, {audit.share(cells)} {'is' if cells == 1 else 'are'} "
@@ -259,3 +262,117 @@ _CHECKS = (
     _not_comparable, _confounded, _mixed, _one_batch, _errors, _unmatched, _single_run, _unpaired,
     _no_series, _several_experiments, _unstable, _outlier, _noisy, _no_pcid,
 )  # fmt: skip
+
+
+#: Labels that name an occasion, as a host's facts name a machine, rather than a kind of work.
+_OCCASIONS = ("date", "day", "night", "build", "commit", "round", "trial", "run", "iteration")
+
+
+def suggestions_for(
+    asked: Spec, results: Sequence[Result], warnings: Sequence[AuditWarning]
+) -> list[Suggestion]:
+    layout = results[0].layout
+    # A suggested comparison keeps the baseline and the metric, but finds its own default rows.
+    asked = replace(asked, baseline=layout.spec.baseline, metric=layout.spec.metric)
+    found = {warning["code"]: warning for warning in warnings}
+    return [
+        *_other_questions(asked, layout, found),
+        *_pairing(asked, results[0]),
+        *_more_runs(results, found),
+    ]
+
+
+def _suggest(code: str, message: str, spec: Spec | None = None) -> Suggestion:
+    document: Any = spec and spec.as_json()
+    return {"code": code, "message": message, "spec": document}
+
+
+def _other_questions(
+    asked: Spec, layout: Arrangement, found: dict[str, AuditWarning]
+) -> Iterator[Suggestion]:
+    rows = layout.spec.rows or ()
+    taken = {key for keys in layout.spec.dimensions().values() for key in keys}
+    if "not-comparable" in found and "nopm" in layout.table.values:
+        yield _suggest("use-nopm", "Compare nopm instead.", replace(asked, metric=("nopm",)))
+    if "mixed" in found and (key := found["mixed"]["dimensions"][0]) not in taken:
+        yield _suggest("split", f"Split the rows by {key}.", replace(asked, rows=(*rows, key)))
+    if "several-experiments" in found and "experiment" not in (*rows, *layout.spec.by):
+        can_split = "experiment" not in taken or layout.spec.pair_by == DEFAULT_PAIR_BY
+        if can_split and "experiment" not in (layout.spec.columns or ()):
+            split = replace(asked, rows=(*rows, "experiment"))
+            yield _suggest("split", "See whether the experiments agree.", split)
+
+
+def _pairing(asked: Spec, result: Result) -> Iterator[Suggestion]:
+    layout, test = result.layout, result.test
+    if test.takes_pair_by or not len(result.side):
+        return
+    if not test.has_repeats.any():
+        if keys := _row_to_pair_on(result):
+            yield _suggest(
+                "pair",
+                f"With {listing(keys)} as a row, no cell can be tested. Pair the runs on it "
+                "instead, and each of its values becomes a repetition.",
+                replace(asked, test="paired", pair_by=keys),
+            )
+        return
+    samples = np.maximum(test.baseline.n, test.variant.n)
+    all_pair_up = (result.samples.pair_count == samples) & (samples >= 2)
+    if all_pair_up.all() and not result.one_batch.any():
+        pair_by = tuple(key for key in DEFAULT_PAIR_BY if key not in layout.spec.by)
+        yield _suggest(
+            "pair",
+            "The runs pair up by repetition. If the variants were measured in alternation, "
+            "the paired test removes the drift that they share.",
+            replace(asked, test="paired", pair_by=pair_by),
+        )
+
+
+def _row_to_pair_on(result: Result) -> tuple[str, ...]:
+    """The default rows that name a machine or an occasion, if pairing on them gives repeats."""
+    layout, table = result.layout, result.layout.table
+    keys = [key for key in layout.added_rows if key in _OCCASIONS or _names_machine(key)]
+    if not keys:
+        return ()
+    codes = [table.column(key).codes for key in keys]
+    occasion = combine(*codes)[0]
+    # `cores` may have become the row only because it comes before `host` in the alphabet.
+    for plainer in ("host", "date"):
+        if plainer in table.keys and plainer not in layout.spec.by:
+            own = table.column(plainer).codes
+            if combine(own, occasion)[0].max() == combine(own)[0].max() == occasion.max():
+                keys = [plainer]
+    others = [k for k in (*(layout.spec.rows or ()), *(layout.spec.columns or ())) if k in keys]
+    return tuple(keys) if set(others) <= set(layout.added_rows) else ()
+
+
+def _names_machine(key: str) -> bool:
+    return is_environment(key) and key not in ("db", "malloc") and not key.startswith("setting.")
+
+
+def _more_runs(results: Sequence[Result], found: dict[str, AuditWarning]) -> Iterator[Suggestion]:
+    layout = results[0].layout
+    if "confounded" in found:
+        keys = listing(found["confounded"]["dimensions"])
+        yield _suggest("hold-equal", f"Measure the variants again with the same {keys}.")
+    if "one-batch" in found:
+        yield _suggest(
+            "more-batches",
+            "Measure each variant in at least three batches, in alternation. "
+            "More runs in the same batch do not help.",
+        )
+    if "unmatched" in found and found["unmatched"].get("cells"):
+        cells = count(found["unmatched"]["cells"], "unmatched cell")
+        yield _suggest("fill-in", f"Measure the missing side of {cells}.")
+    if any((~result.test.has_repeats).any() for result in results):
+        yield _suggest("repeat", "Run each variant at least three times, in alternation.")
+    first = results[0]
+    if len(needed := first.runs_needed[np.isfinite(first.runs_needed)]):
+        unit = "batches" if first.samples.by_batch.any() else "runs"
+        typical, most = int(np.ceil(np.median(needed))), int(needed.max())
+        yield _suggest(
+            "more-runs",
+            f"To see a {100 * layout.spec.margin:g}% change in "
+            f"{count(len(needed), 'inconclusive cell')} takes about {typical:,} {unit} a side"
+            f"{f', and {most:,} in the noisiest' if most > typical else ''}.",
+        )

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from runs.analysis.arrangement import Arrangement
-from runs.analysis.default_rows import in_order_of_trial
+from runs.analysis.arrangement import Arrangement, in_order_of_trial
 from runs.analysis.document import EnvironmentEntry
 from runs.analysis.table import RunTable
 from runs.dimensions import RESTATES

@@ -11,8 +11,9 @@ METHOD_VERSION = 1
 
 #: Dimension to value. The value is "" where the runs have none.
 Values = dict[str, str]
+TestName = Literal["welch", "paired"]
 Verdict = Literal["better", "worse", "equivalent", "inconclusive", "untested"]
-#: Why figures are None; `runs.compare.wording.REASONS` has a sentence for each.
+#: Why figures are None; `runs.analysis.wording.REASONS` has a sentence for each.
 Reason = Literal[
     "single-run", "no-spread", "no-pairs", "zero-baseline", "negative", "zero-mean", "unbounded",
     "out-of-range", "no-cells", "no-repetitions",
@@ -33,7 +34,7 @@ class SpecDocument(TypedDict):
     filter: list[str]
     alpha: float
     margin: float
-    test: Literal["welch", "paired"]
+    test: TestName
     pair_by: list[str]
     sample: Literal["auto", "run"]
     subtotal: str | None

@@ -86,8 +86,8 @@ def _measured(result: Result, entry: Overall, cells: Indices) -> str:
     variant, baseline = wording.variant_name(entry["variant"]), layout.variant_name(0)
     if not len(cells):
         return f"{variant} and {baseline} have no cell in common, so {metric} cannot be compared."
-    estimate = result.contrast.estimate
-    means, baseline_means = estimate.variant.mean[cells], estimate.baseline.mean[cells]
+    test = result.test
+    means, baseline_means = test.variant.mean[cells], test.baseline.mean[cells]
     lower, higher = int((means < baseline_means).sum()), int((means > baseline_means).sum())
     if not lower and not higher:
         return f"{variant} measured the same {metric} as {baseline}."
@@ -122,14 +122,14 @@ def _measured(result: Result, entry: Overall, cells: Indices) -> str:
 def _tested(result: Result, cells: Indices, verdicts: Mapping[str, int]) -> str:
     if not len(cells):
         return ""
-    estimate, spec = result.contrast.estimate, result.layout.spec
+    test, spec = result.test, result.layout.spec
     if verdicts["untested"] == len(cells):
         runs = result.sides.runs.n
         if (runs[result.side[cells]] == 1).all() and (runs[result.baseline_side[cells]] == 1).all():
             return f"One run per cell, {_UNTESTED}"
-        if estimate.has_repeats[cells].all():
+        if test.has_repeats[cells].all():
             return f"The runs do not vary, {_UNTESTED}"
-        return f"Too few {'pairs' if estimate.is_paired else 'runs'}, {_UNTESTED}"
+        return f"Too few {test.cell_samples}, {_UNTESTED}"
     phrases = {
         "worse": "worse beyond the noise",
         "better": "better beyond the noise",
@@ -187,18 +187,17 @@ def _in_brief(summary: Summary, with_name: bool) -> str:
 
 def method_of(layout: Arrangement, results: Sequence[Result], differences: Differences) -> str:
     spec = layout.spec
-    tested = np.concatenate([result.contrast.by_batch for result in results])
+    tested = np.concatenate([result.samples.by_batch for result in results])
     samples = "batch means" if tested.any() else "runs"
     if tested.any() and not tested.all():
         samples = "batch means where each side has several batches, else on runs"
-    test = f"Welch's t-test on {samples}"
-    if spec.test == "paired":
-        test = f"A paired t-test on {samples}, paired by {wording.listing(spec.pair_by)}"
+    test = results[0].test
+    described = test.description.format(samples=samples, pair_by=wording.listing(spec.pair_by))
     sentences = [
         f"Ratios are the variant's mean over the mean of the baseline, {layout.variant_name(0)}.",
-        f"{test}, with the false discovery rate held at {100 * spec.alpha:g}% over "
+        f"{described}, with the false discovery rate held at {100 * spec.alpha:g}% over "
         f"{wording.count(results[0].tested_count, 'tested cell')}; "
-        f"{wording.confidence(spec.alpha)} Fieller intervals; "
+        f"{wording.confidence(spec.alpha)} {test.interval_name} intervals; "
         f"equivalence within {100 * spec.margin:g}%.",
     ]
     if not results[0].tested_count:

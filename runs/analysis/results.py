@@ -1,19 +1,24 @@
-"""Each metric's cells, as arrays: the tests, and the verdicts that rest on all of them."""
+"""Each metric's cells with their tests and verdicts: as arrays, then as the document has them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
-from runs.analysis.arrangement import Arrangement
+from runs.analysis.arrangement import Arrangement, Axis
+from runs.analysis.differences import Differences
+from runs.analysis.document import Cell, Unmatched
+from runs.analysis.spec import TESTS
+from runs.analysis.table import State
 from runs.metrics import Metric
 from runs.problems import LimitExceeded
 from runs.stats import verdict
-from runs.stats.arrays import Floats, Indices, Mask, combine
-from runs.stats.moments import pool
-from runs.stats.samples import Contrast, Sides
-from runs.stats.spread import NOISY_CV, outliers
+from runs.stats.arrays import Floats, Indices, Mask, combine, counts, figures, pool
+from runs.stats.estimate import StatisticalTest
+from runs.stats.samples import NOISY_CV, CellSamples, Sides, outliers
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,8 @@ class Result:
     sides: Sides
     baseline_side: Indices
     side: Indices
-    contrast: Contrast
+    samples: CellSamples
+    test: StatisticalTest
     p: Floats
     q: Floats
     #: How many cells of the whole comparison were tested.
@@ -45,7 +51,7 @@ class Result:
 
     @cached_property
     def ratio(self) -> Floats:
-        return self.contrast.estimate.ratio
+        return self.test.ratio
 
     @cached_property
     def speedup(self) -> Floats:
@@ -53,37 +59,33 @@ class Result:
 
     @cached_property
     def interval(self) -> tuple[Floats, Floats]:
-        return self.contrast.estimate.interval(self.layout.spec.alpha)
+        return self.test.interval(self.layout.spec.alpha)
 
     @cached_property
     def within_margin(self) -> Mask:
         spec = self.layout.spec
-        return verdict.within_margin(self.contrast.estimate, spec.alpha, spec.margin)
+        return verdict.within_margin(self.test, spec.alpha, spec.margin)
 
     @cached_property
     def verdicts(self) -> np.ndarray:
-        estimate, alpha = self.contrast.estimate, self.layout.spec.alpha
-        return verdict.verdicts(estimate, self.q, self.within_margin, alpha, self.higher_is_better)
+        alpha = self.layout.spec.alpha
+        return verdict.verdicts(self.test, self.q, self.within_margin, alpha, self.higher_is_better)
 
     @cached_property
     def runs_needed(self) -> Floats:
         spec = self.layout.spec
         alpha = spec.alpha / max(self.tested_count, 1)
-        needed = verdict.runs_needed(self.contrast.estimate, alpha, spec.margin)
+        needed = self.test.runs_needed(alpha, spec.margin)
         return np.where(self.verdicts == "inconclusive", needed, np.nan)
 
     @cached_property
     def one_batch(self) -> Mask:
         """An untested cell claims no effect, so no lucky boot can fake one."""
-        return self.contrast.one_batch & self.contrast.estimate.is_tested
+        return self.samples.one_batch & self.test.is_tested
 
     @cached_property
     def unpaired(self) -> Floats:
-        if self.layout.spec.test != "paired":
-            return np.zeros(len(self.side))
-        pairs, runs = self.contrast.pairs, self.sides.runs.n
-        in_pairs = np.bincount(pairs.cell, pairs.runs, len(self.side))
-        return runs[self.baseline_side] + runs[self.side] - in_pairs
+        return self.test.left_out(self.samples)
 
     @cached_property
     def _measured(self) -> Indices:
@@ -114,11 +116,11 @@ class Result:
         return sides[self.baseline_side] | sides[self.side]
 
 
-def contrast_of(layout: Arrangement, sides: Sides, baseline: Indices, variant: Indices) -> Contrast:
-    spec = layout.spec
-    return sides.contrast(
-        baseline, variant, is_paired=spec.test == "paired", use_batches=spec.sample != "run"
-    )
+def apply_test(
+    layout: Arrangement, sides: Sides, baseline: Indices, variant: Indices
+) -> tuple[CellSamples, StatisticalTest]:
+    samples = sides.cells(baseline, variant, use_batches=layout.spec.sample != "run")
+    return samples, TESTS[layout.spec.test].of(samples)
 
 
 def results_for(layout: Arrangement, metrics: Sequence[Metric]) -> list[Result]:
@@ -127,8 +129,8 @@ def results_for(layout: Arrangement, metrics: Sequence[Metric]) -> list[Result]:
     for metric in metrics:
         sides = layout.sides_of(metric.name)
         baseline, variant = layout.matched(sides.runs.n > 0)
-        contrast = contrast_of(layout, sides, baseline, variant)
-        parts.append((metric, sides, baseline, variant, contrast, contrast.estimate.p))
+        samples, test = apply_test(layout, sides, baseline, variant)
+        parts.append((metric, sides, baseline, variant, samples, test, test.p))
     if not parts:
         return []
     q = verdict.adjusted(np.concatenate([part[-1] for part in parts]))
@@ -153,3 +155,136 @@ def refuse_too_many_cells(layout: Arrangement, allowed: int) -> None:
             allowed,
             f"The number of cells ({cells:,}, from {variant_count:,} variants split by {keys})",
         )
+
+
+def cells_of(result: Result, differences: Differences, latency: Floats) -> list[Cell]:
+    """`latency` has each side's mean."""
+    layout, test = result.layout, result.test
+    places = [layout.places[place] for place in result.place.tolist()]
+    tested = test.is_tested
+    decided = (tested & np.isfinite(result.ratio)).tolist()
+    columns: dict[str, list[Any]] = {
+        "metric": [result.metric.name] * len(places),
+        "row": [row for row, _ in places],
+        "column": [column for _, column in places],
+        "variant": [layout.variants.values[variant] for variant in result.variant.tolist()],
+        "baseline_n": counts(test.baseline.n),
+        "baseline_runs": counts(result.sides.runs.n[result.baseline_side]),
+        "baseline_mean": figures(test.baseline.mean),
+        "baseline_cv": figures(test.baseline.cv),
+        "n": counts(test.variant.n),
+        "runs": counts(result.sides.runs.n[result.side]),
+        "mean": figures(test.variant.mean),
+        "cv": figures(test.variant.cv),
+        "sample": np.where(result.samples.by_batch, "batch", "run").tolist(),
+        "ratio": figures(result.ratio),
+        "speedup": figures(result.speedup),
+        "ci_low": figures(result.interval[0]),
+        "ci_high": figures(result.interval[1]),
+        "p": figures(result.p),
+        "q": figures(result.q),
+        "verdict": result.verdicts.tolist(),
+        "within_margin": [
+            within if known else None
+            for within, known in zip(result.within_margin.tolist(), decided, strict=True)
+        ],
+        "runs_needed": [needed and int(needed) for needed in figures(result.runs_needed)],
+        "unpaired": counts(result.unpaired),
+        "baseline_latency_ms": figures(latency[result.baseline_side]),
+        "latency_ms": figures(latency[result.side]),
+        "reasons": _names_where(_reasons(result)),
+        "flags": _names_where(_flags(result, differences)),
+    }
+    rows = zip(*columns.values(), strict=True)
+    return [cast(Cell, dict(zip(columns, row, strict=True))) for row in rows]
+
+
+def _reasons(result: Result) -> dict[str, Mask]:
+    test = result.test
+    baseline, variant = test.baseline.mean, test.variant.mean
+    negative = (baseline < 0) | (variant < 0)
+    has_ratio = np.isfinite(result.ratio)
+    return {
+        **test.reasons(result.samples),
+        "zero-baseline": baseline == 0,
+        "negative": negative,
+        "zero-mean": has_ratio & (variant == 0),
+        "out-of-range": (baseline > 0) & (variant > 0) & ~np.isfinite(result.speedup),
+        "unbounded": test.is_tested & has_ratio & np.isnan(result.interval[0]),
+    }
+
+
+def _flags(result: Result, differences: Differences) -> dict[str, Mask]:
+    layout = result.layout
+
+    def having(runs: Indices | Mask) -> Mask:
+        return result.on_either_side(np.bincount(layout.side[runs], None, result.sides.count) > 0)
+
+    return {
+        "confounded": differences.anywhere(differences.confounded)[result.side],
+        "mixed": result.on_either_side(differences.anywhere(differences.mixed)),
+        "one-batch": result.one_batch,
+        "noisy": result.on_either_side(result.noisy_sides),
+        "outlier": having(result.outlying_runs),
+        "unstable": having(layout.table.steadiness > 0),
+    }
+
+
+def _names_where(masks: Mapping[str, Mask]) -> list[list[str]]:
+    names: list[list[str]] = [[] for _ in next(iter(masks.values()))]
+    for name, mask in masks.items():
+        for index in np.flatnonzero(mask).tolist():
+            names[index].append(name)
+    return names
+
+
+def unmatched_of(result: Result) -> list[Unmatched]:
+    layout, runs = result.layout, result.sides.runs
+    present = np.append(runs.n > 0, False)  # So that side -1 is absent.
+    others = np.arange(1, len(layout.variants.values))
+    with_baseline = layout.side_place[present[:-1] & (layout.side_variant == 0)]
+    place, variant = np.repeat(with_baseline, len(others)), np.tile(others, len(with_baseline))
+    lacking = ~present[layout.side_at(place, variant)]
+    lone = np.flatnonzero(present[:-1] & ~present[layout.side_at(layout.side_place, 0)])
+
+    side = np.concatenate([layout.side_at(place[lacking], 0), lone])
+    variant = np.concatenate([variant[lacking], layout.side_variant[lone]])
+    if not len(side):
+        return []
+    order = np.lexsort((variant, layout.side_place[side]))
+    side, variant = side[order], variant[order]
+    spoiled = _spoiled_counts(layout)
+    entries: list[Unmatched] = []
+    for own, index, n, mean, cv in zip(
+        side.tolist(), variant.tolist(), counts(runs.n[side]), runs.mean[side].tolist(),
+        figures(runs.cv[side]), strict=True,
+    ):  # fmt: skip
+        row, column = layout.places[layout.side_place[own]]
+        absent = index if layout.side_variant[own] == 0 else 0
+        address = (absent, *row.values(), *column.values())
+        entries.append(
+            {
+                "metric": result.metric.name,
+                "row": row,
+                "column": column,
+                "variant": layout.variants.values[index],
+                "missing": "variant" if absent else "baseline",
+                "n": n,
+                "mean": mean,
+                "cv": cv,
+                "failed": spoiled[State.FAILED, *address],
+                "incomplete": spoiled[State.INCOMPLETE, *address],
+            }
+        )
+    return entries
+
+
+def _spoiled_counts(layout: Arrangement) -> Counter[tuple[Any, ...]]:
+    """By state, variant, and the values of the row and the column."""
+    axis = Axis.of(layout.spoiled, [*(layout.spec.rows or ()), *(layout.spec.columns or ())])
+    states, variants = layout.spoiled.state.tolist(), layout.spoiled_variant.tolist()
+    coded = Counter(zip(states, variants, axis.codes.tolist(), strict=True))
+    return Counter(
+        {(state, variant, *axis.values[place].values()): count
+         for (state, variant, place), count in coded.items()}
+    )  # fmt: skip

@@ -1,18 +1,18 @@
-"""What a comparison is asked to do, read from JSON or from a query string."""
+"""What a comparison is asked to do. `runs.compare.spec` reads it from a request."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from dataclasses import fields as dataclass_fields
-from itertools import combinations
+from dataclasses import dataclass, field, fields
+from importlib import import_module
 from typing import Any, Literal
 from urllib.parse import urlencode
 
-from runs.analysis import fields
-from runs.analysis.document import SpecDocument
-from runs.problems import Refusal
+from runs.analysis.document import SpecDocument, TestName
+from runs.stats.estimate import StatisticalTest
+from runs.stats.paired import Paired
+from runs.stats.welch import Welch
 
+TESTS: Mapping[str, type[StatisticalTest]] = {test.name: test for test in (Welch, Paired)}
 DEFAULT_PAIR_BY = ("experiment", "repetition")
-_LISTS = ("by", "baseline", "metric", "rows", "columns", "filter", "pair_by")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +27,8 @@ class Spec:
     filter: tuple[str, ...] = ()
     alpha: float = 0.05
     margin: float = 0.02
-    test: Literal["welch", "paired"] = "welch"
-    #: Empty unless the test is paired.
+    test: TestName = "welch"
+    #: Empty unless the test takes it.
     pair_by: tuple[str, ...] = ()
     sample: Literal["auto", "run"] = "auto"
     #: A dimension whose values group the rows.
@@ -38,43 +38,13 @@ class Spec:
     #: A rate of system calls at which to predict overhead from a microbenchmark.
     syscalls_per_s: float | None = None
 
-    @classmethod
-    def from_json(cls, document: Any) -> "Spec":
-        """Raises a Refusal that names the field at fault. A null is the same as no field."""
-        if not isinstance(document, Mapping):
-            raise Refusal("invalid-spec", 'Send a JSON object, such as {"by": ["pti"]}.')
-        fields.refuse_unknown(document, FIELDS)
-        given = {key: value for key, value in document.items() if value is not None}
-        by = fields.names("by", given.get("by", ()))
-        if not by:
-            raise fields.invalid("by", 'is required: the dimensions to compare, such as ["pti"].')
-        parsed = {key: _READERS[key](key, value) for key, value in given.items() if key in _READERS}
-        if parsed.get("pair_by") and parsed.setdefault("test", "paired") != "paired":
-            raise fields.invalid("pair_by", "needs the paired test. Set 'test' to 'paired'.")
-        if parsed.get("test") == "paired":
-            parsed["pair_by"] = parsed.get("pair_by") or tuple(
-                key for key in DEFAULT_PAIR_BY if key not in by
-            )
-        spec = cls(by=by, baseline=_baseline(given.get("baseline", {}), by), **parsed)
-        spec._refuse_overlap()
-        return spec
+    @staticmethod
+    def from_json(document: Any) -> "Spec":  # FORWARD to runs.compare.spec.read_spec
+        return import_module("runs.compare.spec").read_spec(document)
 
-    @classmethod
-    def from_query(cls, query: Mapping[str, Any]) -> "Spec":
-        """From `by=pti&baseline=pti=off&filter=...`. A bare `rows=` asks for no rows."""
-        document: dict[str, Any] = {
-            key: values if key in _LISTS else values[-1].strip() or None
-            for key, values in fields.query_lists(query).items()
-            if values
-        }
-        by = fields.names("by", document.get("by", ()))
-        baseline = {}
-        for entry in filter(None, document.pop("baseline", ())):
-            key, equals, value = entry.partition("=")
-            if len(by) == 1 and not (equals and key.strip().lower() == by[0]):
-                key, value = by[0], entry
-            baseline[key] = value
-        return cls.from_json({**document, "baseline": baseline})
+    @staticmethod
+    def from_query(query: Any) -> "Spec":  # FORWARD to runs.compare.spec.read_spec_query
+        return import_module("runs.compare.spec").read_spec_query(query)
 
     def as_json(self) -> SpecDocument:
         return {
@@ -118,51 +88,5 @@ class Spec:
             "subtotal": (self.subtotal,) if self.subtotal else (),
         }
 
-    def _refuse_overlap(self) -> None:
-        for (first, keys), (second, others) in combinations(self.dimensions().items(), 2):
-            if (first, second) == ("rows", "subtotal"):
-                continue
-            # Pairing by experiment and repetition still works within a row of one experiment.
-            if first != "by" and "pair_by" in (first, second) and self.pair_by == DEFAULT_PAIR_BY:
-                continue
-            if shared := [key for key in keys if key in others]:
-                raise fields.invalid(
-                    second, f"names '{shared[0]}', which is in '{first}' too. Keep it in one."
-                )
 
-
-FIELDS = tuple(entry.name for entry in dataclass_fields(Spec))
-
-_READERS: dict[str, Any] = {
-    "metric": fields.names,
-    "rows": fields.names,
-    "columns": fields.names,
-    "pair_by": fields.names,
-    "subtotal": fields.name,
-    "filter": lambda key, value: fields.texts(key, value, fields.MAX_FILTERS),
-    "alpha": lambda key, value: fields.number(key, value, 1e-9, 0.49, "0.05"),
-    "margin": lambda key, value: fields.number(key, value, 0, 0.99, "0.02 for 2%"),
-    "test": lambda key, value: fields.choice(key, value, ("welch", "paired")),
-    "sample": lambda key, value: fields.choice(key, value, ("auto", "run")),
-    "warmup_s": lambda key, value: fields.number(key, value, 0, 1e9, "30"),
-    "syscalls_per_s": lambda key, value: fields.number(key, value, 0, 1e12, "10000"),
-}
-
-
-def _baseline(given: Any, by: tuple[str, ...]) -> dict[str, str]:
-    if not isinstance(given, Mapping):
-        if len(by) > 1 or isinstance(given, list):
-            raise fields.invalid("baseline", f'must be an object, such as {{"{by[0]}": "off"}}.')
-        given = {by[0]: given}
-    baseline = {}
-    for key, value in given.items():
-        dimension = fields.text("baseline", key).strip().lower()
-        if dimension not in by:
-            raise fields.invalid(
-                "baseline", f"names '{key}', which is not compared. Use: {', '.join(by)}."
-            )
-        # A fraction is refused, since JSON cannot tell the version 5.10 from 5.1.
-        if isinstance(value, bool) or not isinstance(value, str | int):
-            raise fields.invalid("baseline", f"must give the value of '{key}' as text, in quotes.")
-        baseline[dimension] = fields.text("baseline", str(value)).strip()
-    return baseline
+FIELDS = tuple(entry.name for entry in fields(Spec))

@@ -10,10 +10,9 @@ from runs.analysis.arrangement import Arrangement
 from runs.analysis.document import Cost, Prediction, SyscallCost, Why
 from runs.analysis.results import Result, results_for
 from runs.dimensions import as_number
-from runs.metrics import Metric, headline
-from runs.stats.arrays import counts, figures, varies_within
-from runs.stats.moments import pool
-from runs.stats.overall import geometric_means
+from runs.metrics import OPERATION_RATES, Metric, headline
+from runs.stats.arrays import counts, figures, pool, varies_within
+from runs.stats.verdict import geometric_means
 
 CALLS_PER_EVENT = "param.syscalls_per_event"
 CALL_COSTS = ("db_read_calls_per_op", "db_write_calls_per_op")
@@ -37,8 +36,8 @@ def _costs(result: Result, cost: Result) -> list[Cost]:
     layout = result.layout
     _, own, theirs = np.intersect1d(cost.side, result.side, return_indices=True)
     variant, count = cost.variant[own], len(layout.variants.values)
-    estimate = cost.contrast.estimate
-    before, after = estimate.baseline.mean[own], estimate.variant.mean[own]
+    test = cost.test
+    before, after = test.baseline.mean[own], test.variant.mean[own]
     speedup = result.speedup[theirs]
     agreeing = ((after > before) & (speedup < 1)) | ((after < before) & (speedup > 1))
     cells, agreed, confirmed = (
@@ -85,9 +84,7 @@ def _syscalls(events: Result) -> list[SyscallCost]:
             continue
         # Each thread makes its calls one after another, so this is the baseline's time per call.
         with np.errstate(all="ignore"):
-            call_ns = (
-                1e9 * threads[side] / events.contrast.estimate.baseline.mean[cell] / calls[side]
-            )
+            call_ns = 1e9 * threads[side] / events.test.baseline.mean[cell] / calls[side]
             ratios = np.array([events.ratio[cell], *(end[cell] for end in events.interval[::-1])])
             added, low, high = figures(np.where(ratios > 0, call_ns * (1 / ratios - 1), np.nan))
         if added is None:
@@ -127,7 +124,7 @@ def _rates(layout: Arrangement) -> list[Prediction]:
             {"syscalls_per_s": given, "source": "given", "row": {}, "column": {}, "overhead": None}
         )
     values = layout.table.values
-    operations = headline({name for name in values if name in ("qps", "tps", "eps")})
+    operations = headline({name for name in values if name in OPERATION_RATES})
     if not operations or not all(name in values for name in CALL_COSTS):
         return rates
     with np.errstate(all="ignore"):

@@ -1,30 +1,95 @@
-"""The work of the Celery task: select the runs, analyse them, and freeze the result."""
+"""A comparison as background work: select the runs, analyse them, and store the result."""
 
+import time
+from contextlib import nullcontext
 from dataclasses import replace
+from typing import Any
 
 import orjson
 from django.conf import settings
+from django.db import connection
+from django.db.models import QuerySet
 
 from runs.analysis import wording
 from runs.analysis.analysis import Context, analyse
 from runs.analysis.audit import TROUBLE_METRICS
 from runs.analysis.spec import Spec
 from runs.analysis.why import CALL_COSTS
+from runs.background.dispatch import WorkKind, slot_for_long_work
 from runs.catalog.selection import Selection, select
-from runs.compare.dispatch import Computed
-from runs.compare.frozen import freeze
+from runs.compare.evidence import freeze
 from runs.compare.loading import Stored
-from runs.compare.validation import metric_of
-from runs.metrics import describe, headline
-from runs.models import Project
+from runs.compare.spec import metric_of, read_spec, selection_for
+from runs.metrics import OPERATION_RATES, describe, headline
+from runs.models import Comparison, Project
+from runs.models.project import has_reached
+from runs.models.snapshot import snapshot
 from runs.problems import Refusal
 
+#: A comparison of more runs than this is long work.
+LONG_FROM_RUNS = 20_000
 #: Shown against throughput: the first of these that the runs have.
 _LATENCIES = ("latency_p95_ms", "latency_p99_ms", "latency_avg_ms")
 
 
-def compute(spec: Spec, selection: Selection) -> Computed:
-    """`selection` is `selection_for` the spec."""
+class ComparisonWork(WorkKind):
+    remedy = "If it ran out of memory, compare fewer runs."
+
+    def pending(self) -> QuerySet[Comparison]:
+        found = Comparison.objects.filter(status=Comparison.Status.PENDING, deleted_at__isnull=True)
+        return found.select_related("project")
+
+    def row_of(self, item: Comparison) -> QuerySet[Comparison]:
+        # A restore may give its id to another comparison while this one is computed.
+        return super().row_of(item).filter(public_id=item.public_id)
+
+    def perform(self, item: Comparison, row: QuerySet[Comparison]) -> bool:
+        with snapshot():
+            spec = read_spec(item.request)
+            selection = selection_for(item.project, spec)
+            is_long = selection.at_most() > LONG_FROM_RUNS and selection.count() > LONG_FROM_RUNS
+            with slot_for_long_work() if is_long else nullcontext(True) as has_slot:
+                if not has_slot:
+                    return False
+                columns = compute(spec, selection)
+        # Not if a restore has meanwhile taken away the runs that it was computed from.
+        still_true = row.filter(has_reached(columns["revision"]))
+        return bool(still_true.update(status=Comparison.Status.DONE, **columns))
+
+    def fail(self, row: QuerySet[Comparison], reason: Refusal) -> None:
+        row.update(status=Comparison.Status.FAILED, error=reason.as_json())
+
+
+COMPARISONS = ComparisonWork("benchdash.compute_comparison")
+
+
+def start(comparison: Comparison) -> None:
+    """Queues a stored comparison; create it with `queued_at` set. Returns promptly, Redis or no."""
+    if settings.COMPARE_INLINE:
+        COMPARISONS.work_on(comparison.pk)
+    else:
+        COMPARISONS.queue(comparison.pk)
+
+
+def wait(comparison: Comparison, seconds: float = 1.0) -> Comparison:
+    """The comparison as it stands once it is no longer pending, or after so many seconds."""
+    deadline = time.monotonic() + seconds
+    pause = 0.003
+    with connection.cursor() as cursor:
+        while time.monotonic() < deadline:
+            cursor.execute("SELECT status FROM runs_comparison WHERE id = %s", [comparison.pk])
+            if cursor.fetchone() != (Comparison.Status.PENDING,):
+                break
+            time.sleep(pause)
+            pause = min(pause * 1.1, 0.05)
+    # Another visitor who waited for the same preview may have removed it when it failed.
+    latest = Comparison.objects.defer("frozen_runs").filter(pk=comparison.pk).first() or comparison
+    latest.project = comparison.project
+    return latest
+
+
+def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
+    """The columns of the finished `Comparison`. `selection` is `selection_for` the spec."""
     project = selection.project
     stored = Stored.read(selection, {key for keys in spec.dimensions().values() for key in keys})
     if not (default := headline(stored.metrics)):
@@ -50,18 +115,18 @@ def compute(spec: Spec, selection: Selection) -> Computed:
     fingerprint = stored.fingerprint()
     del stored  # Its rows take far more memory than the analysis does.
     document, layout = analyse(table, spec, context)
-    return Computed(
-        document=orjson.dumps(document),
-        frozen_runs=freeze(layout),
-        finding=document["finding"],
-        fingerprint=fingerprint,
-        revision=selection.catalog.revision,
-    )
+    return {
+        "document": orjson.dumps(document),
+        "frozen_runs": freeze(layout),
+        "finding": document["finding"],
+        "fingerprint": fingerprint,
+        "revision": selection.catalog.revision,
+    }
 
 
 def _companions(project: Project, available: set[str], latency: str | None) -> list[str]:
     """The metrics that the audit and the explanations read."""
     costs = [name for name in available if (m := describe(name, project.metrics)) and m.is_cost]
-    rates = ("qps", "tps", "eps") if available.issuperset(CALL_COSTS) else ()
+    rates = OPERATION_RATES if available.issuperset(CALL_COSTS) else ()
     wanted = [latency, *TROUBLE_METRICS, "tpm" in available and "nopm", *rates, *sorted(costs)]
     return [name for name in wanted if isinstance(name, str) and name in available]

@@ -1,25 +1,25 @@
-"""A comparison's life: asked for, saved, described, found outdated, refreshed and deleted."""
+"""Creating, previewing, saving, describing, refreshing, listing and deleting comparisons."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import orjson
 from django.db.models import F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from runs.analysis.document import METHOD_VERSION, Document
-from runs.analysis.geomeans import parse_document
 from runs.analysis.spec import Spec
+from runs.background.dispatch import FAULTS
 from runs.catalog.index import catalog_of
-from runs.compare import dispatch
+from runs.compare import compute
+from runs.compare.evidence import NotFinished, document_of
 from runs.compare.loading import Stored
-from runs.compare.validation import check_spec, selection_for
+from runs.compare.spec import check_spec, read_spec, selection_for
 from runs.models import Comparison, Project, User
-from runs.models.revision import has_reached
+from runs.models.project import has_reached
 from runs.models.snapshot import snapshot, snapshot_memo
 from runs.problems import LimitExceeded, Refusal
-
-#: The failures that are the server's own, not the request's.
-_FAULTS = ("worker-lost", "internal-error")
 
 
 def create(
@@ -46,16 +46,16 @@ def create(
         notes=notes,
         listed=listed,
     )
-    dispatch.start(comparison)
-    comparison = dispatch.wait(comparison, wait_s)
-    if comparison.error and comparison.error["code"] not in _FAULTS:
+    compute.start(comparison)
+    comparison = compute.wait(comparison, wait_s)
+    if comparison.error and comparison.error["code"] not in FAULTS:
         # Nobody has its link yet, so a mistake that the worker found is refused like any other.
-        raise withdrawn(comparison)
+        raise delete_failed(comparison)
     return comparison
 
 
-def withdrawn(failed: Comparison) -> Refusal:
-    """Removes a failed comparison that nobody has a link to, and gives the reason."""
+def delete_failed(failed: Comparison) -> Refusal:
+    """Deletes a failed comparison that nobody has a link to, and returns the reason."""
     assert failed.error
     Comparison.objects.filter(pk=failed.pk).delete()
     refusal = Refusal(**failed.error)
@@ -65,14 +65,14 @@ def withdrawn(failed: Comparison) -> Refusal:
 
 def spec_of(comparison: Comparison) -> Spec:
     """The same question, to ask again or to vary."""
-    spec, document = Spec.from_json(comparison.request), document_of(comparison)
+    spec, document = read_spec(comparison.request), document_of(comparison)
     return as_answered(spec, document) if document else spec
 
 
 def as_answered(spec: Spec, document: Document) -> Spec:
     """The question as it was put, but with the baseline and the metrics that it got. Default rows
     stay default, so that new kinds of run are not pooled."""
-    answered = Spec.from_json(document["spec"])
+    answered = read_spec(document["spec"])
     return replace(spec, baseline=answered.baseline, metric=answered.metric)
 
 
@@ -83,18 +83,9 @@ def refresh(
     with_title: bool = False,
     listed: bool = True,
 ) -> Comparison:
-    """A new comparison of today's runs. Notes describe the old figures, so they stay behind."""
+    """A new comparison of today's runs. Notes describe the old figures, so they are not copied."""
     title = comparison.title if with_title else ""
     return create(comparison.project, spec_of(comparison), user=user, title=title, listed=listed)
-
-
-def document_of(comparison: Comparison) -> Document | None:
-    """None unless it is done. Parsed once for each `comparison` object: do not change it."""
-    if comparison.document is None:
-        return None
-    if "_parsed" not in vars(comparison):
-        vars(comparison)["_parsed"] = parse_document(comparison.document)
-    return vars(comparison)["_parsed"]
 
 
 def is_outdated(comparison: Comparison) -> bool:
@@ -105,7 +96,7 @@ def is_outdated(comparison: Comparison) -> bool:
     with snapshot():
         revision = catalog_of(project).revision
         try:
-            selection = selection_for(project, Spec.from_json(comparison.request))
+            selection = selection_for(project, read_spec(comparison.request))
         except Refusal:  # A filter names an upload that has been deleted.
             comparison.outdated = True
         else:
@@ -140,7 +131,8 @@ def describe(
     elif pinned is False or listed is False:
         changes["pinned_at"] = None
     Comparison.objects.filter(pk=comparison.pk, deleted_at__isnull=True).update(**changes)
-    vars(comparison).update(changes)
+    for name, value in changes.items():
+        setattr(comparison, name, value)
 
 
 def delete(comparison: Comparison) -> None:
@@ -201,3 +193,52 @@ def api_document(comparison: Comparison, site_url: str) -> dict[str, Any]:
         "outdated": is_outdated(comparison),
         **(document_of(comparison) or {**unfinished, "cells": [], "summaries": [], "warnings": []}),
     }
+
+
+_COPIED = (
+    "request", "status", "document", "frozen_runs", "finding", "fingerprint", "revision",
+    "outdated",
+)  # fmt: skip
+
+
+def preview_of(project: Project, spec: Spec, admit: Callable[[], None]) -> Comparison:
+    """A comparison with no permalink until it is saved.
+
+    The same question of the same runs is computed once. `admit` may refuse a new one.
+    """
+    state = [spec.as_json(), project.revision, project.acknowledged, project.metrics]
+    public_id = project.key_for("preview", orjson.dumps(state)).hex()[:20]
+    if not (preview := find_preview(project, public_id)):
+        check_spec(project, spec)
+        admit()
+        preview, is_new = project.comparisons.get_or_create(
+            public_id=public_id,
+            defaults={"request": spec.as_json(), "saved": False, "queued_at": timezone.now()},
+        )
+        if is_new:
+            compute.start(preview)
+    return wait_for_preview(preview)
+
+
+def find_preview(project: Project, public_id: str) -> Comparison | None:
+    found = project.comparisons.filter(public_id=public_id, saved=False)
+    return found.defer("frozen_runs").first()
+
+
+def wait_for_preview(preview: Comparison) -> Comparison:
+    """Done or still pending after a short wait. A failure is raised, and may be asked again."""
+    if preview.status == Comparison.Status.PENDING:
+        preview = compute.wait(preview, 0.5)
+    if preview.error:
+        raise delete_failed(preview)
+    return preview
+
+
+def save_preview(
+    preview: Comparison, user: User | None, title: str = "", *, listed: bool = True
+) -> Comparison:
+    """A permalink to the very figures that the preview showed."""
+    if preview.status != Comparison.Status.DONE:
+        raise NotFinished("not-finished", "Wait for the grid, then save the comparison.")
+    copied = {name: getattr(preview, name) for name in _COPIED}
+    return preview.project.comparisons.create(created_by=user, title=title, listed=listed, **copied)

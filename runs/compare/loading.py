@@ -15,6 +15,7 @@ from runs.analysis.table import Coded, RunTable, Sets, State
 from runs.catalog.records import details_of
 from runs.catalog.selection import Selection
 from runs.dimensions import LABEL_FIELDS
+from runs.metrics import THROUGHPUTS
 from runs.models import Upload
 from runs.models.ids import KEY_BYTES
 from runs.models.sql import Among, chunks
@@ -151,9 +152,6 @@ class Stored:
                 for name in filter(series.__contains__, metrics):
                     values[name][run], found = mean_after(series["seconds"], series[name], warmup_s)
                     # Only throughput stalls; a latency or an error rate may well be zero.
-                    flags[run] |= found if name in _THROUGHPUTS else 0
+                    flags[run] |= found if name in THROUGHPUTS else 0
         steady = replace(table, values={**table.values, **values}, steadiness=flags, sd={})
         return steady, len(wanted) - int(steady.has_any(metrics).sum())
-
-
-_THROUGHPUTS = ("qps", "tps", "eps", "tpm", "nopm", "ops_per_s", "mib_per_s")

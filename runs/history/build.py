@@ -1,39 +1,54 @@
-"""A project's history. It is computed while the visitor waits, so its size is bounded."""
+"""A project's history: runs sorted into series and points, and where their level changed.
 
-from collections.abc import Sequence
+It is computed while the visitor waits, so its size is bounded.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 from django.conf import settings
 
 from runs.analysis import wording
-from runs.analysis.default_rows import in_order_of_trial
+from runs.analysis.arrangement import Axis, in_order_of_trial
 from runs.analysis.document import AuditWarning
 from runs.analysis.table import RunTable
 from runs.catalog.selection import select
 from runs.compare.loading import Stored
-from runs.compare.validation import check_keys, check_metrics, metric_of
+from runs.compare.spec import check_keys, check_metrics, metric_of
 from runs.dimensions import RESTATES, UNKNOWN
-from runs.history.changes import NEARBY, change_point, steps_between_neighbours, steps_in
-from runs.history.document import History, Point, Series
+from runs.history.document import ChangePoint, DimensionChange, History, Point, Series
 from runs.history.spec import TIME, HistorySpec
-from runs.history.timeline import Timeline, timeline_of
 from runs.metrics import Metric, headline
 from runs.models import Project
 from runs.models.snapshot import snapshot
 from runs.problems import Refusal
-from runs.stats.arrays import Indices, combine, counts, figures, varies_within
-from runs.stats.changepoints import Step
+from runs.stats.arrays import Floats, Indices, combine, counts, figures, varies_within
+from runs.stats.changepoints import Step, steps
 from runs.stats.samples import Sides
+from runs.stats.verdict import adjusted
+from runs.stats.welch import Welch
 
 MOST_RUNS = 200_000
 #: Of each series, the newest are kept.
 MOST_POINTS = 2000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    split: tuple[str, ...]
+    per: Literal["day", "batch"] | None
+    series: Axis
+    #: By run: its point. Points are numbered by series, then in order.
+    point: Indices
+    #: By point: its first run.
+    first_run: Indices
 
 
 @snapshot()
@@ -193,3 +208,146 @@ class _Chart:
             message = f"Only the last {MOST_POINTS:,} points of a series are shown and searched."
             warnings.append({"code": "more-points", "message": message})
         return warnings
+
+
+DAY = 86_400_000_000
+#: With this many days of runs, a point is a day: runs of one night share their luck.
+DAYS_FOR_DAILY_POINTS = 14
+
+
+def timeline_of(table: RunTable, position: Indices, spec: HistorySpec) -> Timeline:
+    """`position` orders the runs: microseconds since 1970, or codes of the ordered dimension."""
+    rank = np.unique(position, return_inverse=True)[1]
+    split = _default_split(table, rank, spec.over) if spec.split is None else spec.split
+    series = Axis.of(table, split)
+    per: Literal["day", "batch"] | None = None
+    occasion: Sequence[Indices] = [rank]
+    if spec.over == TIME:
+        days, day = np.unique(position // DAY, return_inverse=True)
+        is_daily = spec.per == "day" or (spec.per == "auto" and len(days) >= DAYS_FOR_DAILY_POINTS)
+        per = "day" if is_daily else "batch"
+        batch = table.fields["batch"].codes
+        moment = [day] if is_daily else [batch, np.where(batch < 0, rank, -1)]
+        # Unlike runs are never one point, even on one day.
+        occasion = [*moment, _kind(table)]
+    point, example = combine(series.codes, *occasion)
+    first_run = np.empty(len(example), np.int64)
+    backwards = np.argsort(rank, kind="stable")[::-1]
+    first_run[point[backwards]] = backwards
+    order = np.lexsort((first_run, rank[first_run], series.codes[first_run]))
+    return Timeline(split, per, series, np.argsort(order)[point], first_run[order])
+
+
+def _kind(table: RunTable) -> Indices:
+    """The same code for runs that agree in every dimension that can matter."""
+    sets, example = combine(table.environment, table.case)
+    kinds = table[example]
+    codes = [kinds.column(key).codes for key in in_order_of_trial(table.keys)]
+    return combine(np.zeros(len(kinds), np.int64), *codes)[0][sets]
+
+
+def _default_split(table: RunTable, rank: Indices, over: str) -> tuple[str, ...]:
+    """Values measured side by side are series; those that follow each other are history."""
+    example = combine(rank, table.environment, table.case)[1]
+    table, rank = table[example], rank[example]
+    split = []
+    series: Indices = np.zeros(len(table), np.int64)
+    for key in in_order_of_trial(table.keys - {over}):
+        column = table.column(key)
+        if not (known := column.captured >= 0).any():
+            continue
+        if key in ("workload", "threads") or (
+            len(column.values) > 1
+            and _are_side_by_side(series[known], rank[known], column.codes[known], over == TIME)
+        ):
+            split.append(key)
+            series = combine(series, column.codes)[0]
+    return tuple(split)
+
+
+def _are_side_by_side(series: Indices, rank: Indices, code: Indices, is_time: bool) -> bool:
+    sightings = combine(series, rank, code)[1]
+    series, rank, code = series[sightings], rank[sightings], code[sightings]
+    moments, values = len(combine(series, rank)[1]), len(combine(series, code)[1])
+    if not is_time:
+        return len(code) > max(moments, values)
+    # A setting that is changed and put back switches twice; hosts in rotation switch all the time.
+    switches = np.count_nonzero((series[1:] == series[:-1]) & (code[1:] != code[:-1]))
+    varied = np.bincount(series[combine(series, code)[1]])
+    return len(code) >= 1.5 * max(moments, values) or switches > 2 * varied[varied > 1].sum()
+
+
+ALPHA = 0.05
+#: A few values of a dimension are too short a series to segment, so neighbours are tested.
+SHORT_SERIES = 12
+#: Noise can misplace a step by this many points.
+NEARBY = 2
+
+
+def steps_between_neighbours(sides: Sides, series: Indices, margin: float) -> dict[int, Step]:
+    """By point, in short series: where it differs from the one before, as a comparison would say.
+
+    A point that is a single batch proves nothing here, since there is no warning to go with it.
+    """
+    is_short = np.bincount(series)[series] < SHORT_SERIES
+    later = np.flatnonzero((series[1:] == series[:-1]) & is_short[1:]) + 1
+    samples = sides.cells(later - 1, later, use_batches=True)
+    test = Welch.of(samples)
+    q = adjusted(np.where(samples.one_batch, np.nan, test.p))
+    before, after = test.baseline.mean, test.variant.mean
+    found = np.flatnonzero((q < ALPHA) & ~(np.abs(test.ratio - 1) <= margin))
+    return {int(later[i]): Step(int(later[i]), float(before[i]), float(after[i])) for i in found}
+
+
+def steps_in(means: Floats, start: int, tested: Mapping[int, Step], margin: float) -> list[Step]:
+    """Those of the series whose first point is `start`, counted from there."""
+    found = {step.index: step for step in steps(means, margin)}
+    for index in range(min(len(means), SHORT_SERIES)):
+        if (step := tested.get(start + index)) and index not in found:
+            found[index] = Step(index, step.before, step.after)
+    return [found[index] for index in sorted(found)]
+
+
+def change_point(
+    step: Step, ats: Sequence[str], dimensions: Mapping[int, Mapping[str, str]], metric: Metric
+) -> ChangePoint:
+    """`dimensions` has those of the points around the step."""
+
+    def changes_at(index: int) -> list[DimensionChange]:
+        before, after = dimensions.get(index - 1, {}), dimensions.get(index, {})
+        return [
+            {"dimension": key, "before": before[key], "after": value, "at": ats[index]}
+            for key, value in after.items()
+            if before.get(key, value) != value
+        ]
+
+    changed = changes_at(step.index)
+    seen = {change["dimension"] for change in changed}
+    around = range(step.index - NEARBY, step.index + NEARBY + 1)
+    nearby = [one for index in around for one in changes_at(index) if one["dimension"] not in seen]
+    ratio = None
+    if step.before > 0 and step.after >= 0:
+        ratio = figures(np.array([step.after / step.before]))[0]
+    has_risen = step.after > step.before
+
+    size = f" ({wording.change(ratio)})" if ratio is not None else ""
+    sentences = [
+        f"{metric.name} {'rose' if has_risen else 'fell'} from {wording.number(step.before)} to "
+        f"{wording.number(step.after)}{size} at {ats[step.index]}."
+    ]
+    for lead, found in (("Changed there", changed), ("Changed nearby", nearby)):
+        named = [f"{one['dimension']} ({one['before']} to {one['after']})" for one in found]
+        sentences += [f"{lead}: {wording.listing(named)}."] if named else []
+    if not changed and not nearby:
+        sentences.append("No recorded dimension changed there.")
+    return {
+        "index": step.index,
+        "at": ats[step.index],
+        "before": step.before,
+        "after": step.after,
+        "ratio": ratio,
+        "verdict": "better" if has_risen == (metric.direction == "higher") else "worse",
+        "changed": changed,
+        "nearby": nearby,
+        "finding": " ".join(sentences),
+    }

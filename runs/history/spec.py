@@ -1,11 +1,20 @@
 """What a history is asked to show."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from dataclasses import fields as dataclass_fields
+from dataclasses import dataclass, fields
 from typing import Any, Literal
 
-from runs.analysis import fields
+from rest_framework.exceptions import ValidationError
+
+from runs.compare.spec import (
+    NameField,
+    NamesField,
+    NumberField,
+    OneOfField,
+    StrictSerializer,
+    TextsField,
+    query_document,
+)
 
 TIME = "started_at"
 MOST_SERIES = 1000
@@ -27,24 +36,34 @@ class HistorySpec:
     #: The most series to return.
     limit: int = 50
 
-    @classmethod
-    def from_query(cls, query: Mapping[str, Any]) -> "HistorySpec":
-        """Raises a Refusal that names the parameter at fault. A bare `split=` asks for none."""
-        lists = fields.query_lists(query)
-        fields.refuse_unknown(lists, PARAMETERS)
-        last = {key: values[-1] for key, values in lists.items() if values and values[-1].strip()}
-        spec = cls(
-            metric=fields.name("metric", lists.get("metric", ())),
-            over=fields.name("over", lists.get("over", ())) or TIME,
-            split=fields.names("split", lists["split"]) if "split" in lists else None,
-            filter=fields.texts("filter", lists.get("filter", ()), fields.MAX_FILTERS),
-            per=fields.choice("per", last.get("per", "auto"), ("auto", "day", "batch")),
-            margin=fields.number("margin", last.get("margin", 0.02), 0, 0.99, "0.02 for 2%"),
-            limit=int(fields.number("limit", last.get("limit", 50), 1, MOST_SERIES, "50")),
-        )
-        if spec.over in (spec.split or ()):
-            raise fields.invalid("split", f"names '{spec.over}', which is 'over' too.")
-        return spec
+    @staticmethod
+    def from_query(query: Any) -> "HistorySpec":  # FORWARD to read_history_spec
+        return read_history_spec(query)
 
 
-PARAMETERS = tuple(entry.name for entry in dataclass_fields(HistorySpec))
+class HistorySpecSerializer(StrictSerializer):
+    metric = NameField(required=False)
+    over = NameField(required=False)
+    split = NamesField(required=False)
+    filter = TextsField(required=False)
+    per = OneOfField("auto", "day", "batch")
+    margin = NumberField(0, 0.99, "0.02 for 2%")
+    limit = NumberField(1, MOST_SERIES, "50")
+
+    def validate_limit(self, limit: float) -> int:
+        return int(limit)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        over = attrs["over"] = attrs.get("over") or TIME
+        if over in attrs.get("split", ()):
+            raise ValidationError({"split": f"names '{over}', which is 'over' too."})
+        return attrs
+
+
+PARAMETERS = tuple(entry.name for entry in fields(HistorySpec))
+
+
+def read_history_spec(query: Mapping[str, Any]) -> HistorySpec:
+    """Raises a Refusal that names the parameter at fault. A bare `split=` asks for none."""
+    document = query_document(query, ("metric", "over", "split", "filter"))
+    return HistorySpec(**HistorySpecSerializer.read(document))

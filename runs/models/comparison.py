@@ -21,7 +21,7 @@ class Comparison(models.Model):
     created_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
-    # The work, which `runs.compare.dispatch` manages.
+    # The work, which `runs.background.dispatch` manages.
     status = models.CharField(max_length=8, choices=Status, default=Status.PENDING)
     attempts = models.SmallIntegerField(default=0)
     queued_at = models.DateTimeField(null=True)

@@ -7,7 +7,7 @@ import numpy as np
 import ruptures
 
 from runs.stats.arrays import Floats
-from runs.stats.spread import MAD_TO_SD
+from runs.stats.samples import MAD_TO_SD
 
 #: A level must hold for this many points, so one bad night is no change.
 MIN_POINTS = 3

@@ -1,13 +1,20 @@
-"""What counts as one sample: a run, the mean of a batch, or a pair."""
+"""What counts as one sample (a run, a batch mean or a pair), and which runs are outliers."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from runs.stats.arrays import Floats, Indices, Mask, combine, common_keys
-from runs.stats.estimate import Estimate, paired, welch
-from runs.stats.moments import Moments, pool
+from runs.stats.arrays import (
+    Floats,
+    Indices,
+    Mask,
+    Moments,
+    combine,
+    common_keys,
+    order_statistics,
+    pool,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,16 +43,25 @@ class Pairs:
 
 
 @dataclass(frozen=True, slots=True)
-class Contrast:
-    """Some sides against others, one entry a cell."""
+class CellSamples:
+    """What a statistical test is given: some sides against others, one entry a cell."""
 
-    estimate: Estimate
+    #: Of batch means where `by_batch`, else of runs.
+    baseline: Moments
+    variant: Moments
+    baseline_runs: Moments
+    variant_runs: Moments
     by_batch: Mask
     #: The sides have no batch in common, and one of them is a single batch.
     one_batch: Mask
     pairs: Pairs
-    #: Samples that a paired test has, or would have.
-    pair_count: Floats
+    #: By pair, the sample that it is part of; and by such sample, its cell.
+    pair_sample: Indices
+    sample_cell: Indices
+
+    @property
+    def pair_count(self) -> Floats:
+        return np.bincount(self.sample_cell, minlength=len(self.by_batch)).astype(float)
 
 
 @dataclass(frozen=True)
@@ -66,9 +82,7 @@ class Sides:
     def runs(self) -> Moments:
         return pool(self.side, self.count, self.value, self.n, self.sd)
 
-    def contrast(
-        self, baseline: Indices, variant: Indices, *, is_paired: bool, use_batches: bool
-    ) -> Contrast:
+    def cells(self, baseline: Indices, variant: Indices, *, use_batches: bool) -> CellSamples:
         count = len(baseline)
         by_batch = one_batch = np.zeros(count, dtype=bool)
         of_baseline, of_variant = self.runs[baseline], self.runs[variant]
@@ -86,24 +100,10 @@ class Sides:
         pairs = self._pairs(baseline, variant, by_batch)
         alone = np.where(pairs.batches < 0, pairs.key, -1)
         sample, example = combine(pairs.cell, pairs.batches, alone)
-        pair_count = np.bincount(pairs.cell[example], minlength=count).astype(float)
-        if not is_paired:
-            return Contrast(welch(of_baseline, of_variant), by_batch, one_batch, pairs, pair_count)
-        found = paired(
-            pairs.cell[example],
-            count,
-            pool(sample, len(example), pairs.baseline_value).mean,
-            pool(sample, len(example), pairs.value).mean,
-        )
-        # A cell without pairs is untested, but it still shows the ratio of all its runs.
-        estimate = Estimate(
-            found.baseline.replaced(pair_count == 0, of_baseline),
-            found.variant.replaced(pair_count == 0, of_variant),
-            found.standard_error,
-            found.degrees_of_freedom,
-            is_paired=True,
-        )
-        return Contrast(estimate, by_batch, one_batch, pairs, pair_count)
+        return CellSamples(
+            of_baseline, of_variant, self.runs[baseline], self.runs[variant],
+            by_batch, one_batch, pairs, sample, pairs.cell[example],
+        )  # fmt: skip
 
     @cached_property
     def _own_batch(self) -> Indices:
@@ -137,3 +137,32 @@ class Sides:
         return Pairs(
             cell, units.key[left], means[left], means[right], runs[left] + runs[right], batches
         )
+
+
+#: A side is noisy when its standard deviation is above this share of its mean.
+NOISY_CV = 0.10
+#: An outlier is this share of its side's median away from it, ...
+OUTLIER_SHARE = 0.10
+#: ... and this many robust standard deviations.
+OUTLIER_DEVIATIONS = 6.0
+#: Makes the median absolute deviation of normal noise equal to its standard deviation.
+MAD_TO_SD = 1.4826
+
+
+@np.errstate(all="ignore")
+def outliers(sides: Sides) -> Mask:
+    """One entry a run.
+
+    A few runs often agree by chance, which would make an ordinary one look wild. So a side's
+    spread is never taken to be less than is usual in the other sides.
+    """
+    median = order_statistics(sides.side, sides.count, sides.value)[1][sides.side]
+    distance = np.abs(sides.value / median - 1)
+    judged = (np.bincount(sides.side, minlength=sides.count)[sides.side] >= 3) & (median > 0)
+    if not (judged & (distance > OUTLIER_SHARE)).any():
+        return np.zeros(len(distance), dtype=bool)
+    own = MAD_TO_SD * order_statistics(sides.side[judged], sides.count, distance[judged])[1]
+    spreads = np.sort(sides.runs.cv[np.isfinite(sides.runs.cv)])
+    usual = spreads[(len(spreads) - 1) // 2] if len(spreads) > 1 else 0.0
+    allowed = np.fmax(OUTLIER_DEVIATIONS * np.fmax(own, usual), OUTLIER_SHARE)
+    return judged & (distance > allowed[sides.side])

@@ -1,14 +1,16 @@
-"""From tests to verdicts: the false discovery rate, equivalence, and the runs still needed."""
+"""What tested cells show: a verdict for each, and a description of groups of them.
+
+The cells of a group share the noise of their boots, so there is no test across them.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+import scipy
 
-from runs.stats.arrays import Floats, Mask
-from runs.stats.estimate import Estimate
-
-POWER = 0.8
-#: Beyond this an estimate of the runs needed says only "too many".
-MOST_RUNS = 1_000_000
+from runs.stats.arrays import Floats, Indices, Mask, combine, order_statistics, pool
+from runs.stats.estimate import StatisticalTest
+from runs.stats.samples import Pairs
 
 
 def adjusted(p: Floats) -> Floats:
@@ -29,43 +31,69 @@ def speedup(ratio: Floats, higher_is_better: bool) -> Floats:
     return ratio if higher_is_better else 1 / ratio
 
 
-def within_margin(estimate: Estimate, alpha: float, margin: float) -> Mask:
+def within_margin(test: StatisticalTest, alpha: float, margin: float) -> Mask:
     """Two one-sided tests: the `1 - 2 alpha` interval lies inside `1 +- margin`."""
-    low, high = estimate.interval(2 * alpha)
+    low, high = test.interval(2 * alpha)
     return (low > 1 - margin) & (high < 1 + margin)
 
 
 def verdicts(
-    estimate: Estimate, q: Floats, is_within: Mask, alpha: float, higher_is_better: bool
+    test: StatisticalTest, q: Floats, is_within: Mask, alpha: float, higher_is_better: bool
 ) -> np.ndarray:
-    improved = (estimate.variant.mean > estimate.baseline.mean) == higher_is_better
+    improved = (test.variant.mean > test.baseline.mean) == higher_is_better
     return np.select(
-        [~estimate.is_tested, (q < alpha) & improved, q < alpha, is_within],
+        [~test.is_tested, (q < alpha) & improved, q < alpha, is_within],
         ["untested", "better", "worse", "equivalent"],
         "inconclusive",
     )
 
 
+@dataclass(frozen=True, slots=True)
+class RepetitionInterval:
+    low: Floats
+    high: Floats
+    repetitions: Floats
+
+
 @np.errstate(all="ignore")
-def runs_needed(estimate: Estimate, alpha: float, margin: float) -> Floats:
-    """Samples a side for 80% power against a change of `margin`; always more than there are."""
-    baseline, variant = estimate.baseline, estimate.variant
-    if estimate.is_paired:
-        variance = estimate.relative_error**2 * baseline.n
-        freedom_per_sample: Floats | float = 1.0
-    else:
-        of_baseline, of_variant = baseline.cv**2, (variant.sd / baseline.mean) ** 2
-        variance = of_baseline + of_variant
-        freedom_per_sample = variance**2 / (of_baseline**2 + of_variant**2)
-    noise = variance / np.float64(margin) ** 2
-    # The normal approximation is a floor. The answer lies within a few samples of it: z²/2 more.
-    z = -ndtri(alpha / 2)
-    low = np.maximum(np.floor((z + ndtri(POWER)) ** 2 * noise), 1)
-    high = low + np.ceil(z**2) + 4
-    while (high - low > 1)[low < MOST_RUNS].any():
-        middle = np.ceil((low + high) / 2)
-        degrees = (middle - 1) * freedom_per_sample
-        enough = middle >= (stdtrit(degrees, POWER) - stdtrit(degrees, alpha / 2)) ** 2 * noise
-        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
-    needed = np.maximum(high, np.minimum(baseline.n, variant.n) + 1)
-    return np.where((needed < MOST_RUNS) & ~np.isnan(estimate.ratio), needed, np.nan)
+def geometric_means(group: Indices, count: int, ratio: Floats) -> Floats:
+    """Over the ratios that are not NaN. One ratio of zero leaves its group without a mean."""
+    known = ~np.isnan(ratio)
+    logs = np.bincount(group[known], np.log(ratio[known]), count)
+    mean = logs / np.bincount(group[known], minlength=count)
+    return np.where(np.isfinite(mean), np.exp(mean), np.nan)
+
+
+def ranges(group: Indices, count: int, ratio: Floats) -> tuple[Floats, Floats, Floats]:
+    known = ~np.isnan(ratio)
+    return order_statistics(group[known], count, ratio[known])
+
+
+@np.errstate(all="ignore")
+def repetition_interval(
+    pairs: Pairs, group: Indices, count: int, alpha: float, weight: Floats | None = None
+) -> RepetitionInterval:
+    """A t interval on each repetition's own mean log ratio, for each group of cells.
+
+    `group` is -1 for a cell to leave out, and `weight` multiplies a cell's log ratio. Only a
+    repetition that covers all of a group's cells counts, or the cells' own differences would pass
+    for noise. Repetitions from the same batches count once.
+    """
+    logs = np.log(pairs.value) - np.log(pairs.baseline_value)
+    if weight is not None:
+        logs = logs * weight[pairs.cell]
+    kept = np.flatnonzero(np.isfinite(logs) & (group[pairs.cell] >= 0))
+    pair_group = group[pairs.cell[kept]]
+    repetition, example = combine(pair_group, pairs.key[kept])
+    owner = pair_group[example]
+    covered = np.bincount(repetition, minlength=len(example))
+    means = np.bincount(repetition, logs[kept], len(example)) / covered
+    batches = np.full(len(example), -1)
+    np.maximum.at(batches, repetition, pairs.batches[kept])
+
+    whole = np.flatnonzero(covered == np.bincount(group[group >= 0], minlength=count)[owner])
+    sample, example = combine(owner[whole], batches[whole], np.where(batches[whole] < 0, whole, -1))
+    samples = pool(owner[whole][example], count, pool(sample, len(example), means[whole]).mean)
+    half = -scipy.special.stdtrit(samples.n - 1, alpha / 2) * samples.sd / np.sqrt(samples.n)
+    half = np.where(half > 0, half, np.nan)
+    return RepetitionInterval(np.exp(samples.mean - half), np.exp(samples.mean + half), samples.n)

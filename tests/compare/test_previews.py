@@ -8,9 +8,9 @@ from django.test import Client
 from django.utils import timezone
 
 from benchdash.sweeper import clear_expired
-from runs.compare import dispatch
+from runs.background import dispatch
+from runs.compare import compute
 from runs.models import Comparison, Project
-from runs.slots import Slots
 from tests.support.experiments import PTI
 from tests.support.people import signed_in
 
@@ -64,13 +64,12 @@ def test_a_question_that_fails_keeps_its_form_and_leaves_nothing(viewer, setting
 
 
 def test_a_long_comparison_waits_for_its_turn_while_a_short_one_passes(api, viewer, monkeypatch):
-    monkeypatch.setattr(dispatch, "LONG_FROM_RUNS", 30)
-    monkeypatch.setattr(dispatch, "_long", slots := Slots(1))
-    with slots.take():
+    monkeypatch.setattr(compute, "LONG_FROM_RUNS", 30)
+    with dispatch.slot_for_long_work(), dispatch.slot_for_long_work():
         assert b"Waiting for a worker" in viewer.get(BUILDER).content
         assert api.compare(by=["pti"], filter=["threads=1"])["status"] == "done"
 
-    dispatch.work_on(dispatch.pending().get().pk)
+    compute.COMPARISONS.work_on(compute.COMPARISONS.pending().get().pk)
 
     assert b"pti=on measured" in viewer.get(BUILDER).content
 

@@ -1,7 +1,7 @@
 import pytest
 from django.http import QueryDict
 
-from runs.analysis.spec import Spec
+from runs.compare.spec import read_spec, read_spec_query
 from runs.problems import Refusal
 
 
@@ -16,28 +16,26 @@ from runs.problems import Refusal
     ],
 )
 def test_a_spec_survives_json_and_a_query_string(document):
-    spec = Spec.from_json(document)
-    assert Spec.from_json(spec.as_json()) == spec
-    assert Spec.from_query(QueryDict(spec.as_query())) == spec
+    spec = read_spec(document)
+    assert read_spec(spec.as_json()) == spec
+    assert read_spec_query(QueryDict(spec.as_query())) == spec
 
 
 def test_no_rows_differ_from_default_rows():
-    assert Spec.from_query(QueryDict("by=pti&rows=")).rows == ()
-    assert Spec.from_query(QueryDict("by=pti")).rows is None
+    assert read_spec_query(QueryDict("by=pti&rows=")).rows == ()
+    assert read_spec_query(QueryDict("by=pti")).rows is None
 
 
 def test_what_people_type_means_the_same_as_the_full_form():
-    full = Spec.from_json({"by": ["pti"], "baseline": {"pti": "off"}, "rows": ["a", "b"]})
-    assert Spec.from_json({"by": "PTI ", "baseline": "off", "rows": "a, b", "metric": None}) == full
-    assert Spec.from_query(QueryDict("by=pti&baseline=off&rows=a,b&alpha=&metric=&filter=")) == full
-    assert Spec.from_json({"by": "threads", "baseline": {"threads": 8}}).baseline == {
-        "threads": "8"
-    }
+    full = read_spec({"by": ["pti"], "baseline": {"pti": "off"}, "rows": ["a", "b"]})
+    assert read_spec({"by": "PTI ", "baseline": "off", "rows": "a, b", "metric": None}) == full
+    assert read_spec_query(QueryDict("by=pti&baseline=off&rows=a,b&alpha=&metric=&filter=")) == full
+    assert read_spec({"by": "threads", "baseline": {"threads": 8}}).baseline == {"threads": "8"}
 
 
 def test_naming_what_to_pair_by_asks_for_the_paired_test():
-    assert Spec.from_json({"by": "pti", "pair_by": "host"}).test == "paired"
-    assert Spec.from_json({"by": "experiment", "test": "paired"}).pair_by == ("repetition",)
+    assert read_spec({"by": "pti", "pair_by": "host"}).test == "paired"
+    assert read_spec({"by": "experiment", "test": "paired"}).pair_by == ("repetition",)
 
 
 @pytest.mark.parametrize(
@@ -61,5 +59,5 @@ def test_naming_what_to_pair_by_asks_for_the_paired_test():
 )
 def test_a_mistake_is_refused_with_its_remedy(fields, words):
     with pytest.raises(Refusal) as refusal:
-        Spec.from_json({"by": ["pti"], **fields})
+        read_spec({"by": ["pti"], **fields})
     assert words in refusal.value.message

@@ -1,12 +1,15 @@
 """The vectorised figures against scipy, called directly on one cell at a time."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from runs.stats import verdict
-from runs.stats.estimate import paired, welch
-from runs.stats.moments import order_statistics, pool
+from runs.stats.arrays import order_statistics, pool
+from runs.stats.paired import Paired
+from runs.stats.welch import Welch
 
 CELLS = 40
 
@@ -32,7 +35,7 @@ def moments(samples):
 
 
 def welch_of(cells):
-    return welch(moments([cell[0] for cell in cells]), moments([cell[1] for cell in cells]))
+    return Welch.between(moments([cell[0] for cell in cells]), moments([cell[1] for cell in cells]))
 
 
 def test_welch_agrees(cells):
@@ -64,7 +67,7 @@ def test_the_paired_test_and_its_interval_agree(cells):
     befores = [before for before, _ in cells if len(before) > 2]
     afters = [before + random.normal(1, 1, len(before)) for before in befores]
     cell, before_values = grouped(befores)
-    estimate = paired(cell, len(befores), before_values, np.concatenate(afters))
+    estimate = Paired.between(cell, len(befores), before_values, np.concatenate(afters))
     for before, after, p, *bounds in zip(
         befores, afters, estimate.p, *estimate.interval(0.05), strict=True
     ):
@@ -103,3 +106,16 @@ def test_the_figures_do_not_depend_on_the_unit(cells, scale):
     plain, scaled = welch_of(cells), welch_of([[side * scale for side in cell] for cell in cells])
     assert scaled.p == pytest.approx(plain.p)
     assert np.array(scaled.interval(0.05)) == pytest.approx(np.array(plain.interval(0.05)))
+
+
+@pytest.mark.parametrize("baseline", [[99.0, 100.0, 101.0], [100.0, 100.0, 100.0]])
+@pytest.mark.parametrize("factor", [0.2, 3.0])
+def test_an_interval_follows_the_standard_error_that_it_is_given(baseline, factor):
+    before = np.array(baseline)
+    own = Welch.between(moments([before]), moments([before * 0.9]))
+    given = replace(
+        own, standard_error=np.array([0.01 * factor]), degrees_of_freedom=np.array([4.0])
+    )
+
+    # At the level of its own p, an interval ends exactly at no change.
+    assert given.interval(given.p[0])[1] == pytest.approx([1.0])

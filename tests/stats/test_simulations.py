@@ -1,14 +1,17 @@
 """Seeded simulations of what the method promises. docs/method.md quotes these figures."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import ruptures
 
 from runs.stats import verdict
 from runs.stats.changepoints import steps
-from runs.stats.overall import repetition_interval
-from runs.stats.samples import Sides
-from runs.stats.spread import outliers
+from runs.stats.paired import Paired
+from runs.stats.samples import Sides, outliers
+from runs.stats.verdict import repetition_interval
+from runs.stats.welch import Welch
 
 
 def sides_of(values, batch=None):
@@ -25,10 +28,11 @@ def sides_of(values, batch=None):
     )
 
 
-def contrast(values, batch=None, *, is_paired=False, use_batches=True):
+def contrast(values, batch=None, *, test=Welch, use_batches=True):
     baseline = 2 * np.arange(len(values))
     sides = sides_of(values, batch)
-    return sides.contrast(baseline, baseline + 1, is_paired=is_paired, use_batches=use_batches)
+    samples = sides.cells(baseline, baseline + 1, use_batches=use_batches)
+    return SimpleNamespace(samples=samples, estimate=test.of(samples))
 
 
 def noise(seed, *shape):
@@ -62,33 +66,33 @@ def booted(batches, cells=5000, runs=5):
 def test_one_boot_a_side_passes_luck_off_as_an_effect_and_is_flagged():
     found = contrast(*booted(batches=1))
     assert np.mean(found.estimate.p < 0.05) == pytest.approx(0.62, abs=0.03)
-    assert found.one_batch.all()
+    assert found.samples.one_batch.all()
 
 
 @pytest.mark.parametrize("batches", [2, 3, 5])
-@pytest.mark.parametrize("is_paired", [False, True])
-def test_boot_noise_raises_no_more_false_alarms_once_there_are_several_batches(batches, is_paired):
-    found = contrast(*booted(batches), is_paired=is_paired)
-    assert found.by_batch.all()
+@pytest.mark.parametrize("test", [Welch, Paired])
+def test_boot_noise_raises_no_more_false_alarms_once_there_are_several_batches(batches, test):
+    found = contrast(*booted(batches), test=test)
+    assert found.samples.by_batch.all()
     assert np.mean(found.estimate.p < 0.05) < 0.06
-    as_runs = contrast(*booted(batches), is_paired=is_paired, use_batches=False)
+    as_runs = contrast(*booted(batches), test=test, use_batches=False)
     assert np.mean(as_runs.estimate.p < 0.05) > 0.3
 
 
-@pytest.mark.parametrize("is_paired", [False, True])
+@pytest.mark.parametrize("test", [Welch, Paired])
 @pytest.mark.parametrize(
     ("spreads", "cells"),
     [((0.01, 0.01), 1), ((0.01, 0.01), 48), ((0.005, 0.03), 6), ((0.04, 0.04), 48)],
 )
-def test_the_runs_needed_deliver_their_power(spreads, cells, is_paired):
+def test_the_runs_needed_deliver_their_power(spreads, cells, test):
     alpha, spread = 0.05 / cells, np.array(spreads)[:, None]
     # Three runs a side with exactly these spreads, and uncorrelated.
     pilot = 1 + spread * np.array([[[-1, 0, 1], np.array([1, -2, 1]) / np.sqrt(3)]])
-    estimate = contrast(pilot, is_paired=is_paired).estimate
-    runs = int(verdict.runs_needed(estimate, alpha, 0.02)[0])
+    estimate = contrast(pilot, test=test).estimate
+    runs = int(estimate.runs_needed(alpha, 0.02)[0])
 
     values = np.array([[1], [1.02]]) + spread * noise(4, 3000, 2, runs)
-    power = np.mean(contrast(values, is_paired=is_paired).estimate.p < alpha)
+    power = np.mean(contrast(values, test=test).estimate.p < alpha)
     assert 0.77 < power < 0.9
 
 
@@ -106,7 +110,7 @@ def test_the_geomeans_interval_holds_though_cells_share_their_luck(batch):
         else np.repeat(noise(6, grids, 1, 2, 3), 2, axis=3)
     )
     values = np.exp(0.03 * luck + 0.01 * noise(7, grids, cells, 2, 6)) * [[1], [0.95]]
-    pairs = contrast(values.reshape(-1, 2, 6), batch).pairs
+    pairs = contrast(values.reshape(-1, 2, 6), batch).samples.pairs
     interval = repetition_interval(pairs, np.repeat(np.arange(grids), cells), grids, 0.05)
     assert np.mean((interval.low < 0.95) & (interval.high > 0.95)) == pytest.approx(0.95, abs=0.015)
 

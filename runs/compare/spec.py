@@ -1,0 +1,277 @@
+"""Reading a comparison's spec from a request, and checking its names against the project."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
+from typing import Any, TypeVar
+
+import numpy as np
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+
+from runs.analysis import wording
+from runs.analysis.spec import DEFAULT_PAIR_BY, TESTS, Spec
+from runs.catalog.index import Catalog
+from runs.catalog.selection import Selection, select
+from runs.compare.loading import DATE, FIELDS
+from runs.metrics import Metric, describe
+from runs.models import Project
+from runs.problems import Refusal, did_you_mean
+
+Choice = TypeVar("Choice", bound=str)
+
+MAX_NAMES = 32
+MAX_FILTERS = 100
+_BY_IS_REQUIRED = 'is required: the dimensions to compare, such as ["pti"].'
+
+
+class TextsField(serializers.ListField):
+    """One text or a list of them, trimmed, without blanks or repeats."""
+
+    child = serializers.CharField(allow_blank=True)
+    most = MAX_FILTERS
+
+    def to_internal_value(self, data: Any) -> Any:
+        items = [data] if isinstance(data, str) else data
+        if not isinstance(items, list | tuple) or not all(isinstance(one, str) for one in items):
+            raise ValidationError("must be text, or a list of texts.")
+        if len(items) > self.most:
+            raise ValidationError(f"takes at most {self.most} entries, not {len(items)}.")
+        return tuple(dict.fromkeys(filter(None, map(_storable, items))))
+
+
+class NamesField(TextsField):
+    """Keys or metrics. No name holds a comma, so `a,b` is two."""
+
+    most = MAX_NAMES
+
+    def to_internal_value(self, data: Any) -> Any:
+        items = super().to_internal_value(data)
+        return super().to_internal_value([p.lower() for item in items for p in item.split(",")])
+
+
+class NameField(serializers.CharField):
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        names = NamesField(required=False).run_validation(data)
+        if len(names) > 1:
+            raise ValidationError(f"takes one name, not {len(names)}.")
+        return names[0] if names else None
+
+
+class NumberField(serializers.FloatField):
+    def __init__(self, low: float, high: float, example: str) -> None:
+        message = f"must be a number from {low:g} to {high:g}, such as {example}."
+        messages = dict.fromkeys(serializers.FloatField.default_error_messages, message)
+        super().__init__(min_value=low, max_value=high, required=False, error_messages=messages)
+
+    def to_internal_value(self, data: Any) -> float:
+        number = super().to_internal_value(data)
+        if isinstance(data, bool) or np.isnan(number):
+            self.fail("invalid")
+        return number
+
+
+class OneOfField(serializers.ChoiceField):
+    def __init__(self, *choices: str) -> None:
+        messages = {"invalid_choice": f"must be one of: {', '.join(choices)}."}
+        super().__init__(choices, required=False, error_messages=messages)
+
+
+class StrictSerializer(serializers.Serializer):
+    """Its fields' messages continue a sentence that starts with the field's name."""
+
+    @classmethod
+    def read(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Raises a Refusal that names the field at fault. A null is the same as no field."""
+        reader = cls(data={name: value for name, value in given.items() if value is not None})
+        for name in given:
+            if name not in reader.fields:
+                remedy = did_you_mean(name, list(reader.fields))
+                raise Refusal("unknown-field", f"There is no field '{name}'. {remedy}", field=name)
+        if not reader.is_valid():
+            name, problems = next(iter(reader.errors.items()))
+            raise _invalid(name, problems[0])
+        return reader.validated_data
+
+
+class SpecSerializer(StrictSerializer):
+    by = NamesField(error_messages={"required": _BY_IS_REQUIRED})
+    baseline = serializers.JSONField(required=False)
+    metric = NamesField(required=False)
+    rows = NamesField(required=False)
+    columns = NamesField(required=False)
+    filter = TextsField(required=False)
+    alpha = NumberField(1e-9, 0.49, "0.05")
+    margin = NumberField(0, 0.99, "0.02 for 2%")
+    test = OneOfField(*TESTS)
+    pair_by = NamesField(required=False)
+    sample = OneOfField("auto", "run")
+    subtotal = NameField(required=False)
+    warmup_s = NumberField(0, 1e9, "30")
+    syscalls_per_s = NumberField(0, 1e12, "10000")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if not (by := attrs["by"]):
+            raise ValidationError({"by": _BY_IS_REQUIRED})
+        pair_by = attrs.get("pair_by")
+        if TESTS[attrs.setdefault("test", "paired" if pair_by else "welch")].takes_pair_by:
+            attrs["pair_by"] = pair_by or tuple(key for key in DEFAULT_PAIR_BY if key not in by)
+        elif pair_by:
+            raise ValidationError({"pair_by": "needs the paired test. Set 'test' to 'paired'."})
+        try:
+            attrs["baseline"] = _baseline(attrs.get("baseline", {}), by)
+        except ValidationError as error:
+            raise ValidationError({"baseline": error.detail}) from None
+        _refuse_overlap(Spec(**attrs))
+        return attrs
+
+
+def read_spec(document: Any) -> Spec:
+    if not isinstance(document, Mapping):
+        raise Refusal("invalid-spec", 'Send a JSON object, such as {"by": ["pti"]}.')
+    return Spec(**SpecSerializer.read(document))
+
+
+def read_spec_query(query: Mapping[str, Any]) -> Spec:
+    """From `by=pti&baseline=pti=off&filter=...`. A bare `rows=` asks for no rows."""
+    document = query_document(
+        query, ("by", "baseline", "metric", "rows", "columns", "filter", "pair_by")
+    )
+    entries, baseline = document.pop("baseline", ()), {}
+    by = SpecSerializer.read({"by": document.get("by")})["by"]
+    for entry in filter(None, entries):
+        key, equals, value = entry.partition("=")
+        if len(by) == 1 and not (equals and key.strip().lower() == by[0]):
+            key, value = by[0], entry
+        baseline[key] = value
+    return read_spec({**document, "baseline": baseline})
+
+
+def query_document(query: Mapping[str, Any], lists: Sequence[str]) -> dict[str, Any]:
+    """Every value of the parameters in `lists`, and the last of each other, or None if blank.
+
+    `query` is Django's QueryDict, or the result of `parse_qs`.
+    """
+    items = query.lists() if hasattr(query, "lists") else query.items()
+    found = {key: [values] if isinstance(values, str) else list(values) for key, values in items}
+    return {
+        key: values if key in lists else values[-1].strip() or None
+        for key, values in found.items()
+        if values
+    }
+
+
+def choice(field: str, value: Any, choices: Sequence[Choice]) -> Choice:
+    if value not in choices:
+        raise _invalid(field, f"must be one of: {', '.join(choices)}.")
+    return value
+
+
+def _invalid(field: str, problem: str) -> Refusal:
+    return Refusal("invalid-field", f"'{field}' {problem}", field=field)
+
+
+def _storable(text: str) -> str:
+    if "\0" in text or any("\ud800" <= character <= "\udfff" for character in text):
+        raise ValidationError("holds a character that cannot be stored. Remove it.")
+    return text.strip()
+
+
+def _baseline(given: Any, by: tuple[str, ...]) -> dict[str, str]:
+    if not isinstance(given, Mapping):
+        if len(by) > 1 or isinstance(given, list):
+            raise ValidationError(f'must be an object, such as {{"{by[0]}": "off"}}.')
+        given = {by[0]: given}
+    baseline = {}
+    for key, value in given.items():
+        if (dimension := _storable(key).lower()) not in by:
+            raise ValidationError(f"names '{key}', which is not compared. Use: {', '.join(by)}.")
+        # A fraction is refused, since JSON cannot tell the version 5.10 from 5.1.
+        if isinstance(value, bool) or not isinstance(value, str | int):
+            raise ValidationError(f"must give the value of '{key}' as text, in quotes.")
+        baseline[dimension] = _storable(str(value))
+    return baseline
+
+
+def _refuse_overlap(spec: Spec) -> None:
+    for (first, keys), (second, others) in combinations(spec.dimensions().items(), 2):
+        if (first, second) == ("rows", "subtotal"):
+            continue
+        # Pairing by experiment and repetition still works within a row of one experiment.
+        if first != "by" and "pair_by" in (first, second) and spec.pair_by == DEFAULT_PAIR_BY:
+            continue
+        if shared := [key for key in keys if key in others]:
+            problem = f"names '{shared[0]}', which is in '{first}' too. Keep it in one."
+            raise ValidationError({second: problem})
+
+
+#: The default rows and columns, which a form or a script may name whether or not runs have them.
+_ALWAYS_KNOWN = ("workload", "threads")
+
+
+def selection_for(project: Project, spec: Spec) -> Selection:
+    """The runs that a comparison depends on: those that pass its filters and have a variant."""
+    keys = [key for key in spec.by if spec.baseline.get(key) != "" and key not in (DATE, "upload")]
+    return select(project, [*spec.filter, *(f"{key}!=" for key in keys)])
+
+
+def check_spec(project: Project, spec: Spec) -> None:
+    filtered = select(project, spec.filter)
+    catalog = filtered.catalog
+    if not catalog.occupied.any():
+        raise Refusal("no-runs", "This project has no runs yet. Upload some, then compare them.")
+    check_keys(catalog, spec.dimensions())
+    check_metrics(catalog, spec.metric)
+    if not filtered.at_most():
+        raise Refusal(
+            "no-runs", f"No run passes {wording.listing(spec.filter)}. Loosen the filters."
+        )
+    for key in spec.by:
+        if key in catalog.keys or key not in FIELDS:
+            _check_values(filtered, key, spec.baseline.get(key))
+
+
+def check_keys(catalog: Catalog, named: Mapping[str, Iterable[str]]) -> None:
+    """`named` has the keys by the field of the request that names them."""
+    known = {*catalog.keys, *FIELDS}
+    for field, keys in named.items():
+        for key in keys:
+            if key in known or key in _ALWAYS_KNOWN:
+                continue
+            remedy = did_you_mean(key, known)
+            if key in catalog.metrics:
+                remedy = "It is a metric: name it in 'metric'."
+            elif key == "started_at":
+                remedy = f"Use '{DATE}', the day on which a run started."
+            message = f"'{field}' names {key[:100]!r}, but no run has that dimension. {remedy}"
+            raise Refusal("unknown-key", message, key=key[:100])
+
+
+def check_metrics(catalog: Catalog, names: Iterable[str]) -> None:
+    for name in names:
+        if name not in catalog.metrics:
+            remedy = did_you_mean(name, catalog.metrics)
+            message = f"No run of this project has a metric {name[:100]!r}. {remedy}"
+            raise Refusal("unknown-metric", message, metric=name[:100])
+
+
+def metric_of(project: Project, name: str) -> Metric:
+    if metric := describe(name, project.metrics):
+        return metric
+    raise Refusal(
+        "unknown-direction",
+        f"It is not known whether a higher {name} is better. Declare it in the project's metrics.",
+    )
+
+
+def _check_values(filtered: Selection, key: str, baseline: str | None) -> None:
+    table, places = filtered.catalog.side(key)
+    column = table.column(key)
+    used = np.flatnonzero(np.bincount(places[filtered.candidates]))
+    values = [column.values[code] for code in sorted(set(column.codes[used].tolist()))]
+    if values == [""]:
+        message = f"None of the selected runs has a value for {key}. Compare by another dimension."
+        raise Refusal("no-runs", message)
+    if baseline is not None and baseline not in values:
+        remedy = did_you_mean(baseline, filter(None, values))
+        message = f"No selected run has the baseline {key}={baseline[:100]}. {remedy}"
+        raise Refusal("unknown-baseline", message)
