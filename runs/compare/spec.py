@@ -59,13 +59,14 @@ class NameField(serializers.CharField):
 
 class NumberField(serializers.FloatField):
     def __init__(self, low: float, high: float, example: str) -> None:
+        self.low, self.high = low, high
         message = f"must be a number from {low:g} to {high:g}, such as {example}."
         messages = dict.fromkeys(serializers.FloatField.default_error_messages, message)
         super().__init__(min_value=low, max_value=high, required=False, error_messages=messages)
 
     def to_internal_value(self, data: Any) -> float:
         number = super().to_internal_value(data)
-        if isinstance(data, bool) or np.isnan(number):
+        if isinstance(data, bool) or not self.low <= number <= self.high:
             self.fail("invalid")
         return number
 
