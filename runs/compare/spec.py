@@ -61,7 +61,7 @@ class NumberField(serializers.FloatField):
     def __init__(self, low: float, high: float, example: str) -> None:
         self.low, self.high = low, high
         message = f"must be a number from {low:g} to {high:g}, such as {example}."
-        messages = dict.fromkeys(serializers.FloatField.default_error_messages, message)
+        messages: Any = dict.fromkeys(serializers.FloatField.default_error_messages, message)
         super().__init__(min_value=low, max_value=high, required=False, error_messages=messages)
 
     def to_internal_value(self, data: Any) -> float:
@@ -73,7 +73,7 @@ class NumberField(serializers.FloatField):
 
 class OneOfField(serializers.ChoiceField):
     def __init__(self, *choices: str) -> None:
-        messages = {"invalid_choice": f"must be one of: {', '.join(choices)}."}
+        messages: Any = {"invalid_choice": f"must be one of: {', '.join(choices)}."}
         super().__init__(choices, required=False, error_messages=messages)
 
 

@@ -120,7 +120,7 @@ class StatisticalTest(ABC):
         """Samples a side for 80% power against a change of `margin`; more than there are."""
         variance, freedom_per_sample = self._noise_per_sample()
         noise = variance / np.float64(margin) ** 2
-        # The normal approximation is a floor. The answer lies within a few samples of it: z²/2 more.
+        # The normal approximation is a lower bound. The answer is about z²/2 samples more.
         z = -scipy.special.ndtri(alpha / 2)
         low = np.maximum(np.floor((z + scipy.special.ndtri(POWER)) ** 2 * noise), 1)
         high = low + np.ceil(z**2) + 4
@@ -194,3 +194,9 @@ def ratio_of_ratios(
     half = -scipy.special.stdtrit(combined, alpha / 2) * np.sqrt(variance[over] + variance[under])
     half = np.where(test.is_tested[over] & test.is_tested[under], half, np.nan)
     return ratio, ratio * np.exp(-half), ratio * np.exp(half)
+
+
+def welch(baseline: Moments, variant: Moments) -> StatisticalTest:  # FORWARD to Welch.between
+    from runs.stats.welch import Welch
+
+    return Welch.between(baseline, variant)
