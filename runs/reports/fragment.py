@@ -6,23 +6,21 @@ Notebooks, wikis and mail programs drop or share style sheets, so every style is
 from html import escape
 
 from runs.analysis import wording
-from runs.analysis.document import Document
-from runs.reports.grid import Entry, Grid, lay_out
-from runs.reports.outline import Cover, entry_text, legend_of, title_of, warnings_of
+from runs.reports.grid import STEPS, Grid, GridEntry, lay_out
+from runs.reports.outline import Report, legend_of
 
 # Translucent, so that the host page's own text stays legible, in a light theme or a dark one.
-_HUES = {"better": "33,113,205", "worse": "230,120,20"}
-_DEEPEST_CHANGE = 0.25
+_HUES = {"gain": "33,113,205", "loss": "230,120,20"}
 _BOX = "padding:3px 10px;white-space:nowrap;"
 _RULED = _BOX + "border-bottom:1px solid #8888;"
 
 
-def as_fragment(document: Document, cover: Cover) -> str:
-    warnings = warnings_of(document, cover)
+def write(report: Report) -> str:
+    document, warnings = report.document, report.warnings
     metrics = wording.listing(map(wording.metric_name, document["metrics"]))
     caption = f"Change from the baseline {document['variants'][0]['name']}: {metrics}"
     parts = [
-        f'<p><a href="{escape(cover.url)}"><b>{escape(title_of(document, cover))}</b></a></p>',
+        f'<p><a href="{escape(report.url)}"><b>{escape(report.title)}</b></a></p>',
         f"<p>{escape(document['finding'])}</p>",
         f"<ul>{''.join(f'<li>{escape(text)}</li>' for text in warnings)}</ul>" if warnings else "",
         f"<p>{escape(caption)}</p>",
@@ -56,18 +54,16 @@ def _label(text: str, style: str) -> str:
     return f'<th style="{style}text-align:left">{escape(text)}</th>'
 
 
-def _entry(entry: Entry) -> str:
+def _entry(entry: GridEntry) -> str:
     style, hint = _BOX + "text-align:right;font-variant-numeric:tabular-nums;", ""
     if cell := entry.cell:
         interval = wording.interval(cell["ci_low"], cell["ci_high"])
         means = f"{wording.number(cell['baseline_mean'])} → {wording.number(cell['mean'])}"
         hint = "; ".join(filter(None, (cell["verdict"], means, interval)))
-        size = 1.0 if entry.ratio is None else min(abs(entry.ratio - 1) / _DEEPEST_CHANGE, 1)
-        if cell["verdict"] in _HUES:
-            hue = _HUES[cell["verdict"]]
-            style += f"font-weight:bold;background-color:rgba({hue},{0.2 + 0.4 * size:.2f})"
-        elif cell["verdict"] != "equivalent" and entry.speedup not in (None, 1):
-            # What is not proven gets a line, never a fill.
-            hue = _HUES["worse" if (entry.speedup or 0) < 1 else "better"]
-            style += f"border-bottom:2px dotted rgba({hue},{0.35 + 0.65 * size:.2f})"
-    return f'<td style="{style}" title="{escape(hint)}">{escape(entry_text(entry))}</td>'
+    if (shade := entry.shade).hue:
+        hue, size = _HUES[shade.hue], shade.depth / len(STEPS)
+        if shade.kind == "proven":
+            style += f"font-weight:bold;background-color:rgba({hue},{0.1 + 0.5 * size:.2f})"
+        else:
+            style += f"border-bottom:2px dotted rgba({hue},{0.25 + 0.75 * size:.2f})"
+    return f'<td style="{style}" title="{escape(hint)}">{escape(entry.with_symbol())}</td>'

@@ -1,11 +1,19 @@
 """A comparison as Markdown for a pull request, in the dialect of GitHub and GitLab."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from html import escape
 
-from runs.analysis.document import Document
-from runs.reports.blocks import Block, Bullets, Paragraph, Table, Verbatim
-from runs.reports.outline import Cover, outline_of
+from runs.reports.blocks import (
+    Block,
+    Bullets,
+    Environment,
+    Paragraph,
+    Subsection,
+    Tabular,
+    Verbatim,
+)
+from runs.reports.outline import Report
 from runs.reports.text import indented, one_line
 
 # An underscore inside a word is only an underscore, and workloads are full of them.
@@ -17,15 +25,17 @@ _NOTIFYING = re.compile(r"(@(?=\w)|[#!](?=[0-9])|:(?=[\w+-]+:|//)|\bwww(?=\.))")
 _WORD_JOINER = "&#8288;"
 
 
-def as_markdown(document: Document, cover: Cover, *, brief: bool = False) -> str:
-    parts = []
-    for index, section in enumerate(outline_of(document, cover, brief=brief)):
-        blocks = list(map(_block, section.blocks))
-        if section.is_detail:
-            parts += [f"<details><summary>{section.heading}</summary>", *blocks, "</details>"]
-        else:
-            parts += [f"{'###' if index else '##'} {_inline(section.heading)}", *blocks]
-    return "\n\n".join([*parts, f"<{cover.url}>"]) + "\n"
+def write(report: Report) -> str:
+    parts: list[str] = []
+    for index, section in enumerate(report.sections()):
+        parts += _headed(section.heading, 3 if index else 2, section.blocks, section.is_detail)
+    return "\n\n".join([*parts, f"<{report.url}>"]) + "\n"
+
+
+def _headed(heading: str, level: int, blocks: Iterable[Block], is_folded: bool) -> list[str]:
+    if is_folded:
+        return [f"<details><summary>{escape(heading)}</summary>", *_blocks(blocks), "</details>"]
+    return [f"{'#' * level} {_inline(heading)}"] * bool(heading) + list(_blocks(blocks))
 
 
 def _inline(text: str) -> str:
@@ -38,24 +48,25 @@ def _line(text: str) -> str:
     return _BLOCK_START.sub(r"\1\\", _inline(text))
 
 
-def _block(block: Block) -> str:
-    if isinstance(block, Paragraph):
-        return _line(block.text)
-    if isinstance(block, Bullets):
-        return "\n".join(f"- {_line(item)}" for item in block.items)
-    if isinstance(block, Verbatim):
-        # The fence is longer than any run of backticks inside it.
-        text = indented(block, "")
-        fence = "```" + "`" * max(map(len, re.findall("`+", text)), default=0)
-        return f"{fence}\n{text}\n{fence}"
-    return _table(block)
-
-
-def _table(table: Table) -> str:
-    rules = [":--" if index < table.labels else "--:" for index in range(len(table.header))]
-    header, *rows = (_row(map(_inline, cells)) for cells in (table.header, *table.rows))
-    return "\n".join([header, _row(rules), *rows])
-
-
-def _row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in blocks:
+        match block:
+            case Paragraph():
+                yield _line(block.text)
+            case Bullets():
+                yield "\n".join(f"- {_line(str(item))}" for item in block.items)
+            case Verbatim():
+                # The fence is longer than any run of backticks inside it.
+                text = indented(block, "")
+                fence = "```" + "`" * max(map(len, re.findall("`+", text)), default=0)
+                yield f"{fence}\n{text}\n{fence}"
+            case Tabular():
+                rules = ["--:" if is_figure else ":--" for is_figure in block.figure_columns]
+                header, *rows = (
+                    [_inline(str(item)) for item in row] for row in (block.header, *block.rows)
+                )
+                yield "\n".join(f"| {' | '.join(row)} |" for row in (header, rules, *rows))
+            case Environment():
+                yield from _blocks([block.as_bullets()])
+            case Subsection():
+                yield from _headed(block.heading, 4, block.blocks, block.is_folded)

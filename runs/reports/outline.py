@@ -1,162 +1,392 @@
-"""What a written report of a comparison says, apart from how Markdown or plain text sets it."""
+"""What a report of a comparison says, and in which order, whatever its format."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from runs.analysis import wording
-from runs.analysis.document import Cell, Document, MetricEntry, Values, place_keys
-from runs.reports.blocks import Block, Bullets, Paragraph, Section, Table
-from runs.reports.grid import Entry, lay_out
+from runs.analysis.document import Cell, Document, FactorRatio, Overall, Values, place_keys
+from runs.analysis.spec import Spec
+from runs.reports.blocks import (
+    Block,
+    Bullets,
+    DimensionLine,
+    Environment,
+    Figure,
+    Item,
+    Linked,
+    Paragraph,
+    Pivot,
+    ReportSection,
+    Subsection,
+    Tabular,
+    limited_table,
+)
+from runs.reports.grid import lay_out, shade_of, variant_index
 from runs.reports.notes import blocks_of
+from runs.reports.view import Links
+
+OUTDATED = "The runs have changed since this comparison was made. Its figures have not."
+_ROLES = {"mixed": "mixed within a cell", "same": ""}
 
 
 @dataclass(frozen=True, slots=True)
-class Cover:
-    """What lies outside the frozen document."""
+class Report:
+    """A document, and what its comparison holds besides: all that a writer takes."""
 
+    document: Document
     url: str
-    title: str = ""
+    given_title: str = ""
     notes: str = ""
-    outdated: bool = False
+    is_outdated: bool = False
+    #: Markdown and text then end after the grid.
+    is_brief: bool = False
+
+    @property
+    def title(self) -> str:
+        return wording.title_of(self.given_title, self.document["spec"]["by"])
+
+    @property
+    def warnings(self) -> list[str]:
+        return [one["message"] for one in self.document["warnings"]] + [OUTDATED] * self.is_outdated
+
+    def sections(self) -> list[ReportSection]:
+        """The answer, the notes, the evidence, and the figures that the page has in its cells."""
+        outline = _Outline(self.document, Links())
+        opening = [Paragraph(self.document["finding"]), Paragraph(f"Baseline: {outline.baseline}")]
+        warnings = self.warnings
+        sections = [
+            ReportSection("finding", self.title, opening),
+            ReportSection("warnings", "Warnings", [Bullets(warnings)] if warnings else []),
+            ReportSection("grid", "Change from the baseline", list(outline.grids())),
+        ]
+        if not self.is_brief:
+            sections += [
+                ReportSection("notes", "Notes", blocks_of(self.notes)),
+                *evidence_of(self.document, Links()),
+                ReportSection("cells", "Cells", list(outline.cells()), is_detail=True),
+            ]
+        return [section for section in sections if section.blocks]
 
 
-_OUTDATED = "The runs have changed since this comparison was made. Its figures have not."
-_ROLES = {"compared": "compared", "differs": "differs between the sides", "mixed": "mixed"}
+def evidence_of(document: Document, links: Links) -> list[ReportSection]:
+    """The sections after the grid and the notes, in every format."""
+    outline = _Outline(document, links)
+    sections = [
+        ReportSection("overall", "Overall", list(outline.overall())),
+        ReportSection("factors", "Two factors", list(outline.factors())),
+        ReportSection("concurrency", "Concurrency", list(outline.concurrency())),
+        ReportSection("why", "Why", list(outline.why())),
+        ReportSection("differences", "What else differs", [outline.environment()], is_detail=True),
+        ReportSection("next", "What to do next", list(outline.suggestions())),
+        ReportSection("method", "Method", list(outline.method())),
+    ]
+    return [section for section in sections if section.blocks]
 
 
-def title_of(document: Document, cover: Cover) -> str:
-    return wording.title_of(cover.title, document["spec"]["by"])
-
-
-def warnings_of(document: Document, cover: Cover) -> list[str]:
-    messages = [warning["message"] for warning in document["warnings"]]
-    return [*messages, _OUTDATED] if cover.outdated else messages
-
-
-def legend_of(document: Document) -> list[str]:
+def verdicts_of(document: Document) -> list[tuple[str, str, str]]:
+    """Each verdict that some cell has, with its symbol and its meaning."""
     found = {cell["verdict"] for cell in document["cells"]}
     return [
-        f"{wording.SYMBOLS[verdict]} "
-        + (meaning if meaning.startswith(verdict) else f"{verdict} ({meaning})")
-        for verdict, meaning in wording.VERDICTS.items()
+        (verdict, symbol, wording.VERDICTS[verdict])
+        for verdict, symbol in wording.SYMBOLS.items()
         if verdict in found
     ]
 
 
-def entry_text(entry: Entry) -> str:
-    return (
-        f"{entry.text()} {wording.SYMBOLS[entry.cell['verdict']]}" if entry.cell else entry.text()
-    )
-
-
-def outline_of(document: Document, cover: Cover, *, brief: bool = False) -> list[Section]:
-    """The finding, the warnings and the grid; then, unless `brief`, the evidence."""
-    warnings = warnings_of(document, cover)
-    baseline = Paragraph(f"Baseline: {document['variants'][0]['name']}")
-    sections = [
-        Section(title_of(document, cover), [Paragraph(document["finding"]), baseline]),
-        Section("Warnings", [Bullets(warnings)] if warnings else []),
-        Section("Change from the baseline", list(_grids(document))),
-    ]
-    if not brief:
-        sections += [
-            Section("Overall", list(_overall(document))),
-            Section("Notes", blocks_of(cover.notes)),
-            Section("Method", list(_method(document))),
-            Section("Cells", list(_cells(document)), is_detail=True),
-            Section("Environment", list(_environment(document)), is_detail=True),
-        ]
-    return [section for section in sections if section.blocks]
-
-
-def _grids(document: Document) -> Iterator[Block]:
-    """A table for each metric and variant, since text cannot scroll sideways."""
-    for metric in document["metrics"]:
-        grid = lay_out(document, metrics=[metric["name"]])
-        if not grid.columns:
-            continue
-        titles = [heading.text for heading in grid.header[-1] for _ in range(heading.span)]
-        for variant, group in groupby(enumerate(grid.columns), lambda pair: pair[1].variant):
-            places = [place for place, _ in group]
-            yield Paragraph(_caption(document, metric, document["variants"][variant]["variant"]))
-            yield Table(
-                [*grid.row_keys, *(titles[place] for place in places)],
-                [
-                    [*row.labels, *(entry_text(row.entries[place]) for place in places)]
-                    for row in grid.rows
-                ],
-                len(grid.row_keys),
-            )
-    if legend := legend_of(document):
-        yield Paragraph(f"Key: {'; '.join(legend)}.")
-
-
-def _caption(document: Document, metric: MetricEntry, variant: Values) -> str:
-    name = wording.variant_name(variant, document["spec"]["by"])
-    return f"{name} against {document['variants'][0]['name']}: {wording.metric_name(metric)}"
-
-
-def _overall(document: Document) -> Iterator[Block]:
-    rows = [
-        [
-            wording.variant_name(summary["variant"], document["spec"]["by"]),
-            summary["metric"],
-            f"{summary['cells']:,}",
-            wording.change(summary["geomean"]),
-            wording.interval(summary["ci_low"], summary["ci_high"]) or wording.NO_FIGURE,
-            *map(wording.change, (summary["median"], summary["min"], summary["max"])),
-        ]
-        for summary in document["summaries"]
-    ]
-    if rows:
-        header = ["variant", "metric", "cells", "geomean", "interval", "median", "min", "max"]
-        yield Table(header, rows, 2)
-    findings = [
-        *(effect["finding"] for effect in document["factors"]["effects"]),
-        *(interaction["finding"] for interaction in document["factors"]["interactions"]),
-        *(cost["finding"] for cost in document["why"]["syscalls"]),
-    ]
-    if findings:
-        yield Bullets(findings)
-
-
-def _method(document: Document) -> Iterator[Block]:
-    yield Paragraph(document["method"])
-    if any(cell["verdict"] == "inconclusive" for cell in document["cells"]):
-        yield Paragraph(wording.INTERVAL_NOTE)
-    if filters := document["spec"]["filter"]:
-        yield Paragraph(f"Filters: {'; '.join(filters)}")
-    rows = [
-        [
-            one["name"],
-            *(f"{n:,}" for n in (one["runs"], one["failed"], one["incomplete"], one["excluded"])),
-        ]
-        for one in document["variants"]
-    ]
-    yield Table(["variant", "runs", "failed", "incomplete", "excluded"], rows, 1)
-
-
-def _cells(document: Document) -> Iterator[Block]:
-    spec = document["spec"]
-    keys = place_keys(document)
-    interval = f"{wording.confidence(spec['alpha'])} interval"
-    header = [*keys, "baseline", "mean", "n", "change", interval, "q"]
-    grouped: dict[tuple[str, ...], list[Cell]] = {}
-    for cell in document["cells"]:
-        grouped.setdefault(
-            (cell["metric"], *map(cell["variant"].__getitem__, spec["by"])), []
-        ).append(cell)
-    metrics = {metric["name"]: metric for metric in document["metrics"]}
-    for cells in grouped.values():
-        yield Paragraph(_caption(document, metrics[cells[0]["metric"]], cells[0]["variant"]))
-        yield Table(header, [_cell_row(cell, keys) for cell in cells], len(keys))
-
-
-def _cell_row(cell: Cell, keys: Sequence[str]) -> list[str]:
-    place = cell["row"] | cell["column"]
+def legend_of(document: Document) -> list[str]:
     return [
-        *(place[key] or wording.NO_VALUE for key in keys),
+        f"{symbol} {meaning}" if meaning.startswith(verdict) else f"{symbol} {verdict} ({meaning})"
+        for verdict, symbol, meaning in verdicts_of(document)
+    ]
+
+
+@dataclass(frozen=True, slots=True)
+class _Outline:
+    """The blocks of each section."""
+
+    document: Document
+    links: Links
+
+    @property
+    def baseline(self) -> str:
+        return self.document["variants"][0]["name"]
+
+    @property
+    def subject_headings(self) -> list[str]:
+        return ["variant", "metric"][: 1 + (len(self.document["metrics"]) > 1)]
+
+    def subject(self, variant: Values, metric: str) -> list[str]:
+        name = wording.variant_name(variant, self.document["spec"]["by"])
+        return [name, metric][: len(self.subject_headings)]
+
+    def place(self, values: Values) -> str:
+        return wording.place_name(values, place_keys(self.document)) or "all runs"
+
+    def change(self, metric: str, ratio: float | None, *interval: float | None) -> Figure:
+        metrics = self.document["metrics"]
+        direction = next(one["direction"] for one in metrics if one["name"] == metric)
+        return _change(ratio, direction, *interval)
+
+    def geomean(self, one: Overall) -> Figure:
+        return self.change(one["metric"], one["geomean"], one["ci_low"], one["ci_high"])
+
+    def caption(self, metric: str, variant: int) -> Paragraph:
+        entry = next(one for one in self.document["metrics"] if one["name"] == metric)
+        name = self.document["variants"][variant]["name"]
+        return Paragraph(f"{name} against {self.baseline}: {wording.metric_name(entry)}")
+
+    def grids(self) -> Iterator[Block]:
+        """A table for each metric and variant, since text cannot scroll sideways."""
+        for metric in (one["name"] for one in self.document["metrics"]):
+            if not (grid := lay_out(self.document, metrics=[metric])).columns:
+                continue
+            titles = [heading.text for heading in grid.header[-1] for _ in range(heading.span)]
+            for variant, group in groupby(enumerate(grid.columns), lambda pair: pair[1].variant):
+                places = [place for place, _ in group]
+                rows: list[list[Item]] = [
+                    [*row.labels, *(Figure(row.entries[place].with_symbol()) for place in places)]
+                    for row in grid.rows
+                ]
+                yield self.caption(metric, variant)
+                yield Tabular([*grid.row_keys, *(titles[place] for place in places)], rows)
+        if legend := legend_of(self.document):
+            yield Paragraph(f"Key: {'; '.join(legend)}.")
+
+    def overall(self) -> Iterator[Block]:
+        def figures(one: Overall) -> list[Figure]:
+            spread = (Figure(wording.change(one[key])) for key in ("median", "min", "max"))
+            worse = Figure(f"{one['worse_count']:,} of {one['cells']:,}")
+            return [self.geomean(one), *spread, worse]
+
+        headings = [*self.subject_headings, "geomean", "median", "min", "max", "measured worse"]
+        summaries = self.document["summaries"]
+        rows: list[list[Item]] = [
+            [*self.subject(one["variant"], one["metric"]), *figures(one), _tally(one["verdicts"])]
+            for one in summaries
+        ]
+        reasons = dict.fromkeys(reason for one in summaries for reason in one["reasons"])
+        note = "These describe the cells and prove nothing: cells run together share their noise."
+        yield from _part(
+            "",
+            limited_table([*headings, "verdicts"], rows, "Each variant as a whole"),
+            " ".join([note, *(wording.REASONS[reason] for reason in reasons)]),
+            [one["finding"] for one in summaries if one["finding"] not in self.document["finding"]],
+        )
+        key = self.document["spec"]["subtotal"] or ""
+        rows = []
+        for one in self.document["subtotals"]:
+            group = one["group"][key] or wording.NO_VALUE
+            rows.append([group, *self.subject(one["variant"], one["metric"]), *figures(one)])
+        yield from _part(f"By {key}", limited_table([key, *headings], rows, "Subtotals"))
+
+    def factors(self) -> Iterator[Block]:
+        factors = self.document["factors"]
+        named: list[tuple[str, FactorRatio]] = [
+            (
+                f"{one['dimension']}: {one['reference'] or wording.NO_VALUE} → "
+                f"{one['level'] or wording.NO_VALUE}, with {wording.variant_name(one['at'])}",
+                one,
+            )
+            for one in factors["effects"]
+        ]
+        named += [
+            (f"interaction at {self.subject(one['variant'], '')[0]}", one)
+            for one in factors["interactions"]
+        ]
+        rows: list[list[Item]] = [
+            [
+                name,
+                one["metric"],
+                self.change(one["metric"], one["ratio"], one["ci_low"], one["ci_high"]),
+                Figure(f"{len(one['cells']):,}"),
+            ]
+            for name, one in named
+        ]
+        headings = ["effect", "metric", "change", "cells"]
+        yield from _part(
+            "",
+            limited_table(headings, rows, "Effects and interactions"),
+            "An interaction of zero means that the two changes simply add up.",
+            [one["finding"] for one in factors["interactions"]],
+        )
+        by_cell = Pivot(["cell"])
+        for name, one in named:
+            title = f"{one['metric']}, {name}" if len(self.document["metrics"]) > 1 else name
+            for cell in one["cells"]:
+                figure = self.change(one["metric"], cell["ratio"], cell["ci_low"], cell["ci_high"])
+                by_cell.put([self.place(cell["row"] | cell["column"])], title, figure)
+        yield from _part("In each cell", by_cell.table("Effects in each cell"), is_folded=True)
+
+    def concurrency(self) -> Iterator[Block]:
+        changes = Pivot(self.subject_headings)
+        for one in self.document["concurrency"]["changes"]:
+            title = wording.place_name({"threads": one["threads"]})
+            changes.put(self.subject(one["variant"], one["metric"]), title, self.geomean(one))
+        note = "The geometric mean over all rows."
+        yield from _part("Change at each concurrency", changes.table(), note)
+        peaks = Pivot(["row", *self.subject_headings[1:]])
+        efficiency = Pivot(["row", *self.subject_headings])
+        for curve in self.document["concurrency"]["scaling"]:
+            row = self.place(curve["row"])
+            variant, *metric = self.subject(curve["variant"], curve["metric"])
+            where = f"at {curve['peak_threads']}{'+' * curve['still_rising']}"
+            note = f"{where} threads, {_share(curve['efficiency'])} efficient"
+            peaks.put([row, *metric], variant, Figure(wording.number(curve["peak"]), note))
+            for point in curve["points"]:
+                title = wording.place_name({"threads": point["threads"]})
+                efficiency.put([row, variant, *metric], title, Figure(_share(point["efficiency"])))
+        yield from _part(
+            "Peaks",
+            peaks.table(),
+            "The highest mean, its number of threads, and the scaling efficiency there. "
+            "+ marks a peak at the highest concurrency measured: the true one may lie beyond.",
+        )
+        places = (*self.document["columns"], *self.document["rows"])
+        in_order = [wording.place_name(place, ["threads"]) for place in places]
+        note = "Throughput per thread, as a share of that at the lowest concurrency."
+        yield from _part("Scaling efficiency", efficiency.table("", in_order), note, is_folded=True)
+
+    def why(self) -> Iterator[Block]:
+        why, first = self.document["why"], self.document["metrics"][0]["name"]
+        rows: list[list[Item]] = [
+            [
+                cost["metric"],
+                self.subject(cost["variant"], "")[0],
+                Figure(wording.number(cost["baseline_mean"])),
+                Figure(wording.number(cost["mean"]), cost["unit"]),
+                _change(cost["geomean"], "lower"),
+                Figure(f"{cost['confirmed_count']:,} of {cost['cells']:,}"),
+                Figure(f"{cost['agreeing_count']:,} of {cost['cells']:,}"),
+                "yes" if cost["moved_with_result"] else "no",
+            ]
+            for cost in why["costs"]
+            if cost["baseline_mean"] or cost["mean"]
+        ]
+        headings = ["cost", "variant", "baseline", "mean", "change", "proven in", "agrees in"]
+        yield from _part(
+            "Cost per operation",
+            limited_table([*headings, f"moved with {first}"], rows),
+            f"A cost agrees in a cell if it rose where {first} got worse, or fell where it got "
+            "better. That points to a cause; it does not prove one.",
+        )
+        added: list[list[Item]] = []
+        predicted: list[list[Item]] = []
+        for cost in why["syscalls"]:
+            names = [self.subject(cost["variant"], "")[0], self.place(cost["row"] | cost["column"])]
+            ends = (wording.number(end) for end in (cost["ci_low"], cost["ci_high"]))
+            interval = "" if cost["ci_low"] is None else " to ".join(ends)
+            added.append([*names, Figure(wording.number(cost["added_ns"]), interval)])
+            predicted += [
+                [
+                    *names,
+                    "given" if one["source"] == "given" else self.place(one["row"] | one["column"]),
+                    Figure(wording.number(one["syscalls_per_s"])),
+                    Figure(wording.percent(one["overhead"])),
+                ]
+                for one in cost["predictions"]
+            ]
+        table = limited_table(["variant", "cell", "added ns a call"], added)
+        findings = [cost["finding"] for cost in why["syscalls"][:8]]
+        yield from _part("Cost of a system call", table, findings=findings)
+        headings = ["variant", "cell", "rate", "calls a second", "share of one core"]
+        yield from _part("Predicted overhead", limited_table(headings, predicted))
+
+    def environment(self) -> Environment:
+        lines = []
+        for entry in self.document["environment"]:
+            values = wording.value_lists(entry["values"], entry["more"])
+            if entry["role"] == "same":
+                values = [value for value in values if value != wording.NO_VALUE][:1]
+            is_odd = entry["role"] in ("differs", "mixed")
+            is_suspect = is_odd and not entry["acknowledged"]
+            role = _ROLES.get(entry["role"], entry["role"]) + ", expected" * (is_odd != is_suspect)
+            values = values[:1] if len(set(values)) == 1 else values
+            lines.append(DimensionLine(entry["dimension"], role, is_suspect, values))
+        return Environment([one["name"] for one in self.document["variants"]], lines)
+
+    def suggestions(self) -> Iterator[Block]:
+        if not (suggestions := self.document["suggestions"]):
+            return
+        ask = self.links.ask
+        yield Bullets(
+            [
+                Linked(one["message"], ask(Spec.from_json(one["spec"])) if one["spec"] else "")
+                for one in suggestions
+            ]
+        )
+        rows: list[list[Item]] = []
+        for index, cell in enumerate(self.document["cells"]):
+            if needed := cell["runs_needed"]:
+                place = Linked(self.place(cell["row"] | cell["column"]), self.links.cell(index))
+                interval = wording.interval(cell["ci_low"], cell["ci_high"])
+                figures = [
+                    Figure(wording.change(cell["ratio"]), interval),
+                    Figure(f"{min(cell['n'], cell['baseline_n']):,}"),
+                    Figure(f"{needed:,}", "batches" if cell["sample"] == "batch" else "runs"),
+                ]
+                rows.append([place, *self.subject(cell["variant"], cell["metric"]), *figures])
+        headings = ["cell", *self.subject_headings, "change", "has, a side", "needs, a side"]
+        table = limited_table(headings, rows, "Runs needed")
+        yield from _part("Runs needed in each inconclusive cell", table, is_folded=True)
+
+    def method(self) -> Iterator[Block]:
+        document = self.document
+        version = f"Method version {document['method_version']}."
+        yield Paragraph(f"{document['method']} The baseline is {self.baseline}. {version}", "prose")
+        remarks: list[Block] = []
+        if any(cell["verdict"] == "inconclusive" for cell in document["cells"]):
+            remarks.append(Paragraph(wording.INTERVAL_NOTE))
+        if filters := document["spec"]["filter"]:
+            remarks.append(Paragraph(f"Filters: {'; '.join(filters)}"))
+        yield Subsection("", remarks, is_text_only=True)
+        states = ("failed", "incomplete", "excluded")
+        rows: list[list[Item]] = [
+            [one["name"], Figure(f"{one['runs']:,}"), *(Figure(f"{one[key]:,}") for key in states)]
+            for one in document["variants"]
+        ]
+        table = Tabular(["variant", "in the grid", *states], rows, "Runs of each variant")
+        has_others = any(document["counts"][key] for key in states)
+        yield table if has_others else Subsection("", [table], is_text_only=True)
+
+    def cells(self) -> Iterator[Block]:
+        keys, variant = place_keys(self.document), variant_index(self.document)
+        interval = f"{wording.confidence(self.document['spec']['alpha'])} interval"
+        tables: dict[tuple[str, int], list[list[Item]]] = {}
+        for cell in self.document["cells"]:
+            rows = tables.setdefault((cell["metric"], variant(cell["variant"])), [])
+            rows.append(_cell_row(cell, keys))
+        for subject, rows in tables.items():
+            yield self.caption(*subject)
+            yield Tabular([*keys, "baseline", "mean", "n", "change", interval, "q"], rows)
+
+
+def _part(
+    heading: str,
+    table: Sequence[Block],
+    note: str = "",
+    findings: Sequence[str] = (),
+    is_folded: bool = False,
+) -> Iterator[Block]:
+    """A table between its findings and its note; nothing if the table has no rows."""
+    if table:
+        after = [Paragraph(note, "help")] if note else []
+        yield Subsection(heading, [*map(Paragraph, findings), *table, *after], is_folded)
+
+
+def _change(ratio: float | None, direction: str, *interval: float | None) -> Figure:
+    """A ratio that has no verdict, so its shade is never filled."""
+    speedup = ratio
+    if direction == "lower" and ratio is not None:
+        speedup = 1 / ratio if ratio else math.inf
+    note = wording.interval(*interval) if interval else ""
+    return Figure(wording.change(ratio), note, shade_of(speedup))
+
+
+def _cell_row(cell: Cell, keys: Sequence[str]) -> list[Item]:
+    place = cell["row"] | cell["column"]
+    figures = [
         wording.number(cell["baseline_mean"]),
         wording.number(cell["mean"]),
         f"{cell['baseline_n']}/{cell['n']}",
@@ -164,21 +394,12 @@ def _cell_row(cell: Cell, keys: Sequence[str]) -> list[str]:
         wording.interval(cell["ci_low"], cell["ci_high"]) or wording.NO_FIGURE,
         wording.probability(cell["q"]),
     ]
+    return [*(place[key] or wording.NO_VALUE for key in keys), *map(Figure, figures)]
 
 
-def _environment(document: Document) -> Iterator[Block]:
-    lines = []
-    for entry in document["environment"]:
-        sharing: dict[str, list[str]] = {}
-        listed = wording.value_lists(entry["values"], entry["more"])
-        for variant, values in zip(document["variants"], listed, strict=True):
-            sharing.setdefault(values, []).append(variant["name"])
-        if entry["role"] == "compared" or len(sharing) == 1:
-            text = ", ".join(sharing)
-        else:
-            text = "; ".join(f"{key} with {' and '.join(names)}" for key, names in sharing.items())
-        remarks = [_ROLES.get(entry["role"]), "acknowledged" if entry["acknowledged"] else ""]
-        remark = ", ".join(filter(None, remarks))
-        lines.append(f"{entry['dimension']}{remark and f' ({remark})'}: {text}")
-    if lines:
-        yield Bullets(lines)
+def _tally(verdicts: dict[str, int]) -> str:
+    return ", ".join(f"{verdicts[name]:,} {name}" for name in wording.SYMBOLS if verdicts.get(name))
+
+
+def _share(value: float | None) -> str:
+    return wording.NO_FIGURE if value is None else f"{value:.0%}"

@@ -1,40 +1,217 @@
-"""A comparison as one HTML file that needs no server and no network."""
+"""A comparison as HTML: the body of its page, and the page as one file that needs no server."""
 
 from base64 import b64encode
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from html import escape
 from pathlib import Path
+from typing import Any
 
 import orjson
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 
+from runs.analysis import wording
 from runs.analysis.document import Document
-from runs.analysis.wording import title_of
-from runs.reports.body import body_of
-from runs.reports.charts.comparison import Chart, figure_of
+from runs.reports.blocks import (
+    Block,
+    Bullets,
+    Environment,
+    Figure,
+    Item,
+    Linked,
+    Paragraph,
+    Subsection,
+    Tabular,
+    Verbatim,
+)
+from runs.reports.charts import theme
+from runs.reports.charts.comparison import Chart, charts_of, figure_of
+from runs.reports.grid import STEPS
+from runs.reports.notes import render_markdown
+from runs.reports.outline import OUTDATED, Report, evidence_of, verdicts_of
+from runs.reports.page_grid import FLAG, MARKED_FLAGS, GridTable, grid_table
 from runs.reports.view import Links, View
 
+#: Warnings that limit what the figures show, but do not put them in doubt.
+_MILD = ("single-run", "unmatched", "noisy", "outlier", "several-experiments")
+_SHOWN = {"change": "Change", "ratio": "Ratio", "value": "Values"}
+_LAYOUTS = {"across": "Side by side", "inside": "Interleaved", "stacked": "Stacked"}
+_LEFT_OUT = {key: key for key in ("failed", "incomplete", "excluded")}
+_LEFT_OUT |= {"without_variant": "in no variant", "without_metric": "without the metric"}
 
-def report_html(
-    document: Document, *, url: str, title: str = "", notes: str = "", outdated: bool = False
-) -> str:
-    """`notes` is escaped unless it is marked safe, as rendered Markdown is."""
 
+@dataclass(frozen=True, slots=True)
+class Body:
+    #: The finding, the warnings and the grid.
+    answer: SafeString
+    #: The charts and everything after them. A page puts its notes between the two.
+    evidence: SafeString
+
+
+@dataclass(frozen=True, slots=True)
+class Switch:
+    """One choice of the view. Each option is its text, its address and whether it is chosen."""
+
+    name: str
+    label: str
+    options: Sequence[tuple[str, str, bool]]
+
+
+def write(report: Report) -> str:
     def inline_figure(metric: str, chart: Chart) -> str:
-        figure = orjson.dumps(figure_of(document, chart.name, metric))
+        figure = orjson.dumps(figure_of(report.document, chart.name, metric))
         return f"data:application/json;base64,{b64encode(figure).decode()}"
 
     context = {
-        "title": title_of(title, document["spec"]["by"]),
-        "url": url,
-        "notes": notes,
-        "outdated": outdated,
-        "body": body_of(document, View(length="all"), Links(), inline_figure),
+        "title": report.title,
+        "url": report.url,
+        "notes": render_markdown(report.notes),
+        "outdated": report.is_outdated and OUTDATED,
+        "body": body_of(report.document, View(length="all"), Links(), inline_figure),
         "styles": [_asset("benchdash.css"), _asset("grid.css")],
         "plotly": _asset("plotly/plotly.min.js"),
         "charts": _asset("charts.js"),
     }
     return render_to_string("comparison/report.html", context)
+
+
+def body_of(
+    document: Document, view: View, links: Links, chart_address: Callable[[str, Chart], str]
+) -> Body:
+    """`chart_address` says where the figure of a metric's chart is."""
+    names = [metric["name"] for metric in document["metrics"]]
+    plotted = next(name for name in (view.plot, view.only, names[0]) if name in names)
+    options = [(name, view.address(links.page, plot=name), name == plotted) for name in names]
+    context = {
+        "links": links,
+        "charts": [
+            (chart, chart_address(metric, chart))
+            for metric in ([plotted] if links.page else names)
+            for chart in charts_of(document, metric)
+        ],
+        "switch": len(names) > 1 and links.page and Switch("plot", "Metric to chart", options),
+        "sections": [(one, _blocks(one.blocks, links)) for one in evidence_of(document, links)],
+    }
+    evidence = render_to_string("comparison/sections.html", context)
+    return Body(answer_of(document, view, links), evidence)
+
+
+def answer_of(document: Document, view: View, links: Links) -> SafeString:
+    grid = grid_table(document, view, links)
+    metrics = [one for one in document["metrics"] if one["name"] == view.only]
+    found = {cell["verdict"] for cell in document["cells"]}
+    flags = {flag for cell in document["cells"] for flag in cell["flags"]}
+    counts: dict[str, Any] = dict(document["counts"])
+    has_intervals = any(cell["ci_low"] is not None for cell in document["cells"])
+    context = {
+        "document": document,
+        "links": links,
+        "baseline": document["variants"][0]["name"],
+        "variants": list(_variants(document, links)),
+        "warnings": [{**one, "is_mild": one["code"] in _MILD} for one in document["warnings"]],
+        "grid": grid,
+        "view": view,
+        "whole_grid": links.page and view.address(links.page, length="all"),
+        "switches": list(_switches(document, view, links, grid)) if links.page else [],
+        "metrics": wording.listing(map(wording.metric_name, metrics or document["metrics"]), 8),
+        "confidence": has_intervals and wording.confidence(document["spec"]["alpha"]),
+        "legend": verdicts_of(document),
+        "has_proof": bool(found & {"better", "worse"}),
+        "steps": [(depth, f"{100 * step:g}%") for depth, step in enumerate(STEPS, 1)],
+        "flag": FLAG,
+        "flags": " or ".join(flag for flag in MARKED_FLAGS if flag in flags),
+        "interval_note": "inconclusive" in found and wording.INTERVAL_NOTE,
+        "left_out": [f"{counts[key]:,} {text}" for key, text in _LEFT_OUT.items() if counts[key]],
+    }
+    return render_to_string("comparison/answer.html", context)
+
+
+def _variants(document: Document, links: Links) -> Iterator[dict[str, Any]]:
+    for index, variant in enumerate(document["variants"]):
+        swap = links.vary(baseline=variant["variant"]) if index and variant["runs"] else ""
+        yield {**variant, "colour": theme.variant_colour(index), "swap": swap}
+
+
+def _switches(document: Document, view: View, links: Links, grid: GridTable) -> Iterator[Switch]:
+    def switch(name: str, label: str, texts: dict[str, str], chosen: str) -> Switch:
+        options = [
+            (text, view.address(links.page, **{name: value}), value == chosen)
+            for value, text in texts.items()
+        ]
+        return Switch(name, label, options)
+
+    yield switch("show", "Figures to show", _SHOWN, view.show)
+    if len(document["rows"]) > 1:
+        yield switch("order", "Order", {"name": "By name", "worst": "Worst first"}, view.order)
+    if grid.has_layouts:
+        yield switch("layout", "Layout", _LAYOUTS, grid.layout)
+    if len(document["metrics"]) > 1:
+        names = {metric["name"]: metric["name"] for metric in document["metrics"]}
+        chosen = view.only if view.only in names else ""
+        yield switch("only", "Metrics to show", {"": "All metrics", **names}, chosen)
+
+
+def _blocks(blocks: Iterable[Block], links: Links, heading: str = "") -> SafeString:
+    return mark_safe("\n".join(_block(block, links, heading) for block in blocks))
+
+
+def _block(block: Block, links: Links, heading: str) -> str:
+    match block:
+        case Paragraph(text, style):
+            return f'<p class="{style}">{escape(text)}</p>' if style else f"<p>{escape(text)}</p>"
+        case Bullets(items):
+            return f'<ul class="prose">{"".join(map(_bullet, items))}</ul>'
+        case Verbatim(lines):
+            return "<pre>" + escape("\n".join(lines)) + "</pre>"
+        case Tabular():
+            return _table(block, escape(block.label or heading))
+        case Environment(variants, lines):
+            context = {
+                "links": links,
+                "variants": [(name, theme.variant_colour(i)) for i, name in enumerate(variants)],
+                "unlike": [line for line in lines if line.role],
+                "same": [line for line in lines if not line.role],
+                "has_suspects": any(line.is_suspect for line in lines),
+            }
+            return render_to_string("comparison/environment.html", context)
+        case Subsection(is_text_only=True):
+            return ""
+        case Subsection():
+            title, body = escape(block.heading), _blocks(block.blocks, links, block.heading)
+            if block.is_folded:
+                return f'<details class="part"><summary>{title}</summary>\n{body}\n</details>'
+            return f'<div class="part">{title and f"<h3>{title}</h3>"}\n{body}\n</div>'
+
+
+def _bullet(item: str | Linked) -> str:
+    link = ""
+    if isinstance(item, Linked) and item.address:
+        link = f' <a class="no-print" href="{escape(item.address)}" rel="nofollow">Try it</a>'
+    return f"<li>{escape(str(item))}{link}</li>"
+
+
+def _table(table: Tabular, label: str) -> str:
+    """It scrolls by itself on a narrow screen."""
+    head = "".join(
+        f'<th scope="col"{" class=number" * is_figure}>{escape(text)}</th>'
+        for text, is_figure in zip(table.header, table.figure_columns, strict=True)
+    )
+    body = "".join(f"<tr>{''.join(map(_item, row))}</tr>" for row in table.rows)
+    return (
+        f'<div class="table-wrap sheet" tabindex="0" role="group" aria-label="{label}">'
+        f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
+    )
+
+
+def _item(item: Item) -> str:
+    if isinstance(item, Figure):
+        note = f" <small>{escape(item.note)}</small>" if item.note else ""
+        return f'<td class="number {item.shade or ""}">{escape(item.text)}{note}</td>'
+    if isinstance(item, Linked) and item.address:
+        return f'<td><a href="{escape(item.address)}">{escape(item.text)}</a></td>'
+    return f"<td>{escape(str(item))}</td>"
 
 
 def _asset(path: str) -> SafeString:

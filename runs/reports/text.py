@@ -3,12 +3,19 @@
 import math
 import textwrap
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from runs.analysis import wording
-from runs.analysis.document import Document
-from runs.reports.blocks import Block, Bullets, Paragraph, Table, Verbatim
-from runs.reports.outline import Cover, outline_of
+from runs.reports.blocks import (
+    Block,
+    Bullets,
+    Environment,
+    Paragraph,
+    Subsection,
+    Tabular,
+    Verbatim,
+)
+from runs.reports.outline import Report
 
 _WIDTH = 72
 #: A table wider than this goes on below, with its labels repeated.
@@ -16,13 +23,13 @@ _TABLE_WIDTH = 100
 _MARKS = tuple(f" {symbol}" for symbol in wording.SYMBOLS.values())
 
 
-def as_text(document: Document, cover: Cover, *, brief: bool = False) -> str:
+def write(report: Report) -> str:
     parts = []
-    for index, section in enumerate(outline_of(document, cover, brief=brief)):
+    for index, section in enumerate(report.sections()):
         heading = one_line(section.heading)
         parts.append(f"{heading}\n{('-' if index else '=') * min(_width(heading), _WIDTH)}")
-        parts += map(_block, section.blocks)
-    return "\n\n".join([*parts, cover.url]) + "\n"
+        parts += _blocks(section.blocks)
+    return "\n\n".join([*parts, report.url]) + "\n"
 
 
 def one_line(text: str) -> str:
@@ -34,16 +41,27 @@ def indented(block: Verbatim, indent: str) -> str:
 
 
 def _printable(text: str) -> str:
-    """Without what could drive a terminal or reverse a line."""
+    """Without control characters, which a terminal would act on."""
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
-def _block(block: Block) -> str:
-    if isinstance(block, Paragraph):
-        return _wrapped(block.text)
-    if isinstance(block, Bullets):
-        return "\n".join(_wrapped(item, "* ") for item in block.items)
-    return indented(block, "    ") if isinstance(block, Verbatim) else _table(block)
+def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in blocks:
+        match block:
+            case Paragraph():
+                yield _wrapped(block.text)
+            case Bullets():
+                yield "\n".join(_wrapped(str(item), "* ") for item in block.items)
+            case Verbatim():
+                yield indented(block, "    ")
+            case Tabular():
+                yield _table(block)
+            case Environment():
+                yield from _blocks([block.as_bullets()])
+            case Subsection():
+                if block.heading:
+                    yield f"{one_line(block.heading)}:"
+                yield from _blocks(block.blocks)
 
 
 def _wrapped(text: str, bullet: str = "") -> str:
@@ -57,12 +75,14 @@ def _wrapped(text: str, bullet: str = "") -> str:
     )
 
 
-def _table(table: Table) -> str:
+def _table(table: Tabular) -> str:
+    kinds = table.figure_columns
     columns = [
-        _column(list(map(one_line, cells)), is_label=index < table.labels)
-        for index, cells in enumerate(zip(table.header, *table.rows, strict=True))
+        _column([one_line(str(item)) for item in items], is_label=not is_figure)
+        for is_figure, *items in zip(kinds, table.header, *table.rows, strict=True)
     ]
-    labels, figures = columns[: table.labels], columns[table.labels :]
+    first = [*kinds, True].index(True)
+    labels, figures = columns[:first], columns[first:]
     # However long the labels are, each part keeps room for several figures.
     room = max(_TABLE_WIDTH - _span(labels), _WIDTH)
     size = math.ceil(len(figures) / math.ceil(_span(figures) / room)) if figures else 1

@@ -1,15 +1,32 @@
 """Which charts a comparison has, and each of them as a figure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from runs.analysis import wording
-from runs.analysis.document import Document, MetricEntry
+from runs.analysis.document import Cell, Document, MetricEntry, Values, place_keys
+from runs.dimensions import as_number, sort_key
 from runs.problems import NotFound, Refusal, did_you_mean
-from runs.reports.charts.curves import Curves
-from runs.reports.charts.forest import Forest
-from runs.reports.charts.panels import ACROSS, MOST_PANELS, height_of
-from runs.reports.charts.theme import Figure
+from runs.reports.charts import theme
+from runs.reports.charts.theme import (
+    ACROSS,
+    MOST_PANELS,
+    Figure,
+    Panel,
+    Trace,
+    band,
+    change_axis,
+    escape,
+    height_of,
+    multiples,
+    value_axis,
+    variant_style,
+    wrapped,
+)
+from runs.reports.grid import GridEntry, geomeans_of, variant_index
+
+MOST_LINES = 48
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +70,324 @@ def metric_entry(document: Document, name: str = "") -> MetricEntry:
         message = f"This comparison has no metric {name[:100]!r}. {did_you_mean(name, metrics)}"
         raise Refusal("unknown-metric", message)
     return metrics[name] if name else document["metrics"][0]
+
+
+@dataclass(frozen=True, slots=True)
+class _Point:
+    mean: float
+    cv: float | None
+    latency_ms: float | None = None
+    ratio: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Curves:
+    """One metric as a panel for each row, with a line for each variant."""
+
+    document: Document
+    metric: MetricEntry
+    #: The dimension along the x axis; "" if every row has one cell.
+    key: str
+    #: Where each of its values lies on that axis, in order.
+    positions: dict[str, float]
+    is_numeric: bool
+    #: By panel's name, variant and value of `key`.
+    panels: dict[str, dict[int, dict[str, _Point]]]
+
+    @classmethod
+    def of(cls, document: Document, metric: MetricEntry) -> "Curves":
+        key = _x_key(document)
+        others = [k for k in place_keys(document) if k != key]
+        panels: dict[str, dict[int, dict[str, _Point]]] = {}
+        for place, variant, point in _points(document, metric["name"]):
+            name = wording.place_name(place, others) if others else ""
+            panels.setdefault(name, {}).setdefault(variant, {}).setdefault(
+                place.get(key, ""), point
+            )
+        found = {value for lines in panels.values() for line in lines.values() for value in line}
+        values = sorted(found, key=lambda value: sort_key(key, value))
+        numbers = {value: as_number(key, value) or 0.0 for value in values}
+        is_numeric = all(number > 0 for number in numbers.values())
+        positions = numbers if is_numeric else {value: float(i) for i, value in enumerate(values)}
+        return cls(document, metric, key, positions, is_numeric, panels)
+
+    def with_latency(self) -> list[str]:
+        """The panels that can show throughput against latency."""
+        if self.metric["direction"] != "higher":
+            return []
+        return [
+            name
+            for name, lines in self.panels.items()
+            if any(
+                point.latency_ms is not None for line in lines.values() for point in line.values()
+            )
+        ]
+
+    def changed_variants(self) -> list[int]:
+        return sorted(
+            {
+                variant
+                for lines in self.panels.values()
+                for variant, line in lines.items()
+                if any(point.ratio for point in line.values())
+            }
+        )
+
+    def means(self, across: int) -> Figure:
+        draw = self._line_with_band if self.key else self._bar
+        panels = [
+            Panel(name, [trace for one in sorted(lines) for trace in draw(one, lines[one])])
+            for name, lines in list(self.panels.items())[:MOST_PANELS]
+        ]
+        x = self._x_axis() if self.key else theme.axis(visible=False)
+        return multiples(panels, x, value_axis(self.metric), across)
+
+    def latency(self, across: int) -> Figure:
+        panels = [
+            Panel(name, [self._latency_line(*one) for one in sorted(self.panels[name].items())])
+            for name in self.with_latency()[:MOST_PANELS]
+        ]
+        y = theme.axis(self.document["latency_metric"] or "", rangemode="tozero")
+        return multiples(panels, {**value_axis(self.metric), "nticks": 5}, y, across)
+
+    def change(self, across: int) -> Figure:
+        variants, geomeans = self.changed_variants()[:MOST_PANELS], geomeans_of(self.document)
+        panels = [
+            Panel(self.document["variants"][one]["name"], list(self._changes(one, geomeans)))
+            for one in variants
+        ]
+        y = change_axis(f"change in {self.metric['name']}", rangemode="tozero")
+        drawn = multiples(panels, self._x_axis(), y, across)
+        for index in range(2, len(panels) + 1):
+            drawn["layout"][f"yaxis{index}"]["matches"] = "y"
+        return drawn
+
+    def _x_axis(self) -> dict[str, Any]:
+        if self.is_numeric:
+            return theme.concurrency_axis(self.positions.values(), self.key)
+        ticks = [wrapped(value or wording.NO_VALUE, 14) for value in self.positions]
+        return theme.axis(
+            self.key, tickvals=[*self.positions.values()], ticktext=ticks, zeroline=False
+        )
+
+    def _in_order(self, line: dict[str, _Point]) -> list[tuple[str, float, _Point]]:
+        """Each point with its name and its place on the axis."""
+        return [
+            (wording.place_name({self.key: value}) if self.key else "", x, line[value])
+            for value, x in self.positions.items()
+            if value in line
+        ]
+
+    def _trace(self, variant: int, points: Sequence[tuple[float, Any, str]]) -> Trace:
+        name = self.document["variants"][variant]["name"]
+        return {
+            **variant_style(variant, name),
+            "mode": "lines+markers",
+            "x": [x for x, _, _ in points],
+            "y": [y for _, y, _ in points],
+            "hovertext": [f"{escape(name)}<br>{escape(text)}" for _, _, text in points],
+        }
+
+    def _measured(self, place: str, point: _Point) -> str:
+        return f"{place and place + ': '}{wording.number(point.mean)} {self.metric['name']}"
+
+    def _line_with_band(self, variant: int, line: dict[str, _Point]) -> Iterator[Trace]:
+        points = self._in_order(line)
+        spread = [(x, p.mean, abs(p.mean * p.cv)) for _, x, p in points if p.cv is not None]
+        if len(spread) > 1:
+            low, high = ([mean + sign * sd for _, mean, sd in spread] for sign in (-1, 1))
+            drawn = band([x for x, _, _ in spread], low, high, theme.variant_colour(variant))
+            yield {**drawn, "legendgroup": str(variant)}
+        yield self._trace(variant, [(x, p.mean, self._measured(at, p)) for at, x, p in points])
+
+    def _bar(self, variant: int, line: dict[str, _Point]) -> Iterator[Trace]:
+        point = line[""]
+        trace = self._trace(variant, [(variant, point.mean, self._measured("", point))])
+        del trace["mode"], trace["line"]
+        trace |= {"type": "bar", "width": 0.7, "marker": {"color": theme.variant_colour(variant)}}
+        if point.cv is not None:
+            spread = [abs(point.mean * point.cv)]
+            trace["error_y"] = {"type": "data", "array": spread, "color": theme.INK, "thickness": 1}
+        yield trace
+
+    def _latency_line(self, variant: int, line: dict[str, _Point]) -> Trace:
+        points = [
+            (p.mean, p.latency_ms, f"{self._measured(at, p)}, {wording.number(p.latency_ms)} ms")
+            for at, _, p in self._in_order(line)
+            if p.latency_ms is not None
+        ]
+        return self._trace(variant, points)
+
+    def _changes(self, variant: int, geomeans: Mapping[Any, GridEntry]) -> Iterator[Trace]:
+        """Every row as one faint trace with gaps, and their geometric mean over it."""
+        colour = theme.variant_colour(variant)
+        faint: list[tuple[float | None, float | None, str]] = []
+        for name, lines in self.panels.items():
+            for at, x, point in self._in_order(lines.get(variant, {})):
+                if point.ratio:
+                    text = f"{name and name + ', '}{at}: {wording.change(point.ratio)}"
+                    faint.append((x, point.ratio - 1, escape(text)))
+            faint.append((None, None, ""))
+        if 1 < len(self.panels) <= 4 * MOST_PANELS:
+            columns = zip(("x", "y", "hovertext"), map(list, zip(*faint, strict=True)), strict=True)
+            yield {
+                "type": "scatter",
+                "mode": "lines",
+                "hoverinfo": "text",
+                **dict(columns),
+                "line": {"color": theme.translucent(colour, 0.35), "width": 1},
+                "legendgroup": str(variant),
+            }
+        if len(bounds := self._intervals(variant)) > 1:
+            xs, lows, highs = zip(*bounds, strict=True)
+            yield {**band(xs, lows, highs, colour), "legendgroup": str(variant)}
+        found = (
+            (x, geomeans.get((self.metric["name"], variant, frozenset([(self.key, value)]))))
+            for value, x in self.positions.items()
+        )
+        means = [(x, entry.ratio) for x, entry in found if entry and entry.ratio]
+        trace = self._trace(variant, [(x, m - 1, f"geomean {wording.change(m)}") for x, m in means])
+        yield {**trace, "line": {"color": colour, "width": 3}}
+
+    def _intervals(self, variant: int) -> list[tuple[float, float, float]]:
+        wanted = (self.metric["name"], self.document["variants"][variant]["variant"])
+        return [
+            (self.positions[one["threads"]], one["ci_low"] - 1, one["ci_high"] - 1)
+            for one in self.document["concurrency"]["changes"]
+            if (one["metric"], one["variant"]) == wanted and self.key == "threads"
+            if one["ci_low"] is not None and one["ci_high"] is not None
+        ]
+
+
+def _x_key(document: Document) -> str:
+    """Concurrency wherever it is; otherwise the innermost column that has several values."""
+    for key in ("threads", *reversed(document["spec"]["columns"] or ())):
+        for places in (document["columns"], document["rows"]):
+            if len({place.get(key) for place in places}) > 1:
+                return key
+    return ""
+
+
+def _points(document: Document, metric: str) -> Iterator[tuple[Values, int, _Point]]:
+    index = variant_index(document)
+    for cell in document["cells"]:
+        if cell["metric"] == metric:
+            place = cell["row"] | cell["column"]
+            point = _Point(cell["mean"], cell["cv"], cell["latency_ms"], cell["ratio"])
+            before = _Point(cell["baseline_mean"], cell["baseline_cv"], cell["baseline_latency_ms"])
+            yield place, 0, before
+            yield place, index(cell["variant"]), point
+    for lone in document["unmatched"]:
+        if lone["metric"] == metric:
+            variant = index(lone["variant"])
+            side = variant if lone["missing"] == "baseline" else 0
+            yield lone["row"] | lone["column"], side, _Point(lone["mean"], lone["cv"])
+
+
+@dataclass(frozen=True, slots=True)
+class Forest:
+    """The forest plot: a line for each cell, with its change and its interval."""
+
+    document: Document
+    metric: str
+    #: By place, worst first: its cells with their addresses. Of too many, both ends are kept.
+    lines: dict[str, list[tuple[int, Cell]]]
+    place_count: int
+
+    @classmethod
+    def of(cls, document: Document, metric: str) -> "Forest":
+        keys = place_keys(document)
+        places: dict[str, list[tuple[int, Cell]]] = {}
+        for index, cell in enumerate(document["cells"]):
+            if cell["metric"] == metric and cell["ratio"] is not None:
+                name = wording.place_name(cell["row"] | cell["column"], keys) or "all runs"
+                places.setdefault(name, []).append((index, cell))
+        names = sorted(places, key=lambda name: min(_speedup(cell) for _, cell in places[name]))
+        if len(names) > MOST_LINES:
+            names = names[: MOST_LINES // 2] + names[-MOST_LINES // 2 :]
+        return cls(document, metric, {name: places[name] for name in names}, len(places))
+
+    def height(self, is_narrow: bool = False) -> int:
+        variants = min(len(self.document["variants"]) - 1, 6)
+        return 110 + len(self.lines) * max(30 if is_narrow else 20, 6 + 7 * variants)
+
+    def figure(self, is_narrow: bool, link: Callable[[int], str]) -> Figure:
+        place, count = variant_index(self.document), len(self.document["variants"])
+        points: dict[int, list[tuple[float, str, int, Cell]]] = {}
+        for line, (name, cells) in enumerate(self.lines.items()):
+            for index, cell in cells:
+                variant = place(cell["variant"])
+                offset = 0.7 * ((variant - 0.5) / (count - 1) - 0.5)
+                points.setdefault(variant, []).append((line + offset, name, index, cell))
+        margin = self.document["spec"]["margin"]
+        grey = theme.translucent(theme.BASELINE_COLOUR, 0.14)
+        labels = [wrapped(name, *((24, 2) if is_narrow else (70, 1))) for name in self.lines]
+        return theme.figure(
+            [self._trace(variant, points[variant], link) for variant in sorted(points)],
+            height=self.height(is_narrow),
+            showlegend=True,
+            # Against the container in both directions, or its width is taken from the plot's.
+            legend={"orientation": "h", "x": 0, "xref": "container", "y": 1, "yref": "container"},
+            xaxis=change_axis(f"change in {self.metric}", rangemode="tozero"),
+            yaxis=theme.axis(
+                tickvals=list(range(len(labels))),
+                ticktext=labels,
+                range=[len(labels) - 0.5, -0.5],
+                zeroline=False,
+                ticklabelstandoff=6,
+            ),
+            shapes=[theme.stripe(-margin, margin, layer="below", fillcolor=grey)],
+        )
+
+    def _trace(
+        self,
+        variant: int,
+        points: Sequence[tuple[float, str, int, Cell]],
+        link: Callable[[int], str],
+    ) -> Trace:
+        name = self.document["variants"][variant]["name"]
+        cells, style = [point[3] for point in points], variant_style(variant, name)
+        symbol, colour = style["marker"]["symbol"], style["marker"]["color"]
+        return {
+            **style,
+            "mode": "markers",
+            "x": [(cell["ratio"] or 0) - 1 for cell in cells],
+            "y": [point[0] for point in points],
+            "customdata": [link(point[2]) for point in points],
+            "hovertext": [_hover(name, place, cell) for _, place, _, cell in points],
+            "marker": {
+                "color": colour,
+                "size": 8,
+                "line": {"width": 1.5, "color": colour},
+                "symbol": [
+                    symbol if cell["verdict"] in ("better", "worse") else f"{symbol}-open"
+                    for cell in cells
+                ],
+            },
+            "error_x": {
+                "type": "data",
+                "symmetric": False,
+                "color": colour,
+                "width": 0,
+                "thickness": 1.5,
+                "array": [_distance(cell, cell["ci_high"]) for cell in cells],
+                "arrayminus": [_distance(cell, cell["ci_low"]) for cell in cells],
+            },
+        }
+
+
+def _speedup(cell: Cell) -> float:
+    return 1 if cell["speedup"] is None else cell["speedup"]
+
+
+def _distance(cell: Cell, end: float | None) -> float:
+    return 0 if end is None or cell["ratio"] is None else abs(end - cell["ratio"])
+
+
+def _hover(variant: str, place: str, cell: Cell) -> str:
+    interval = wording.interval(cell["ci_low"], cell["ci_high"])
+    figures = f"{wording.change(cell['ratio'])}{interval and f' ({interval})'}: {cell['verdict']}"
+    return "<br>".join(map(escape, (variant, place, figures)))
 
 
 def _charts(curves: Curves, forest: Forest) -> list[Chart]:

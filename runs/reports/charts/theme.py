@@ -1,13 +1,19 @@
-"""What every figure shares. `static/charts.js` adds the font and the colours of the axes.
+"""What every figure shares: colours, axes, labels, and panels in lines with one legend.
 
-Wherever a colour is expected, a figure may name a variable of the stylesheet, as `INK` does: the
-page puts in the value for its light or dark theme.
+`static/charts.js` adds the font and the colours of the axes. A figure may name a variable of the
+stylesheet as a colour, as `INK` does: the page puts in the value for its light or dark theme.
 """
 
+import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from textwrap import wrap
 from typing import Any
 
+from runs.analysis.document import MetricEntry
+
 Figure = dict[str, Any]
+Trace = dict[str, Any]
 
 INK = "var(--text)"
 MUTED = "var(--muted)"
@@ -25,6 +31,12 @@ _SYMBOLS = ("circle", "diamond", "square", "triangle-up", "cross", "triangle-dow
 # numeric entities only after it has looked for those.
 _ENTITIES = {ord(mark): f"&#{ord(mark)};" for mark in "&<>$%"}
 
+#: The page does not respond while Plotly draws.
+MOST_PANELS = 48
+ACROSS = 4
+_TITLE, _PLOT, _TALL_PLOT, _TICKS = 36, 140, 220, 30
+_TOP, _BOTTOM, _LEFT = 30, 50, 68
+
 
 def escape(text: str) -> str:
     """A user's text for a name, a title, a tick or a hover label."""
@@ -38,11 +50,6 @@ def series_colour(index: int) -> str:
 def variant_colour(index: int, baseline: int = 0) -> str:
     """The colour of a comparison's variant, by its place and the baseline's among the variants."""
     return BASELINE_COLOUR if index == baseline else series_colour(index - (index > baseline))
-
-
-def variant_symbol(index: int) -> str:
-    """A marker that repeats the colour."""
-    return _SYMBOLS[index % len(_SYMBOLS)]
 
 
 def translucent(colour: str, opacity: float = 0.16) -> str:
@@ -68,6 +75,29 @@ def concurrency_axis(values: Iterable[float], title: str = "threads") -> dict[st
     )
 
 
+def variant_style(index: int, name: str) -> Trace:
+    """What makes a variant look the same in every chart."""
+    colour = variant_colour(index)
+    return {
+        "type": "scatter",
+        "name": escape(name) + ("" if index else " (baseline)"),
+        "legendgroup": str(index),
+        "legendrank": index,
+        "hoverinfo": "text",
+        "line": {"color": colour, "width": 2},
+        "marker": {"color": colour, "symbol": _SYMBOLS[index % len(_SYMBOLS)], "size": 6},
+    }
+
+
+def value_axis(metric: MetricEntry) -> dict[str, Any]:
+    title = metric["unit"] if "/" in metric["unit"] else metric["name"]
+    return axis(title, rangemode="tozero")
+
+
+def change_axis(title: str, **settings: Any) -> dict[str, Any]:
+    return axis(title, tickformat="+.1~%", zerolinecolor=MUTED, **settings)
+
+
 def figure(traces: Sequence[dict[str, Any]], *, height: int = 300, **layout: Any) -> Figure:
     shared = {
         "height": height,
@@ -77,3 +107,114 @@ def figure(traces: Sequence[dict[str, Any]], *, height: int = 300, **layout: Any
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
     }
     return {"data": list(traces), "layout": shared | layout}
+
+
+@dataclass(frozen=True, slots=True)
+class Panel:
+    #: Plain text.
+    title: str
+    traces: Sequence[Trace]
+
+
+def height_of(count: int, across: int = ACROSS) -> int:
+    lines, _, plot = _shape(count, across)
+    return _TOP + lines * (_TITLE + plot + _TICKS) - _TICKS + _BOTTOM
+
+
+def multiples(
+    panels: Sequence[Panel], x: dict[str, Any], y: dict[str, Any], across: int = ACROSS
+) -> Figure:
+    """Only the outer panels repeat the axes' titles. Traces of one name share a legend entry."""
+    _, width, plot = _shape(len(panels), across)
+    height = height_of(len(panels), across)
+    inner, gap = height - _TOP - _BOTTOM, 0.18 / across
+    layout: dict[str, Any] = {"annotations": []}
+    traces, named = [], set()
+    # Fitting the margins to each axis makes drawing four times as slow. Numbers need no fitting.
+    is_fitted = len(panels) <= across
+    y = {**y, "automargin": is_fitted}
+    x = {**x, "automargin": is_fitted or (x.get("type") != "log" and "ticktext" in x)}
+    for index, panel in enumerate(panels):
+        line, place = divmod(index, width)
+        left, right = place * (1 + gap) / width, (place + 1) * (1 + gap) / width - gap
+        top = 1 - (line * (_TITLE + plot + _TICKS) + _TITLE) / inner
+        suffix = str(index + 1) if index else ""
+        layout[f"xaxis{suffix}"] = {
+            **x,
+            **({} if index + width >= len(panels) else {"title": None}),
+            "domain": [left, min(right, 1)],
+            "anchor": f"y{suffix}",
+        }
+        layout[f"yaxis{suffix}"] = {
+            **y,
+            **({"title": None} if place else {}),
+            "domain": [max(top - plot / inner, 0), top],
+            "anchor": f"x{suffix}",
+            "nticks": 5,
+        }
+        if panel.title:
+            letters = 36 * across // width if across > 2 else 44 // width
+            layout["annotations"].append(_title(panel.title, left, top, letters))
+        for trace in panel.traces:
+            is_new = "name" in trace and trace["name"] not in named
+            named.add(trace.get("name"))
+            traces.append(
+                {**trace, "xaxis": f"x{suffix}", "yaxis": f"y{suffix}", "showlegend": is_new}
+            )
+    return figure(
+        traces,
+        height=height,
+        margin={"l": 8 if is_fitted else _LEFT, "r": 12, "t": _TOP, "b": _BOTTOM},
+        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+        showlegend=True,
+        **layout,
+    )
+
+
+def wrapped(text: str, letters: int, lines: int = 2) -> str:
+    """A user's text as a label. A long one loses its middle, since names differ at their ends."""
+    room = letters * lines - 6
+    if len(text) > room:
+        text = f"{text[: room // 2]}…{text[-(room // 2) :]}"
+    return "<br>".join(map(escape, wrap(text, letters)))
+
+
+def band(x: Sequence[float], low: Sequence[float], high: Sequence[float], colour: str) -> Trace:
+    return {
+        "type": "scatter",
+        "mode": "none",
+        "x": [*x, *reversed(x)],
+        "y": [*high, *reversed(low)],
+        "fill": "toself",
+        "fillcolor": translucent(colour),
+        "hoverinfo": "skip",
+    }
+
+
+def stripe(x0: Any, x1: Any, **style: Any) -> dict[str, Any]:
+    """A shape of the plot's whole height: a rectangle with no outline, unless `style` says so."""
+    extent = {"x0": x0, "x1": x1, "yref": "paper", "y0": 0, "y1": 1}
+    return {"type": "rect", **extent, "line": {"width": 0}, **style}
+
+
+def _shape(count: int, across: int) -> tuple[int, int, int]:
+    """Lines, panels in a line, and a panel's height."""
+    width = max(min(count, across), 1)
+    lines = math.ceil(count / width)
+    width = math.ceil(count / lines) if lines else width
+    return lines, width, _TALL_PLOT if count <= across else _PLOT
+
+
+def _title(text: str, left: float, top: float, letters: int) -> dict[str, Any]:
+    return {
+        "text": wrapped(text, letters),
+        "font": {"color": INK, "size": 12},
+        "showarrow": False,
+        "align": "left",
+        "xref": "paper",
+        "x": left,
+        "xanchor": "left",
+        "yref": "paper",
+        "y": top,
+        "yanchor": "bottom",
+    }

@@ -1,4 +1,4 @@
-"""The grid as an HTML table. It is built in Python, since a template takes five times as long."""
+"""The page's grid as an HTML table, built in Python since a template takes five times as long."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,8 +8,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from runs.analysis import wording
 from runs.analysis.document import Cell, Document
-from runs.reports.grid import Column, Entry, Grid, Row, Show, lay_out
-from runs.reports.heat import heat
+from runs.reports.grid import EMPTY, Grid, GridColumn, GridEntry, GridRow, Show, lay_out
 from runs.reports.view import Layout, Links, View
 
 #: More columns than this do not fit a screen, so variants are stacked.
@@ -19,7 +18,6 @@ MOST_ENTRIES = 3000
 FLAG = "*"
 #: The flags that point at a cell's own runs. The others tend to hold for a whole variant.
 MARKED_FLAGS = ("mixed", "outlier", "unstable")
-_EMPTY = Entry("empty")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +52,7 @@ def grid_table(document: Document, view: View, links: Links) -> GridTable:
     hidden = ordinary[room:] if view.length == "auto" else []
     if hidden:
         grid = replace(grid, rows=[*ordinary[:room], *grid.rows[len(ordinary) :]])
-    writer = _Writer(document, grid, view.show, links)
+    writer = _GridWriter(document, grid, view.show, links)
     body = writer.stacked(sorted(blocks, key=lambda b: (names.index(b[0]), b[1])))
     html = "".join(body if layout == "stacked" else writer.across()) if grid.columns else ""
     return GridTable(
@@ -63,7 +61,7 @@ def grid_table(document: Document, view: View, links: Links) -> GridTable:
 
 
 @dataclass(frozen=True, slots=True)
-class _Writer:
+class _GridWriter:
     document: Document
     grid: Grid
     show: Show
@@ -102,7 +100,7 @@ class _Writer:
         present = {column.values for column in grid.columns}
         in_order = (tuple(values[key] for key in keys) for values in self.document["columns"])
         places = [place for place in (*in_order, None) if place in present]
-        edges = [_edge(Column("", 0, place), not index) for index, place in enumerate(places)]
+        edges = [_edge(GridColumn("", 0, place), not index) for index, place in enumerate(places)]
         several = len({metric for metric, _ in blocks}) > 1
 
         yield self._opening("stacked") + "<tr>" + self._corner([*grid.row_keys, "variant"], 1)
@@ -116,7 +114,7 @@ class _Writer:
             for line, (metric, variant) in enumerate(blocks):
                 name = self.document["variants"][variant]["name"]
                 name = escape(f"{metric}: {name}" if several else name)
-                entries = (found.get(Column(metric, variant, place), _EMPTY) for place in places)
+                entries = (found.get(GridColumn(metric, variant, place), EMPTY) for place in places)
                 yield (
                     f'<tr class="{row.kind}">{"" if line else _labels(row, len(blocks))}'
                     f'<th scope="row" class="variant"><span>{name}</span></th>'
@@ -134,13 +132,12 @@ class _Writer:
             for index, key in enumerate(keys)
         )
 
-    def _entry(self, entry: Entry, edge: str) -> str:
+    def _entry(self, entry: GridEntry, edge: str) -> str:
         text = escape(entry.text(self.show))
         if entry.cell is None or entry.index is None:
-            colour = heat(entry.speedup) if entry.kind == "geomean" else ""
-            return f'<td class="{entry.kind} {colour} {edge}"><span>{text}</span></td>'
+            return f'<td class="{entry.kind} {entry.shade} {edge}"><span>{text}</span></td>'
         cell, verdict = entry.cell, entry.cell["verdict"]
-        flag = f"<sup>{FLAG}</sup>" if self._is_flagged(cell) else ""
+        flag = f"<sup>{FLAG}</sup>" if any(one in MARKED_FLAGS for one in cell["flags"]) else ""
         inside = (
             f'<i role="img" aria-label="{verdict}">{wording.SYMBOLS[verdict]}</i>'
             f"{flag} <b>{text}</b> {self._second_line(cell)}"
@@ -148,12 +145,9 @@ class _Writer:
         address, title = self.links.cell(entry.index), escape(_tooltip(cell))
         tag, href = ("a", f' href="{escape(address)}"') if address else ("span", "")
         return (
-            f'<td class="cell {heat(entry.speedup, verdict)} {edge}" data-verdict="{verdict}">'
+            f'<td class="cell {entry.shade} {edge}" data-verdict="{verdict}">'
             f'<{tag}{href} title="{title}">{inside}</{tag}></td>'
         )
-
-    def _is_flagged(self, cell: Cell) -> bool:
-        return any(flag in MARKED_FLAGS for flag in cell["flags"])
 
     def _second_line(self, cell: Cell) -> str:
         if self.show == "value":
@@ -165,7 +159,7 @@ class _Writer:
         return f"<small>{escape(text)}</small>" if text else ""
 
 
-def _edge(column: Column, starts_group: bool) -> str:
+def _edge(column: GridColumn, starts_group: bool) -> str:
     return "edge" if starts_group else "summary" if column.values is None else ""
 
 
@@ -174,7 +168,7 @@ def _column_title(text: str) -> str:
     return escape(text).replace("=", "=<wbr>")
 
 
-def _labels(row: Row, lines: int = 1) -> str:
+def _labels(row: GridRow, lines: int = 1) -> str:
     span = f' rowspan="{lines}"' if lines > 1 else ""
     if row.kind == "total":
         return f'<th scope="row" colspan="{len(row.labels)}"{span} class="label k0">geomean</th>'
