@@ -22,8 +22,7 @@ from runs.analysis.document import Cell, Document
 from runs.api.base import ERRORS, check_query, flag, site_url
 from runs.api.typed import component
 from runs.compare import lifecycle
-from runs.compare.evidence import cell_evidence, finished_document
-from runs.compare.frozen import FrozenRun
+from runs.compare.evidence import FrozenRun, cell_evidence, finished_document
 from runs.models import Comparison
 from runs.problems import Refusal, did_you_mean
 from runs.reports import fragment, markdown, page, spreadsheet, text

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from runs.analysis import wording
 from runs.analysis.document import Cell, Document, FactorRatio, Overall, Values, place_keys
-from runs.analysis.spec import Spec
+from runs.compare.spec import read_spec
 from runs.reports.blocks import (
     Block,
     Bullets,
@@ -312,7 +312,7 @@ class _Outline:
         ask = self.links.ask
         yield Bullets(
             [
-                Linked(one["message"], ask(Spec.from_json(one["spec"])) if one["spec"] else "")
+                Linked(one["message"], ask(read_spec(one["spec"])) if one["spec"] else "")
                 for one in suggestions
             ]
         )

@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 from urllib.parse import urlencode
 
-from runs.analysis.fields import choice
 from runs.analysis.spec import Spec
+from runs.compare.spec import choice
 from runs.reports.grid import Show
 
 Layout = Literal["auto", "across", "inside", "stacked"]

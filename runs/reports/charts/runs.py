@@ -9,7 +9,7 @@ from typing import Any
 from runs import metrics
 from runs.analysis import wording
 from runs.analysis.document import MetricEntry
-from runs.compare.frozen import FrozenRun
+from runs.compare.evidence import FrozenRun
 from runs.history.document import History, Series
 from runs.history.spec import TIME
 from runs.models.run import run_url
