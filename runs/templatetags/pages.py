@@ -3,16 +3,16 @@
 from datetime import datetime
 
 from django import template
+from django.conf import settings
 from django.forms import BaseForm
 from django.template.context import Context
 from django.templatetags.static import static
 from django.utils import timezone
 from django.utils.html import format_html
 
-from benchdash import __version__
 from runs.analysis import wording
 from runs.models import Project
-from runs.web import connecting, frame, stale_forms
+from runs.web import connecting, editing, frame
 from runs.web.markdown import render_markdown
 
 register = template.Library()
@@ -26,7 +26,7 @@ _SPANS = ((86_400, "day"), (3600, "hour"), (60, "minute"))
 @register.simple_tag
 def asset(path: str) -> str:
     """A static file's address, which changes with each release so that no old copy is used."""
-    return f"{static(path)}?v={__version__}"
+    return f"{static(path)}?v={settings.VERSION}"
 
 
 @register.simple_tag(takes_context=True)
@@ -38,7 +38,7 @@ def project_tabs(context: Context) -> list[frame.Tab]:
 
 
 @register.simple_tag(takes_context=True)
-def connecting_steps(context: Context, token: str = "") -> list[connecting.Step]:
+def connecting_steps(context: Context, token: str = "") -> list[connecting.SetupStep]:
     request, slug = context["request"], context["project"].slug
     first = [connecting.token_step(slug)] if request.user.is_superuser and not token else []
     return first + connecting.agent_steps(frame.site_url(request), slug, token)
@@ -54,8 +54,8 @@ def token_exports(context: Context, token: str) -> str:
 @register.simple_tag
 def opened_with(form: BaseForm | None = None, **values: object) -> str:
     """For an edit form: `{% opened_with form %}`, or `{% opened_with notes=run.notes %}`."""
-    digests = stale_forms.digests_of_form(form) if form else stale_forms.digests_of(values)
-    return format_html('<input type="hidden" name="{}" value="{}">', stale_forms.FIELD, digests)
+    digests = editing.digests_of_form(form) if form else editing.digests_of(values)
+    return format_html('<input type="hidden" name="{}" value="{}">', editing.FIELD, digests)
 
 
 @register.filter

@@ -15,17 +15,17 @@ _MANAGE = Path(__file__).resolve().parents[2] / "manage.py"
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class SetupStep:
     text: str
     commands: str
 
 
-def token_step(slug: str) -> Step:
+def token_step(slug: str) -> SetupStep:
     """For those who run the server, as it names its files. If it fails, it sets nothing."""
     place = "In the container of the server" if is_in_container() else "On the server"
     if os.environ.get("DATABASE_URL"):
         place += ", with its DATABASE_URL set"
-    return Step(
+    return SetupStep(
         f"{place}, make a token. This sets it, and prints the line that sets it elsewhere:",
         f"token=$({_server_command()} token {slug} --scope upload) &&\n"
         '  export BENCHDASH_TOKEN="$token" && echo "export BENCHDASH_TOKEN=$token"',
@@ -40,14 +40,14 @@ def exports(site: str, slug: str = "", token: str = "") -> str:
     )
 
 
-def agent_steps(site: str, slug: str, token: str = "") -> list[Step]:
+def agent_steps(site: str, slug: str, token: str = "") -> list[SetupStep]:
     agent = shlex.quote(f"{site}/agent.pyz")
     return [
-        Step(
+        SetupStep(
             "On the machine that runs the benchmark, fetch the agent. It needs only Python 3.8:",
             f"{exports(site, slug, token)}\ncurl -O {agent} --fail",
         ),
-        Step("With sysbench installed, run a short sweep and label it:", sweep_command("old")),
+        SetupStep("With sysbench installed, run a short sweep and label it:", sweep_command("old")),
     ]
 
 

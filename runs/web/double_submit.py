@@ -5,14 +5,15 @@ come from one form. The first to insert its `Submission` is handled, and the oth
 Only a redirect counts as done: a form that was refused can be sent again at once.
 """
 
+import base64
 import hashlib
 import json
-import secrets
 import time
 from collections.abc import Callable
 from datetime import timedelta
 from typing import TypeVar
 
+from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.db import DatabaseError, IntegrityError, transaction
 from django.db.models import Q
@@ -30,20 +31,20 @@ _REPEAT_WITHIN = timedelta(seconds=30)
 #: After this, the process that was handling a form is taken to have died.
 _ABANDONED_AFTER = timedelta(minutes=10)
 _WAIT_S, _POLL_S = 60, 0.05
+_EXEMPT_VIEWS: set[Callable[..., HttpResponse]] = set()
 _REDIRECTS = ("Location", "HX-Redirect")
-_SALT_BYTES = 16
 
 _View = TypeVar("_View", bound=Callable[..., HttpResponse])
 
 
 def saves_nothing(view: _View) -> _View:
     """Exempts a preview, which would otherwise wait for SQLite's write lock."""
-    vars(view)["saves_nothing"] = True
+    _EXEMPT_VIEWS.add(view)
     return view
 
 
 class DoubleSubmitMiddleware:
-    """It stands before the session, CSRF and message middleware, to repeat their cookies too."""
+    """It comes before the session, CSRF and message middleware, to repeat their cookies too."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
@@ -92,7 +93,7 @@ def _is_form(request: HttpRequest) -> bool:
     if request.method != "POST" or request.path_info.startswith("/api/"):
         return False
     route = is_valid_path(request.path_info)
-    if not route or hasattr(route.func, "saves_nothing"):
+    if not route or route.func in _EXEMPT_VIEWS:
         return False
     try:
         return "csrfmiddlewaretoken" in request.POST
@@ -117,7 +118,7 @@ def _digest(purpose: str, text: str) -> str:
 
 
 def _claim(key: str, page: str) -> bool:
-    """Forgets the page's earlier forms, since doing, undoing and doing again is no double click."""
+    """Deletes the page's earlier forms, since doing, undoing and doing again is no double click."""
     now = timezone.now()
     earlier = Q(page=page, reply__isnull=False) & ~Q(key=key)
     Submission.objects.filter(earlier | Q(expires_at__lte=now)).delete()
@@ -143,13 +144,15 @@ def _recorded(request: HttpRequest, content: str, response: HttpResponse) -> byt
         "headers": {name: response[name] for name in _REDIRECTS if name in response},
         "cookies": [(name, cookies[name], dict(one)) for name, one in response.cookies.items()],
     }
-    salt = secrets.token_bytes(_SALT_BYTES)
-    return salt + _ciphered(json.dumps(reply).encode(), content, salt)
+    return _cipher(content).encrypt(json.dumps(reply).encode())
 
 
 def _repeated(request: HttpRequest, content: str, recorded: bytes) -> HttpResponse | None:
     """None for another browser, which is given nothing of the first one's."""
-    reply = json.loads(_ciphered(recorded[_SALT_BYTES:], content, recorded[:_SALT_BYTES]))
+    try:
+        reply = json.loads(_cipher(content).decrypt(recorded))
+    except InvalidToken:  # Release 0.1.0 recorded it, just before an upgrade.
+        return None
     if _sender(request.COOKIES) not in reply["senders"]:
         return None
     status, headers = reply["status"], reply["headers"]
@@ -162,8 +165,7 @@ def _repeated(request: HttpRequest, content: str, recorded: bytes) -> HttpRespon
     return response
 
 
-def _ciphered(data: bytes, content: str, salt: bytes) -> bytes:
-    """Encrypts or decrypts. A cookie can hold a new token, which the database must not reveal, so
-    the key comes from the form's content, which is stored nowhere."""
-    stream = hashlib.shake_256(_digest("reply", content).encode() + salt).digest(len(data))
-    return bytes(one ^ other for one, other in zip(data, stream, strict=True))
+def _cipher(content: str) -> Fernet:
+    """A cookie can hold a new token, which the database must not reveal, so the key comes from
+    the form's content, which is stored nowhere."""
+    return Fernet(base64.urlsafe_b64encode(bytes.fromhex(_digest("reply", content))))

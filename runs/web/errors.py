@@ -6,7 +6,7 @@ from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
 from runs.problems import Refusal, Renamed
-from runs.web import stale_forms
+from runs.web import editing
 
 _HEADINGS = {
     401: "Sign in to do that",
@@ -28,7 +28,7 @@ class RefusalPages(MiddlewareMixin):
             return HttpResponseRedirect(f"/p/{exception.slug}/{rest}")
         if isinstance(exception, Refusal):
             return error_page(request, exception.status, exception.message)
-        if isinstance(exception, stale_forms.EditConflict):
+        if isinstance(exception, editing.EditConflict):
             return _conflict_page(request, exception)
         return None
 
@@ -48,12 +48,12 @@ def error_page(
     return _as_alert(render(None, "parts/alert.html", context, status=status))
 
 
-def _conflict_page(request: HttpRequest, conflict: stale_forms.EditConflict) -> HttpResponse:
+def _conflict_page(request: HttpRequest, conflict: editing.EditConflict) -> HttpResponse:
     posted = [
         (name, value)
         for name, values in request.POST.lists()
         for value in values
-        if name not in ("csrfmiddlewaretoken", stale_forms.FIELD)
+        if name not in ("csrfmiddlewaretoken", editing.FIELD)
     ]
     context = {"conflict": conflict, "posted": posted}
     if _wants_fragment(request):

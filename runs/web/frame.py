@@ -1,12 +1,16 @@
-"""The frame around every page: which parts of a project the visitor is offered."""
+"""What all pages share: a project's tabs, the site's address, and one state of the database."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
+from typing import Any
 
 from django.conf import settings
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
 from runs.access.rights import Right, Visitor, rights_of
 from runs.models import Project
+from runs.models.snapshot import snapshot
 
 _SECTIONS = (
     ("Overview", "", Right.READ),
@@ -47,3 +51,16 @@ def tabs_of(request: HttpRequest, project: Project) -> list[Tab]:
 def site_url(request: HttpRequest) -> str:
     """The address for commands and links that are copied elsewhere, without a final slash."""
     return settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
+
+
+def in_snapshot(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Gives a view that writes nothing one state of the database for its counts and rows."""
+
+    @wraps(view)
+    def wrapped(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        # Finding out who is asking may write: it ends a session whose password has changed.
+        Visitor.of(request)
+        with snapshot():
+            return view(request, **arguments)
+
+    return wrapped

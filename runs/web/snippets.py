@@ -4,13 +4,12 @@ import json
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
-from urllib.parse import urlencode
 
 from django.http import HttpRequest
 
 from runs.models import Project
+from runs.web.addresses import with_query
 from runs.web.frame import site_url
 
 _WIDTH = 88
@@ -61,15 +60,3 @@ def python_call(result: str, method: str, /, *arguments: object, **keywords: obj
     if len(line := f"{start}{', '.join(written)})") <= _WIDTH:
         return line
     return "\n".join([start, *(f"    {argument}," for argument in written), ")"])
-
-
-def with_query(address: str, query: Iterable[tuple[str, str]]) -> str:
-    """The signs of filters stay legible, since people read and edit these addresses."""
-    encoded = "&".join(map(_encoded, query))
-    return f"{address}?{encoded}" if encoded else address
-
-
-@lru_cache(maxsize=2048)
-def _encoded(pair: tuple[str, str]) -> str:
-    """A list of runs repeats its filters in every facet's link."""
-    return urlencode([pair], safe="=,:/")

@@ -3,7 +3,7 @@ from django import forms
 from django.http import QueryDict
 
 from runs.models import Comparison
-from runs.web import stale_forms
+from runs.web import editing
 from tests.support.forms import form_in, strict
 
 NOTES = "First <b>line</b>\n\nSecond line"
@@ -54,11 +54,9 @@ def test_a_django_form_gives_the_cleaned_values_that_its_user_changed():
         days = forms.IntegerField(label="Kept for")
 
     data = QueryDict("public=on&days=7", mutable=True)
-    data[stale_forms.FIELD] = stale_forms.digests_of_form(
-        Settings(initial={"public": True, "days": 3})
-    )
+    data[editing.FIELD] = editing.digests_of_form(Settings(initial={"public": True, "days": 3}))
     form = Settings(data, initial={"public": False, "days": 3})
-    assert form.is_valid() and stale_forms.changed_in(form) == {"days": 7}
-    with pytest.raises(stale_forms.EditConflict) as raised:
-        stale_forms.changed_in(Settings(data, initial={"public": True, "days": 5}))
-    assert raised.value.clashes == [stale_forms.Clash("Kept for", "5", "7")]
+    assert form.is_valid() and editing.changed_in(form) == {"days": 7}
+    with pytest.raises(editing.EditConflict) as raised:
+        editing.changed_in(Settings(data, initial={"public": True, "days": 5}))
+    assert raised.value.clashes == [editing.Clash("Kept for", "5", "7")]

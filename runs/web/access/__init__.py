@@ -1,1 +1,1 @@
-"""The pages for signing in, accounts and a project's settings."""
+# FORWARDER

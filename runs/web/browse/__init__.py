@@ -1,1 +1,0 @@
-"""Pages that show runs, uploads and hosts."""

@@ -1,0 +1,115 @@
+"""The comparison builder. Its address holds the whole question and the view."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+from django_htmx.http import push_url
+
+from runs.access.rights import Visitor, project_for, rights_of
+from runs.analysis.spec import FIELDS, Spec
+from runs.catalog import select
+from runs.compare import previews
+from runs.jsontext import storable
+from runs.models import Comparison, Project
+from runs.models.snapshot import snapshot
+from runs.problems import Refusal
+from runs.rate_limits import admit_comparison
+from runs.reports.view import View
+from runs.web import question_form
+from runs.web.addresses import builder_url, filters_of, with_query
+from runs.web.comparison import shown
+from runs.web.overview import questions_for
+from runs.web.question_form import FormChoices, Picker, options_of
+from runs.web.snippets import python_call, snippets_for
+
+_MOST_FACTORS = 3
+
+
+@require_safe
+def builder(request: HttpRequest, project: str) -> HttpResponse:
+    visitor, view = Visitor.of(request), View.from_query(request.GET)
+    found = project_for(visitor, project)
+    rights, is_form = rights_of(visitor, found), question_form.is_from_form(request.GET)
+    spec = _spec(request, found)
+    page = f"{builder_url(found)}?{spec.as_query()}".rstrip("?")
+    if is_form and "HX-Request" not in request.headers:
+        return redirect(view.address(page))
+    context: dict[str, Any] = {"project": found}
+    status, answered = 200, spec
+    try:
+        if spec.by:
+            preview = _preview(request, found, spec)
+            context |= shown(preview, view, page, rights) | _snippets(request, found, spec)
+            context["poll_url"] = f"{view.address(page)}&preview={preview.public_id}"
+            answered = context.get("answered", spec)
+        else:
+            context["questions"] = questions_for(found)
+    except Refusal as refusal:
+        # The form stays, so that the question can be put right.
+        context["refusal"], status = refusal.message, 200 if is_form else refusal.status
+    context |= _form(found, spec, answered, view)
+    response = render(request, "builder/compare.html", context, status=status)
+    return push_url(response, view.address(page)) if is_form else response
+
+
+def _spec(request: HttpRequest, project: Project) -> Spec:
+    """Its `by` is empty while nothing has been chosen to compare."""
+    query = {name: values for name, values in request.GET.lists() if name in FIELDS}
+    filters = filters_of(request.GET)
+    if question_form.is_from_form(request.GET):
+        query = question_form.comparison_query(project, request.GET)
+        filters = tuple(query["filter"])
+    return Spec.from_query(query) if any(query.get("by", ())) else Spec((), filter=filters)
+
+
+def _preview(request: HttpRequest, project: Project, spec: Spec) -> Comparison:
+    # A page that waits names its preview, or each new upload would start the wait again.
+    if (awaited := request.GET.get("preview")) and (
+        preview := previews.find(project, storable(awaited))
+    ):
+        return previews.settled(preview)
+    return previews.preview_of(project, spec, partial(admit_comparison, request))
+
+
+@snapshot()
+def _form(project: Project, spec: Spec, answered: Spec, view: View) -> dict[str, Any]:
+    offer = FormChoices.of(select(project, spec.filter))
+    free = {key: note for key, note in offer.dimensions.items() if key not in spec.by}
+    factors = [options_of(free | {key: offer.dimensions.get(key, "")}, [key]) for key in spec.by]
+    if len(spec.by) < _MOST_FACTORS and (free or not spec.by):
+        factors.append(options_of(free, ()))
+    address = builder_url(project)
+
+    def without(text: str) -> str:
+        rest = replace(spec, filter=tuple(one for one in spec.filter if one != text))
+        return view.address(f"{address}?{rest.as_query()}")
+
+    return {
+        "spec": spec,
+        "offer": offer,
+        "factors": factors,
+        "baselines": [(k, offer.values_of(k, answered.baseline.get(k))) for k in spec.by],
+        "pickers": [
+            Picker.of("metric", "Metric", offer.metrics, spec.metric or None, answered.metric),
+            Picker.of("rows", "Rows", free, spec.rows, answered.rows or ()),
+            Picker.of("columns", "Columns", free, spec.columns, answered.columns or ()),
+        ],
+        "subtotals": options_of(free, [spec.subtotal] if spec.subtotal else []),
+        "filters": [(text, without(text)) for text in spec.filter],
+        "view_pairs": view.pairs(),
+        "reset_url": with_query(address, [("by", key) for key in spec.by]),
+    }
+
+
+def _snippets(request: HttpRequest, project: Project, spec: Spec) -> dict[str, Any]:
+    defaults = Spec(()).as_json()
+    body = {key: value for key, value in spec.as_json().items() if value != dict(defaults)[key]}
+    call, path = (
+        python_call("comparison", "compare", **body),
+        f"projects/{project.slug}/comparisons/",
+    )
+    return {"snippets": snippets_for(request, project, call, path, body=body)}

@@ -1,1 +1,0 @@
-"""A comparison's own pages: its permalink, its charts and its cells."""

@@ -1,1 +1,0 @@
-"""Pages and forms that change stored runs."""

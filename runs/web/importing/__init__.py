@@ -1,1 +1,0 @@
-"""Uploading from the browser, after a preview of what was understood."""

@@ -1,1 +1,0 @@
-"""The home page, and a project's first page."""
