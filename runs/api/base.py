@@ -1,32 +1,28 @@
-"""What the API's views share: strict input, absolute links and the schema's common parts."""
+"""What the API's views share: their checks, strict input, paging, and errors as JSON with a
+`code` and a `message`.
+"""
 
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import wraps
+from typing import Any, ClassVar
 
 from django.conf import settings
+from django.core.exceptions import SuspiciousOperation
 from django.db.models import QuerySet
-from django.http import HttpResponse
-from django.utils.http import content_disposition_header
-from drf_spectacular.utils import OpenApiParameter, inline_serializer
-from rest_framework import serializers
+from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect, JsonResponse
+from django.urls import resolve
+from django.views.decorators.csrf import csrf_exempt
+from drf_spectacular.utils import OpenApiParameter, extend_schema, inline_serializer
+from rest_framework import exceptions, serializers
+from rest_framework.fields import empty
 from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
 
-from runs.api.json import json_body
+from runs.access.rights import Right, Visitor, comparison_for, project_for, run_for, upload_for
+from runs.api.body import json_body
 from runs.catalog.paging import newest_before
 from runs.problems import Refusal, did_you_mean
-
-
-class ErrorSerializer(serializers.Serializer):
-    code = serializers.CharField()
-    message = serializers.CharField()
-
-
-class WarningSerializer(ErrorSerializer):
-    """It may have further keys, which depend on its code."""
-
-
-#: Spread these into every `extend_schema(responses=...)`.
-ERRORS: dict[Any, Any] = {"4XX": ErrorSerializer, 503: ErrorSerializer}
 
 FILTER = OpenApiParameter(
     "filter",
@@ -39,6 +35,96 @@ PAGING = [
     OpenApiParameter("limit", {"type": "integer", "minimum": 1}, description="Results a page."),
     OpenApiParameter("cursor", {"type": "integer", "minimum": 0}, description="From `next`."),
 ]
+
+
+class ErrorSerializer(serializers.Serializer):
+    code = serializers.CharField()
+    message = serializers.CharField()
+
+
+class WarningSerializer(ErrorSerializer):
+    """It may have further keys, which depend on its code."""
+
+
+ERRORS: dict[Any, Any] = {"4XX": ErrorSerializer, 503: ErrorSerializer}
+
+
+class ResourceView(APIView):
+    """A view of the object that its route names. Its methods are marked with `operation`."""
+
+    #: Returns the object of that name, or refuses a visitor who lacks the right.
+    find: ClassVar[Callable[[Visitor, str, Right], Any]]
+
+    @property
+    def visitor(self) -> Visitor:
+        return Visitor.of(self.request)
+
+    @property
+    def site(self) -> str:
+        return site_url(self.request)
+
+    def page(self, results: list[Any], cursor: int | None) -> Response:
+        query = self.request.query_params.copy()
+        query["cursor"] = str(cursor)
+        following = f"{self.site}{self.request.path}?{query.urlencode()}"
+        return Response({"next": None if cursor is None else following, "results": results})
+
+    def newest(self, rows: QuerySet[Any], document: Callable[[Any, str], Any]) -> Response:
+        """A page of rows, newest first, each as `document(row, site)` gives it."""
+        page, cursor = newest_before(rows, *paging(self.request, 100, 1000))
+        return self.page([document(row, self.site) for row in page], cursor)
+
+
+class ProjectView(ResourceView):
+    find = project_for
+
+
+class UploadView(ResourceView):
+    find = upload_for
+
+
+class RunView(ResourceView):
+    find = run_for
+
+
+class ComparisonView(ResourceView):
+    find = comparison_for
+
+
+def operation(
+    name: str,
+    responses: Mapping[Any, Any],
+    parameters: Sequence[OpenApiParameter] = (),
+    *,
+    body: Any = empty,
+    right: Right = Right.READ,
+    query_first: bool = False,
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Describes a method in the schema, and makes its checks. It gets the object, not its name.
+
+    The visitor must have `right`, and the query may hold only `parameters`. Where both are at
+    fault the reply is about the object, unless `query_first` is set.
+    """
+    in_query = [one for one in parameters if one.location == OpenApiParameter.QUERY]
+    known = [one.name for one in in_query]
+
+    def decorate(method: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(method)
+        def checked(view: ResourceView, request: Request, **route: Any) -> Any:
+            if query_first:
+                check_query(request, *known)
+                for parameter in in_query:
+                    if parameter.type is bool:
+                        flag(request, parameter.name)
+            key = route.pop("project" if "project" in route else "id")
+            found = type(view).find(view.visitor, key, right)
+            check_query(request, *known)
+            return method(view, request, found, **route)
+
+        replies = {**responses, **ERRORS}
+        return extend_schema(name, parameters, request=body, responses=replies)(checked)
+
+    return decorate
 
 
 def site_url(request: Any) -> str:
@@ -103,26 +189,49 @@ def paging(request: Request, default: int, most: int) -> tuple[int, int | None]:
     return min(limit, most), whole_number(request, "cursor", 0, 2**62)
 
 
-def page_document(request: Request, results: list[Any], cursor: int | None) -> dict[str, Any]:
-    query = request.query_params.copy()
-    query["cursor"] = str(cursor)
-    following = f"{site_url(request)}{request.path}?{query.urlencode()}"
-    return {"next": None if cursor is None else following, "results": results}
-
-
-def newest_rows(request: Request, found: QuerySet[Any]) -> tuple[list[Any], int | None]:
-    """A page of rows, newest first, and the cursor of the next."""
-    return newest_before(found, *paging(request, 100, 1000))
-
-
 def page_of_schema(item: type[serializers.Serializer]) -> serializers.Serializer:
     name = item.__name__.removesuffix("Serializer") + "Page"
     fields = {"next": serializers.CharField(allow_null=True), "results": item(many=True)}
     return inline_serializer(name, fields)
 
 
-def download(content: bytes, name: str) -> HttpResponse:
-    """Someone's bytes, which a browser must save and never show."""
-    printable = "".join(letter if letter.isprintable() else "_" for letter in name)
-    headers = {"Content-Disposition": content_disposition_header(True, printable) or "attachment"}
-    return HttpResponse(content, content_type="application/octet-stream", headers=headers)
+def error_response(error: Exception, context: Any) -> Response | None:
+    """What is left is raised, and `benchdash.middleware` answers it: a 503 for an outage."""
+    if isinstance(error, Refusal):
+        headers = {"WWW-Authenticate": "Bearer"} if error.status == 401 else {}
+        if "retry_after" in error.details:
+            headers["Retry-After"] = str(error.details["retry_after"])
+        return Response(error.as_json(), error.status, headers=headers)
+    if isinstance(error, exceptions.ValidationError):
+        return Response({"code": "invalid", "message": _sentences(error.detail)}, 400)
+    if isinstance(error, exceptions.APIException):
+        code = error.default_code.replace("_", "-")
+        return Response({"code": code, "message": str(error.detail)}, error.status_code)
+    if isinstance(error, SuspiciousOperation):
+        return Response({"code": "bad-request", "message": str(error)}, 400)
+    return None
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest, route: str) -> HttpResponse:
+    if resolve(request.path_info + "/").func is not no_such_route:
+        # 308, so that a POST stays a POST.
+        address = request.get_full_path(force_append_slash=True)
+        message = f"This route ends in a slash: {request.path}/"
+        return HttpResponsePermanentRedirect(
+            address, True, JsonResponse({"code": "moved", "message": message}).content,
+            content_type="application/json",
+        )  # fmt: skip
+    message = "The API has no such route. /api/v1/docs/ lists those it has."
+    return JsonResponse({"code": "not-found", "message": message}, status=404)
+
+
+def _sentences(detail: Any, place: str = "") -> str:
+    if isinstance(detail, dict):
+        return " ".join(
+            _sentences(item, place if key == "non_field_errors" else f"{place}{key}: ")
+            for key, item in detail.items()
+        )
+    if isinstance(detail, list):
+        return " ".join(_sentences(item, place) for item in detail)
+    return f"{place}{detail}"

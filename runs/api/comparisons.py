@@ -1,35 +1,34 @@
+"""Comparisons: starting, listing, reading, describing and deleting them."""
+
 from datetime import datetime
 from typing import Any, Literal, TypedDict
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from runs.access.rights import Right, Visitor, comparison_for, project_for, require, rights_of
+from runs.access.rights import Right, Visitor, require, rights_of
 from runs.analysis.document import Document, SpecDocument
 from runs.analysis.spec import Spec
 from runs.api.base import (
-    ERRORS,
     PAGING,
-    check_query,
-    newest_rows,
-    page_document,
+    ComparisonView,
+    ProjectView,
+    operation,
     paging,
     site_url,
     validated,
 )
-from runs.api.json import json_body
-from runs.api.typed import component
+from runs.api.body import json_body
+from runs.api.schema import component
 from runs.compare import lifecycle
 from runs.compare.evidence import frozen_runs_of
 from runs.compare.frozen import FrozenRun
-from runs.models import Comparison
+from runs.models import Comparison, Project
 from runs.rate_limits import admit_comparison
 
 
-class _Heading(TypedDict):
+class _ComparisonHeading(TypedDict):
     id: str
     url: str
     project: str | None
@@ -42,18 +41,18 @@ class _Heading(TypedDict):
     pinned: bool
 
 
-class _ListedComparison(_Heading):
+class _ListedComparison(_ComparisonHeading):
     finding: str
 
 
-class _Whole(_Heading, Document):
+class _WholeComparison(_ComparisonHeading, Document):
     """Until it is done, `cells`, `summaries` and `warnings` are empty and later keys absent."""
 
     notes: str
     outdated: bool
 
 
-class _Asked(SpecDocument):
+class _ComparisonRequest(SpecDocument):
     """Only `by` is required. A title, notes or a place in the list need the right to edit."""
 
     title: str
@@ -82,105 +81,83 @@ class ComparisonDescriptionSerializer(serializers.Serializer):
 
 
 _ALWAYS = ("notes", "outdated", "method_version", "spec", "cells", "summaries", "warnings")
-_COMPARISON = component("Comparison", _Whole, [*_ListedComparison.__annotations__, *_ALWAYS])
-_STARTED = {201: _COMPARISON, 202: _COMPARISON, **ERRORS}
+_COMPARISON = component(
+    "Comparison", _WholeComparison, [*_ListedComparison.__annotations__, *_ALWAYS]
+)
+_STARTED = {201: _COMPARISON, 202: _COMPARISON}
 
 
-class Comparisons(APIView):
-    @extend_schema(
-        operation_id="list_comparisons",
-        parameters=PAGING,
-        responses={200: component("ComparisonPage", _ComparisonPage), **ERRORS},
-    )
-    def get(self, request: Request, project: str) -> Response:
+class Comparisons(ProjectView):
+    @operation("list_comparisons", {200: component("ComparisonPage", _ComparisonPage)}, PAGING)
+    def get(self, request: Request, project: Project) -> Response:
         """The project's listed comparisons, newest first."""
-        found = lifecycle.listed_comparisons(project_for(Visitor.of(request), project))
-        check_query(request, "limit", "cursor")
-        page, cursor = newest_rows(request, found)
-        results = [lifecycle.heading_of(one, site_url(request)) for one in page]
-        return Response(page_document(request, results, cursor))
+        return self.newest(lifecycle.listed_comparisons(project), lifecycle.heading_of)
 
-    @extend_schema(
-        operation_id="compare",
-        request=component("ComparisonSpec", _Asked, ["by"]),
-        responses=_STARTED,
-    )
-    def post(self, request: Request, project: str) -> Response:
+    @operation("compare", _STARTED, body=component("ComparisonSpec", _ComparisonRequest, ["by"]))
+    def post(self, request: Request, project: Project) -> Response:
         """Starts a comparison: 201 with the result if it takes under a second, else 202."""
-        visitor = Visitor.of(request)
-        found = project_for(visitor, project)
-        check_query(request)
         body, words = json_body(request), {}
         if isinstance(body, dict):
             words = {name: text for name in ("title", "notes") if (text := body.pop(name, None))}
             words |= {"listed": body.pop("listed")} if "listed" in body else {}
         if any(words.values()):
-            require(visitor, found, Right.EDIT)
+            require(self.visitor, project, Right.EDIT)
         description = ComparisonDescriptionSerializer(data=words)
         description.is_valid(raise_exception=True)
-        words = {"listed": Right.EDIT in rights_of(visitor, found), **description.validated_data}
+        words = {
+            "listed": Right.EDIT in rights_of(self.visitor, project),
+            **description.validated_data,
+        }
         spec = Spec.from_json(body)
         admit_comparison(request)
-        comparison = lifecycle.create(found, spec, user=visitor.user, **words)
+        comparison = lifecycle.create(project, spec, user=self.visitor.user, **words)
         return _started(request, comparison)
 
 
-class OneComparison(APIView):
-    @extend_schema(operation_id="get_comparison", responses={200: _COMPARISON, **ERRORS})
-    def get(self, request: Request, id: str) -> Response:
+class OneComparison(ComparisonView):
+    @operation("get_comparison", {200: _COMPARISON})
+    def get(self, request: Request, comparison: Comparison) -> Response:
         """The comparison. Its figures never change."""
-        comparison = comparison_for(Visitor.of(request), id)
-        check_query(request)
         return Response(_document(request, comparison))
 
-    @extend_schema(
-        operation_id="edit_comparison",
-        request=ComparisonDescriptionSerializer,
-        responses={200: _COMPARISON, **ERRORS},
+    @operation(
+        "edit_comparison",
+        {200: _COMPARISON},
+        body=ComparisonDescriptionSerializer,
+        right=Right.EDIT,
+        query_first=True,
     )
-    def patch(self, request: Request, id: str) -> Response:
+    def patch(self, request: Request, comparison: Comparison) -> Response:
         """Sets its title and notes (Markdown), and whether it is listed, pinned or shared."""
-        check_query(request)
-        comparison = comparison_for(Visitor.of(request), id, Right.EDIT)
         lifecycle.describe(comparison, **validated(request, ComparisonDescriptionSerializer))
         return Response(_document(request, comparison))
 
-    @extend_schema(operation_id="delete_comparison", responses={204: None, **ERRORS})
-    def delete(self, request: Request, id: str) -> Response:
+    @operation("delete_comparison", {204: None}, right=Right.OWN, query_first=True)
+    def delete(self, request: Request, comparison: Comparison) -> Response:
         """Deletes it for good. Its link then answers 410."""
-        check_query(request)
-        lifecycle.delete(comparison_for(Visitor.of(request), id, Right.OWN))
+        lifecycle.delete(comparison)
         return Response(status=204)
 
 
-class FrozenRuns(APIView):
-    @extend_schema(
-        operation_id="list_comparison_runs",
-        parameters=PAGING,
-        responses={200: component("FrozenRunPage", _FrozenRunPage), **ERRORS},
-    )
-    def get(self, request: Request, id: str) -> Response:
+class FrozenRuns(ComparisonView):
+    @operation("list_comparison_runs", {200: component("FrozenRunPage", _FrozenRunPage)}, PAGING)
+    def get(self, request: Request, comparison: Comparison) -> Response:
         """The runs in its grid, as they were when it was made."""
-        comparison = comparison_for(Visitor.of(request), id)
-        check_query(request, "limit", "cursor")
         limit, start = paging(request, 1000, 10_000)
         frozen, end = frozen_runs_of(comparison), (start or 0) + limit
         results = frozen.runs(slice(start, end))
-        return Response(page_document(request, results, end if end < frozen.count else None))
+        return self.page(results, end if end < frozen.count else None)
 
 
-class Refresh(APIView):
-    @extend_schema(operation_id="refresh_comparison", request=None, responses=_STARTED)
-    def post(self, request: Request, id: str) -> Response:
+class Refresh(ComparisonView):
+    @operation("refresh_comparison", _STARTED, body=None, query_first=True)
+    def post(self, request: Request, comparison: Comparison) -> Response:
         """Asks the same question of today's runs. The answer is a new comparison."""
-        check_query(request)
-        visitor = Visitor.of(request)
-        comparison = comparison_for(visitor, id)
-        require(visitor, comparison.project, Right.READ)
-        may_edit = Right.EDIT in rights_of(visitor, comparison.project)
+        require(self.visitor, comparison.project, Right.READ)
+        may_edit = Right.EDIT in rights_of(self.visitor, comparison.project)
         admit_comparison(request)
         fresh = lifecycle.refresh(
-            comparison, user=visitor.user, with_title=may_edit, listed=may_edit
+            comparison, user=self.visitor.user, with_title=may_edit, listed=may_edit
         )
         return _started(request, fresh)
 

@@ -2,18 +2,17 @@
 
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from runs.access.rights import Right, Visitor, project_for
+from runs.access.rights import Right, Visitor
 from runs.api import base
+from runs.api.base import operation
 from runs.catalog import select
 from runs.ingest import curation, host_names
 from runs.ingest.edit import Edit
-from runs.models import Change
+from runs.models import Change, Project
 from runs.models.snapshot import snapshot
 
 
@@ -81,21 +80,18 @@ class ChangeSerializer(serializers.ModelSerializer):
         ]  # fmt: skip
 
 
-_COUNTED = {200: CountSerializer, **base.ERRORS}
-_RENAMED = {200: RenamedSerializer, **base.ERRORS}
+_COUNTED = {200: CountSerializer}
+_RENAMED = {200: RenamedSerializer}
 
 
-def _in_bulk(request: Request, project: str, serializer: type[SelectionSerializer]) -> Response:
-    visitor = Visitor.of(request)
-    found = project_for(visitor, project, Right.EDIT)
-    base.check_query(request)
+def _in_bulk(request: Request, project: Project, serializer: type[SelectionSerializer]) -> Response:
     body: dict[str, Any] = base.validated(request, serializer)
-    target = curation.Target(found, body.pop("filter"), None, body.pop("expected_count", None))
+    target = curation.Target(project, body.pop("filter"), None, body.pop("expected_count", None))
     if body.pop("dry_run", False):
         with snapshot():
-            return Response({"run_count": select(found, target.filters).count()})
+            return Response({"run_count": select(project, target.filters).count()})
     edit = Edit(**body) if serializer is BulkEditSerializer else None
-    done = curation.change_runs(target, visitor.name, edit)
+    done = curation.change_runs(target, Visitor.of(request).name, edit)
     warnings = [warning.as_json() for warning in done.warnings]
     return Response(
         {"run_count": done.run_count, "matched_count": done.matched_count, "warnings": warnings}
@@ -108,56 +104,49 @@ def _renamed(done: host_names.Renamed) -> Response:
     return Response({"run_count": done.run_count, "change": change, "warnings": warnings})
 
 
-class EditRuns(APIView):
-    @extend_schema(operation_id="edit_runs", request=BulkEditSerializer, responses=_COUNTED)
-    def post(self, request: Request, project: str) -> Response:
+class EditRuns(base.ProjectView):
+    @operation("edit_runs", _COUNTED, body=BulkEditSerializer, right=Right.EDIT)
+    def post(self, request: Request, project: Project) -> Response:
         """Exclude, relabel or annotate every run that passes the filters."""
         return _in_bulk(request, project, BulkEditSerializer)
 
 
-class DeleteRuns(APIView):
-    @extend_schema(operation_id="delete_runs", request=SelectionSerializer, responses=_COUNTED)
-    def post(self, request: Request, project: str) -> Response:
+class DeleteRuns(base.ProjectView):
+    @operation("delete_runs", _COUNTED, body=SelectionSerializer, right=Right.EDIT)
+    def post(self, request: Request, project: Project) -> Response:
         """Delete every run that passes the filters."""
         return _in_bulk(request, project, SelectionSerializer)
 
 
-class RenameHost(APIView):
-    @extend_schema(operation_id="rename_host", request=RenameSerializer, responses=_RENAMED)
-    def post(self, request: Request, project: str) -> Response:
+class RenameHost(base.ProjectView):
+    @operation("rename_host", _RENAMED, body=RenameSerializer, right=Right.EDIT, query_first=True)
+    def post(self, request: Request, project: Project) -> Response:
         """Rename a host in its stored runs and in those that it uploads later.
 
         The name of another host merges the two, with the warning `hosts-merged`.
         """
-        base.check_query(request)
-        visitor = Visitor.of(request)
-        found = project_for(visitor, project, Right.EDIT)
         body = base.validated(request, RenameSerializer)
         old, new, merge = body["host"], body["name"], body["merge"]
-        return _renamed(host_names.rename_host(found, visitor.name, old, new, may_merge=merge))
+        return _renamed(
+            host_names.rename_host(project, self.visitor.name, old, new, may_merge=merge)
+        )
 
 
-class UndoRename(APIView):
-    @extend_schema(operation_id="undo_rename", request=UndoRenameSerializer, responses=_RENAMED)
-    def post(self, request: Request, project: str) -> Response:
-        """Undo a host's rename or merge, in stored runs and in later uploads."""
-        base.check_query(request)
-        visitor = Visitor.of(request)
-        found = project_for(visitor, project, Right.EDIT)
-        pk = base.validated(request, UndoRenameSerializer)["change"]
-        return _renamed(host_names.undo_rename(host_names.rename_by_id(found, pk), visitor.name))
-
-
-class Changes(APIView):
-    @extend_schema(
-        operation_id="list_changes",
-        parameters=base.PAGING,
-        responses={200: base.page_of_schema(ChangeSerializer), **base.ERRORS},
+class UndoRename(base.ProjectView):
+    @operation(
+        "undo_rename", _RENAMED, body=UndoRenameSerializer, right=Right.EDIT, query_first=True
     )
-    def get(self, request: Request, project: str) -> Response:
+    def post(self, request: Request, project: Project) -> Response:
+        """Undo a host's rename or merge, in stored runs and in later uploads."""
+        pk = base.validated(request, UndoRenameSerializer)["change"]
+        return _renamed(
+            host_names.undo_rename(host_names.rename_by_id(project, pk), self.visitor.name)
+        )
+
+
+class Changes(base.ProjectView):
+    @operation("list_changes", {200: base.page_of_schema(ChangeSerializer)}, base.PAGING)
+    def get(self, request: Request, project: Project) -> Response:
         """Who changed which runs, and when, newest first."""
-        found = project_for(Visitor.of(request), project)
-        base.check_query(request, "limit", "cursor")
-        changes, cursor = base.newest_rows(request, found.changes.defer("run_ids"))
-        results = list(ChangeSerializer(changes, many=True).data)
-        return Response(base.page_document(request, results, cursor))
+        changes = project.changes.defer("run_ids")
+        return self.newest(changes, lambda change, site: ChangeSerializer(change).data)

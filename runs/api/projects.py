@@ -1,4 +1,4 @@
-"""Projects, and what their runs are made of: dimensions, metrics and hosts."""
+"""Projects, and what their runs are made of: dimensions, metrics, hosts and history."""
 
 from dataclasses import asdict
 from typing import Any
@@ -11,14 +11,19 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from runs import metrics
-from runs.access.rights import Right, Visitor, project_for, visible_projects
+from runs.access.rights import Right, Visitor, require, visible_projects
 from runs.api import base
-from runs.api.runs import SELECTING, selection_for
+from runs.api.base import FILTER, operation
+from runs.api.runs import SELECTING, selection_for, text_map
+from runs.api.schema import component
 from runs.catalog.hosts import hosts_of, periods_of
 from runs.dimensions import KEY, LABEL_FIELDS
+from runs.history.document import History
+from runs.history.spec import HistorySpec
 from runs.models import Project
 from runs.models.snapshot import snapshot
 from runs.problems import Refusal
+from runs.rate_limits import admit_comparison
 
 
 class ProjectSerializer(serializers.Serializer):
@@ -69,14 +74,14 @@ class HostSerializer(serializers.Serializer):
     name = serializers.CharField()
     run_count = serializers.IntegerField()
     last_reported_at = serializers.DateTimeField()
-    facts = serializers.DictField(child=serializers.CharField())
+    facts = text_map()
 
 
 class PeriodSerializer(serializers.Serializer):
     first_at = serializers.DateTimeField()
     last_at = serializers.DateTimeField()
     run_count = serializers.IntegerField()
-    facts = serializers.DictField(child=serializers.CharField())
+    facts = text_map()
     changes = serializers.DictField(child=serializers.ListField(child=serializers.CharField()))
 
 
@@ -105,42 +110,36 @@ class Projects(APIView):
         return Response({"results": [_document(project, request) for project in projects]})
 
 
-class OneProject(APIView):
-    @extend_schema(operation_id="get_project", responses={200: ProjectSerializer, **base.ERRORS})
-    def get(self, request: Request, project: str) -> Response:
+class OneProject(base.ProjectView):
+    @operation("get_project", {200: ProjectSerializer}, query_first=True)
+    def get(self, request: Request, project: Project) -> Response:
         """A project's description, its own metrics and its acknowledged differences."""
-        base.check_query(request)
-        return Response(_document(project_for(Visitor.of(request), project), request))
+        return Response(_document(project, request))
 
-    @extend_schema(
-        operation_id="edit_project",
-        request=ProjectSerializer,
-        responses={200: ProjectSerializer, **base.ERRORS},
+    @operation(
+        "edit_project",
+        {200: ProjectSerializer},
+        body=ProjectSerializer,
+        right=Right.EDIT,
+        query_first=True,
     )
-    def patch(self, request: Request, project: str) -> Response:
+    def patch(self, request: Request, project: Project) -> Response:
         """An editor may acknowledge differences. The rest is for an owner."""
-        base.check_query(request)
-        visitor = Visitor.of(request)
-        found = project_for(visitor, project, Right.EDIT)
         changes = base.validated(request, ProjectSerializer)
         if changes.keys() - {"acknowledged"}:
-            project_for(visitor, project, Right.OWN)
+            require(self.visitor, project, Right.OWN)
         if "public" in changes:
             changes["is_public"] = changes.pop("public")
         for name, value in changes.items():
-            setattr(found, name, value)
-        found.save(update_fields=list(changes))
-        return Response(_document(found, request))
+            setattr(project, name, value)
+        project.save(update_fields=list(changes))
+        return Response(_document(project, request))
 
 
-class Dimensions(APIView):
-    @extend_schema(
-        operation_id="get_dimensions",
-        parameters=SELECTING,
-        responses={200: FacetsSerializer, **base.ERRORS},
-    )
+class Dimensions(base.ProjectView):
     @snapshot()
-    def get(self, request: Request, project: str) -> Response:
+    @operation("get_dimensions", {200: FacetsSerializer}, SELECTING)
+    def get(self, request: Request, project: Project) -> Response:
         """The values and the metrics that the selected runs have, with counts."""
         selection = selection_for(request, project)
         fields = [*selection.state_facets(), selection.field_facet(LABEL_FIELDS[0])]
@@ -170,25 +169,55 @@ class Dimensions(APIView):
         )
 
 
-class Hosts(APIView):
-    @extend_schema(operation_id="list_hosts", responses=_listing("Hosts", HostSerializer))
-    def get(self, request: Request, project: str) -> Response:
+class Hosts(base.ProjectView):
+    @operation("list_hosts", _listing("Hosts", HostSerializer), query_first=True)
+    def get(self, request: Request, project: Project) -> Response:
         """Each host, with its latest facts and when it last reported."""
-        base.check_query(request)
-        hosts = hosts_of(project_for(Visitor.of(request), project))
-        return Response({"results": [asdict(host) for host in hosts]})
+        return Response({"results": [asdict(host) for host in hosts_of(project)]})
 
 
-class HostPeriods(APIView):
-    @extend_schema(
-        operation_id="list_host_periods",
-        parameters=[OpenApiParameter("host", str, required=True, description="Its name.")],
-        responses=_listing("HostPeriods", PeriodSerializer),
+class HostPeriods(base.ProjectView):
+    @operation(
+        "list_host_periods",
+        _listing("HostPeriods", PeriodSerializer),
+        [OpenApiParameter("host", str, required=True, description="Its name.")],
     )
-    def get(self, request: Request, project: str) -> Response:
+    def get(self, request: Request, project: Project) -> Response:
         """How a host's kernel, microcode and mitigations changed, oldest first."""
-        found = project_for(Visitor.of(request), project)
-        base.check_query(request, "host")
         if not (host := request.query_params.get("host")):
             raise Refusal("invalid", "Name the host: host=NAME.")
-        return Response({"results": [asdict(period) for period in periods_of(found, host)]})
+        return Response({"results": [asdict(period) for period in periods_of(project, host)]})
+
+
+class ProjectHistory(base.ProjectView):
+    @operation(
+        "get_history",
+        {200: component("History", History)},
+        [
+            OpenApiParameter("metric", str, description="By default, as in a comparison."),
+            OpenApiParameter("over", str, description="`started_at`, or a dimension: `kernel`."),
+            OpenApiParameter(
+                "split",
+                {"type": "array", "items": {"type": "string"}},
+                explode=True,
+                description="The dimensions that tell series apart. By default they are found.",
+            ),
+            FILTER,
+            OpenApiParameter(
+                "per",
+                str,
+                enum=["auto", "day", "batch"],
+                description="What one point in time stands for.",
+            ),
+            OpenApiParameter("margin", float, description="The smallest step to report: 0.02."),
+            OpenApiParameter("limit", int, description="The most series to return: 50."),
+        ],
+    )
+    def get(self, request: Request, project: Project) -> Response:
+        """A metric over time or over an ordered dimension, with its change points."""
+        # Imported here because ruptures takes a second, which no other request should pay.
+        from runs.history.build import history_of
+
+        spec = HistorySpec.from_query(request.query_params)
+        admit_comparison(request)
+        return Response(history_of(project, spec))

@@ -1,27 +1,95 @@
+"""Runs: listing, reading, editing and deleting them."""
+
 from typing import Any
 
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from runs.access.rights import Right, Visitor, project_for, run_for
+from runs.access.rights import Right, run_for
 from runs.api import base
+from runs.api.base import WarningSerializer, operation
 from runs.api.curation import EditSerializer
-from runs.api.documents import RunSerializer, run_document
-from runs.catalog import Selection, detail_of, filter_for, page_of, record_of, select
+from runs.catalog import RunRecord, Selection, detail_of, filter_for, page_of, record_of, select
 from runs.catalog.evidence import fact_evidence
 from runs.ingest import curation
 from runs.ingest.edit import Edit
-from runs.models import Run
+from runs.models import Project, Run
 from runs.models.snapshot import snapshot
 
 SELECTING = [base.FILTER, OpenApiParameter("upload", str, description="Only this upload's runs.")]
-
 _NEWEST_FIRST = OpenApiParameter(
     "newest_first", bool, description="Reverses the order, except among one upload's runs."
 )
+
+
+def text_map(**options: Any) -> serializers.DictField:
+    return serializers.DictField(child=serializers.CharField(), **options)
+
+
+def _numbers(**options: Any) -> serializers.DictField:
+    return serializers.DictField(child=serializers.FloatField(), **options)
+
+
+@extend_schema_field({"oneOf": [{"type": "integer"}, {"type": "string"}]})
+class _Repetition(serializers.Field):
+    pass
+
+
+class PreviewedRunSerializer(serializers.Serializer):
+    status = serializers.ChoiceField(["ok", "incomplete", "failed"])
+    started_at = serializers.DateTimeField(allow_null=True)
+    experiment = serializers.CharField(allow_null=True)
+    batch = serializers.CharField(allow_null=True)
+    repetition = _Repetition(allow_null=True)
+    dimensions = text_map()
+    metrics = _numbers()
+    n = serializers.IntegerField(help_text="How many runs a summary row stands for.")
+    sd = _numbers(help_text="A summary row's standard deviations.")
+    interval_count = serializers.IntegerField()
+    warnings = WarningSerializer(many=True)
+
+
+class RunSerializer(PreviewedRunSerializer):
+    id = serializers.CharField()
+    url = serializers.CharField()
+    upload = serializers.CharField()
+    excluded = serializers.BooleanField()
+    reason = serializers.CharField(allow_null=True, help_text="Why it is excluded.")
+    notes = serializers.CharField(allow_blank=True)
+    labels = text_map(help_text="The dimensions that a person supplied.")
+
+
+def run_document(record: RunRecord, site: str) -> dict[str, Any]:
+    group = record.group
+    return {
+        "id": record.id,
+        "url": site + record.url,
+        "upload": record.upload,
+        "status": group.status,
+        "started_at": record.started_at,
+        "excluded": group.excluded,
+        "reason": record.curation.get("reason"),
+        "notes": record.curation.get("notes", ""),
+        **run_fields(record.experiment, record.batch, record.repetition),
+        "dimensions": group.dimensions,
+        "labels": group.labels,
+        "metrics": record.metrics,
+        "n": record.n,
+        "sd": record.sd,
+        "interval_count": record.interval_count,
+        "warnings": [warning.as_json() for warning in record.warnings],
+    }
+
+
+def run_fields(experiment: str, batch: str, repetition: str) -> dict[str, Any]:
+    is_number = repetition.isascii() and repetition.isdecimal() and len(repetition) < 16
+    return {
+        "experiment": experiment or None,
+        "batch": batch or None,
+        "repetition": int(repetition) if is_number else repetition or None,
+    }
 
 
 def _columns() -> serializers.DictField:
@@ -33,14 +101,14 @@ class RunInFullSerializer(RunSerializer):
     project = serializers.CharField()
     error = serializers.CharField(allow_null=True, help_text="The tool's words for a failure.")
     path = serializers.CharField(allow_null=True, help_text="Its file inside an archive.")
-    evidence = serializers.DictField(child=serializers.CharField(), help_text="By fact.")
+    evidence = text_map(help_text="By fact.")
     histogram = serializers.ListField(
         child=serializers.ListField(child=serializers.FloatField()),
         help_text="Pairs of milliseconds and count.",
     )
     procedures = serializers.DictField(child=serializers.DictField())
-    queries = serializers.DictField(child=serializers.FloatField())
-    counters = serializers.DictField(child=serializers.FloatField())
+    queries = _numbers()
+    counters = _numbers()
 
 
 class RunSeriesSerializer(serializers.Serializer):
@@ -50,70 +118,62 @@ class RunSeriesSerializer(serializers.Serializer):
     host_series = _columns()
 
 
-def selection_for(request: Request, project: str, *other_parameters: str) -> Selection:
-    found = project_for(Visitor.of(request), project)
-    base.check_query(request, "filter", "upload", *other_parameters)
+def selection_for(request: Request, project: Project) -> Selection:
     filters = request.query_params.getlist("filter")
     if uploads := request.query_params.getlist("upload"):
         filters = [*filters, filter_for("upload", *uploads)]
-    return select(found, filters)
+    return select(project, filters)
 
 
-class Runs(APIView):
-    @extend_schema(
-        operation_id="list_runs",
-        parameters=[*SELECTING, *base.PAGING, _NEWEST_FIRST],
-        responses={200: base.page_of_schema(RunSerializer), **base.ERRORS},
-    )
+class Runs(base.ProjectView):
     @snapshot()
-    def get(self, request: Request, project: str) -> Response:
+    @operation(
+        "list_runs",
+        {200: base.page_of_schema(RunSerializer)},
+        [*SELECTING, *base.PAGING, _NEWEST_FIRST],
+    )
+    def get(self, request: Request, project: Project) -> Response:
         """Runs in order of arrival, excluded and failed ones too; at most 10,000 a page."""
-        selection = selection_for(request, project, "limit", "cursor", "newest_first")
+        selection = selection_for(request, project)
         limit, cursor = base.paging(request, 100, 10_000)
-        newest_first, site = base.flag(request, "newest_first"), base.site_url(request)
+        newest_first, site = base.flag(request, "newest_first"), self.site
         page = page_of(selection, limit=limit, after=cursor, newest_first=newest_first)
-        results = [run_document(record, site) for record in page.records]
-        return Response(base.page_document(request, results, page.next))
+        return self.page([run_document(record, site) for record in page.records], page.next)
 
 
-class OneRun(APIView):
-    @extend_schema(operation_id="get_run", responses={200: RunInFullSerializer, **base.ERRORS})
+class OneRun(base.RunView):
     @snapshot()
-    def get(self, request: Request, id: str) -> Response:
+    @operation("get_run", {200: RunInFullSerializer}, query_first=True)
+    def get(self, request: Request, run: Run) -> Response:
         """A run, with the evidence for its facts and whatever else its tool reported."""
-        base.check_query(request)
-        return Response(_in_full(run_for(Visitor.of(request), id), request))
+        return Response(_in_full(run, request))
 
-    @extend_schema(
-        operation_id="edit_run",
-        request=EditSerializer,
-        responses={200: RunInFullSerializer, **base.ERRORS},
+    @operation(
+        "edit_run",
+        {200: RunInFullSerializer},
+        body=EditSerializer,
+        right=Right.EDIT,
+        query_first=True,
     )
-    def patch(self, request: Request, id: str) -> Response:
+    def patch(self, request: Request, run: Run) -> Response:
         """Exclude, relabel or annotate a run. No permalink changes."""
-        base.check_query(request)
-        visitor = Visitor.of(request)
-        run = run_for(visitor, id, Right.EDIT)
         edit = Edit(**base.validated(request, EditSerializer), replaces_reason=True)
-        curation.edit_runs(curation.Target.of(run), visitor.name, edit)
-        return Response(_in_full(run_for(visitor, id), request))
+        curation.edit_runs(curation.Target.of(run), self.visitor.name, edit)
+        return Response(_in_full(run_for(self.visitor, self.kwargs["id"]), request))
 
-    @extend_schema(operation_id="delete_run", responses={204: None, **base.ERRORS})
-    def delete(self, request: Request, id: str) -> Response:
+    @operation("delete_run", {204: None}, right=Right.EDIT, query_first=True)
+    def delete(self, request: Request, run: Run) -> Response:
         """Delete a run. Sending its file again brings it back."""
-        base.check_query(request)
-        visitor = Visitor.of(request)
-        curation.delete_runs(curation.Target.of(run_for(visitor, id, Right.EDIT)), visitor.name)
+        curation.delete_runs(curation.Target.of(run), self.visitor.name)
         return Response(status=204)
 
 
-class RunSeries(APIView):
-    @extend_schema(operation_id="get_series", responses={200: RunSeriesSerializer, **base.ERRORS})
+class RunSeries(base.RunView):
     @snapshot()
-    def get(self, request: Request, id: str) -> Response:
+    @operation("get_series", {200: RunSeriesSerializer}, query_first=True)
+    def get(self, request: Request, run: Run) -> Response:
         """The tool's interval reports, and the load on the database's host."""
-        base.check_query(request)
-        detail = detail_of(run_for(Visitor.of(request), id))
+        detail = detail_of(run)
         return Response({name: detail.get(name, {}) for name in ("series", "host_series")})
 
 

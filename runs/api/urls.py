@@ -1,18 +1,18 @@
 from django.urls import URLPattern, path, re_path
 
 from runs.api import (
+    base,
     comparison_exports,
     comparison_parts,
     comparisons,
     curation,
-    errors,
-    history,
     projects,
     run_exports,
     runs,
     schema,
     uploads,
 )
+from runs.api.projects import ProjectHistory
 
 app_name = "api"
 
@@ -59,6 +59,6 @@ urlpatterns: list[URLPattern] = [
     path(f"{_PROJECT}runs/export.jsonl", run_exports.RunsAsJSONLines.as_view(), name="runs-jsonl"),
     path("schema/", schema.schema, name="schema"),
     path("docs/", schema.docs, name="docs"),
-    path(f"{_PROJECT}history/", history.ProjectHistory.as_view(), name="history"),
-    re_path(r"^(?P<route>.*)$", errors.no_such_route),
+    path(f"{_PROJECT}history/", ProjectHistory.as_view(), name="history"),
+    re_path(r"^(?P<route>.*)$", base.no_such_route),
 ]
