@@ -11,7 +11,7 @@ from runs.api import base
 from runs.api.base import operation
 from runs.catalog import select
 from runs.ingest import curation, host_names
-from runs.ingest.edit import Edit
+from runs.ingest.curation import Edit
 from runs.models import Change, Project
 from runs.models.snapshot import snapshot
 
@@ -98,7 +98,7 @@ def _in_bulk(request: Request, project: Project, serializer: type[SelectionSeria
     )
 
 
-def _renamed(done: host_names.Renamed) -> Response:
+def _renamed(done: host_names.HostRename) -> Response:
     warnings = [warning.as_json() for warning in done.warnings]
     change = done.change and done.change.pk
     return Response({"run_count": done.run_count, "change": change, "warnings": warnings})

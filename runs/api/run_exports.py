@@ -33,6 +33,7 @@ def json_lines(selection: Selection, site: str) -> Iterator[bytes]:
 
 
 def csv_lines(selection: Selection, site: str) -> Iterator[bytes]:
+    """`csv.writer` would leave semicolons unquoted, and make the export twice as slow."""
     keys = [facet.key for facet in selection.facets()]
     metrics, with_sd = sorted(selection.metric_counts()), _metrics_with_sd(selection)
     numbers = [*metrics, *(f"{name}_sd" for name in with_sd)]
@@ -58,8 +59,8 @@ def csv_lines(selection: Selection, site: str) -> Iterator[bytes]:
 
 
 def _number_fields(figures: list[float | None]) -> str:
-    """Each after a comma. orjson writes all of them in one call."""
-    return "," + orjson.dumps(figures)[1:-1].decode().replace("null", "") if figures else ""
+    """Each after a comma. orjson writes a float several times as fast as `repr` does."""
+    return b",".join([b"", *[b"" if n is None else orjson.dumps(n) for n in figures]]).decode()
 
 
 def _pages(selection: Selection) -> Iterator[list[RunRecord]]:

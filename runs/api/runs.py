@@ -12,9 +12,9 @@ from runs.api import base
 from runs.api.base import WarningSerializer, operation
 from runs.api.curation import EditSerializer
 from runs.catalog import RunRecord, Selection, detail_of, filter_for, page_of, record_of, select
-from runs.catalog.evidence import fact_evidence
+from runs.catalog.records import fact_evidence
 from runs.ingest import curation
-from runs.ingest.edit import Edit
+from runs.ingest.curation import Edit
 from runs.models import Project, Run
 from runs.models.snapshot import snapshot
 
@@ -158,7 +158,7 @@ class OneRun(base.RunView):
     def patch(self, request: Request, run: Run) -> Response:
         """Exclude, relabel or annotate a run. No permalink changes."""
         edit = Edit(**base.validated(request, EditSerializer), replaces_reason=True)
-        curation.edit_runs(curation.Target.of(run), self.visitor.name, edit)
+        curation.change_runs(curation.Target.of(run), self.visitor.name, edit)
         return Response(_in_full(run_for(self.visitor, self.kwargs["id"]), request))
 
     @operation("delete_run", {204: None}, right=Right.EDIT, query_first=True)

@@ -15,6 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from runs import projects
 from runs.access.rights import Right, Visitor, comparison_for, project_for, require, rights_of
+from runs.analysis.geomeans import parse_document
 from runs.analysis.spec import Spec
 from runs.analysis.wording import title_of
 from runs.compare import lifecycle, previews
@@ -59,7 +60,7 @@ def shown(comparison: Comparison, view: View, page: str, rights: Right) -> dict[
 
 def _rendered(frozen: bytes, request: bytes, view: View, links: Links) -> dict[str, Any]:
     """It depends on its arguments alone, so what is kept can be neither stale nor another's."""
-    document = orjson.loads(frozen)
+    document = parse_document(frozen)
     question = lifecycle.as_answered(Spec.from_json(orjson.loads(request)), document)
     body = body_of(
         document,

@@ -12,8 +12,8 @@ from runs.access.rights import Right, Visitor, project_for, rights_of, run_for
 from runs.analysis.wording import count
 from runs.catalog import RunRecord, page_of, record_of, select
 from runs.ingest import curation
-from runs.ingest.edit import Edit
-from runs.ingest.labels import parse_labels
+from runs.ingest.curation import Edit
+from runs.ingest.delivery import parse_labels
 from runs.ingest.ledger import Ledger
 from runs.models import Project, Run
 from runs.problems import NotFound, Notice, Refusal

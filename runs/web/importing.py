@@ -19,11 +19,11 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from runs.access.rights import Right, Visitor, project_for
 from runs.analysis.wording import count, listing
-from runs.catalog.fields import upload_of
+from runs.catalog.filters import upload_of
 from runs.dimensions import sort_key
 from runs.ingest import Delivery, Receipt, ingest
+from runs.ingest.delivery import parse_labels
 from runs.ingest.drafts import Draft
-from runs.ingest.labels import parse_labels
 from runs.jsontext import storable
 from runs.models import Project
 from runs.problems import LimitExceeded, Refusal

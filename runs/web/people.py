@@ -16,7 +16,8 @@ from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
 
-from runs.access import accounts, links, members, tokens
+from runs.access import accounts, members, tokens
+from runs.access.accounts import sign_in_link
 from runs.access.rights import Visitor, project_for
 from runs.analysis.wording import count
 from runs.jsontext import storable
@@ -114,7 +115,7 @@ class People(FormsPage):
 
     def on_link(self) -> HttpResponse:
         person = self._person()
-        link = site_url(self.request) + links.sign_in_link(person, self.user)
+        link = site_url(self.request) + sign_in_link(person, self.user)
         message = f"Send this to {person}, to choose a new password. It works once, within a day."
         return self.done("accounts", message, link)
 

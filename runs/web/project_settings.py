@@ -16,7 +16,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from runs import metrics, projects
-from runs.access import links, members, tokens
+from runs.access import accounts, members, tokens
 from runs.access.rights import Right, Visitor, project_for, project_named
 from runs.analysis.wording import count
 from runs.compare import lifecycle
@@ -160,7 +160,7 @@ class ProjectSettings(FormsPage):
         if "remove" not in request.GET:
             return super().get(request, **route)
         person = self._member(storable(request.GET["remove"]))
-        invitations = links.open_invitations().filter(project=self.project)
+        invitations = accounts.open_invitations().filter(project=self.project)
         context = {
             "project": self.project,
             "person": person,
@@ -178,7 +178,7 @@ class ProjectSettings(FormsPage):
             "project": project,
             "roles": Role.values,
             "memberships": project.memberships.select_related("user").order_by("user__username"),
-            "invitations": links.open_invitations().filter(project=project).order_by("id"),
+            "invitations": accounts.open_invitations().filter(project=project).order_by("id"),
             "tokens": tokens.listed(project),
             "shared": lifecycle.saved_comparisons(project).filter(shared=True),
             "metrics": sorted(project.metrics.items()),
@@ -229,7 +229,7 @@ class ProjectSettings(FormsPage):
         return self._set_role(None, "is no longer a member")
 
     def on_invite(self) -> HttpResponse:
-        path = links.invite(self.project, **self.valid().cleaned_data, by=self.user)
+        path = accounts.invite(self.project, **self.valid().cleaned_data, by=self.user)
         message = "Send this link to one person. It works once, within a week."
         return self.done("invitations", message, site_url(self.request) + path)
 

@@ -13,7 +13,7 @@ from runs import metrics
 from runs.access.rights import Right, Visitor, rights_of, run_for
 from runs.analysis.wording import change, place_name
 from runs.catalog import RunRecord, detail_of, record_of
-from runs.catalog.evidence import fact_evidence
+from runs.catalog.records import fact_evidence
 from runs.dimensions import DATABASE_FACTS, HOST_FACTS, LABEL_FIELDS
 from runs.ingest.changes import history_of
 from runs.models import Project, Run

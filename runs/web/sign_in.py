@@ -14,7 +14,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
-from runs.access import accounts, links
+from runs.access import accounts
+from runs.access.accounts import administrators, invitation_for
 from runs.models import Invitation, User
 from runs.problems import Gone
 from runs.projects import NAME_TAKEN
@@ -65,7 +66,7 @@ class SignIn(LoginView):
         return super().post(request, *args, **kwargs)
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        is_new = not links.administrators().exists()
+        is_new = not administrators().exists()
         return super().get_context_data(lacks_administrator=is_new, **kwargs)
 
 
@@ -94,7 +95,7 @@ def welcome(request: HttpRequest) -> HttpResponse:
 
 def _follow_link(request: HttpRequest) -> HttpResponse:
     """Only a POST spends the link, since mail and chat programs open links to preview them."""
-    invitation = links.invitation_for(request.GET.get("key", ""))
+    invitation = invitation_for(request.GET.get("key", ""))
     is_posted = request.method == "POST"
     form = _form_for(invitation, request, request.POST if is_posted else None)
     if is_posted and (form is None or form.is_valid()):

@@ -14,8 +14,7 @@ from runs.access.rights import Right, Visitor, project_for, rights_of, upload_fo
 from runs.analysis.wording import count
 from runs.catalog import filter_for, page_of, select
 from runs.ingest import curation
-from runs.ingest.delivery import Delivery
-from runs.ingest.turns import turn_for
+from runs.ingest.delivery import Delivery, upload_slot
 from runs.ingest.undo import Undone, undo_upload
 from runs.memory import Budget, decoded_size
 from runs.models import Upload
@@ -49,7 +48,7 @@ class Excerpt:
 def text_of(upload: Upload, path: str = "", lines: list[int] | None = None) -> str:
     """The file, or the one at `path` inside it, from and to these lines. Empty if it is no text."""
     data = upload.parts.select_related("blob").get(name="file").blob.content
-    with turn_for(Delivery(data)):
+    with upload_slot(Delivery(data)):
         try:
             text = _decoded(data, path)
         except Refusal:

@@ -8,7 +8,7 @@ from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
-from runs.access.links import first_administrator_link
+from runs.access.accounts import first_administrator_link
 from runs.models import Invitation, Project, Run, Token, User
 from tests.support.api import refused
 from tests.support.experiments import PTI

@@ -3,7 +3,8 @@
 import pytest
 from django.test import Client
 
-from runs.access import accounts, links
+from runs.access import accounts
+from runs.access.accounts import sign_in_link
 from runs.models import User
 from tests.support.forms import strict
 from tests.support.panels import press
@@ -22,7 +23,7 @@ def change(browser, current):
 
 
 def test_a_password_link_ends_when_the_password_changes_and_not_before(user):
-    link, browser, other = links.sign_in_link(user), strict("viewer"), strict("viewer")
+    link, browser, other = sign_in_link(user), strict("viewer"), strict("viewer")
     assert "not your current password" in change(browser, "wrong").text
     assert Client().post("/sign-in/", {"username": "viewer", "password": OLD}).status_code == 302
     assert Client().get(link).status_code == 200
@@ -34,7 +35,7 @@ def test_a_password_link_ends_when_the_password_changes_and_not_before(user):
 
 
 def test_a_password_set_on_the_server_ends_the_link_too(user):
-    link = links.sign_in_link(user)
+    link = sign_in_link(user)
     user.set_password(NEW)
     user.save()
 

@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from runs.access.links import first_administrator_link
+from runs.access.accounts import first_administrator_link
 from runs.models import Comparison, Submission, Token, User
 from tests.support.forms import form_in, strict
 from tests.support.pages import expect_status
