@@ -9,7 +9,6 @@ from rest_framework.response import Response
 
 from runs.access.rights import Right, Visitor, require, rights_of
 from runs.analysis.document import Document, SpecDocument
-from runs.analysis.spec import Spec
 from runs.api.base import (
     PAGING,
     ComparisonView,
@@ -24,6 +23,7 @@ from runs.api.schema import component
 from runs.compare import lifecycle
 from runs.compare.evidence import frozen_runs_of
 from runs.compare.frozen import FrozenRun
+from runs.compare.spec import read_spec
 from runs.models import Comparison, Project
 from runs.rate_limits import admit_comparison
 
@@ -108,7 +108,7 @@ class Comparisons(ProjectView):
             "listed": Right.EDIT in rights_of(self.visitor, project),
             **description.validated_data,
         }
-        spec = Spec.from_json(body)
+        spec = read_spec(body)
         admit_comparison(request)
         comparison = lifecycle.create(project, spec, user=self.visitor.user, **words)
         return _started(request, comparison)

@@ -19,7 +19,7 @@ from runs.api.schema import component
 from runs.catalog.hosts import hosts_of, periods_of
 from runs.dimensions import KEY, LABEL_FIELDS
 from runs.history.document import History
-from runs.history.spec import HistorySpec
+from runs.history.spec import read_history_spec
 from runs.models import Project
 from runs.models.snapshot import snapshot
 from runs.problems import Refusal
@@ -218,6 +218,6 @@ class ProjectHistory(base.ProjectView):
         # Imported here because ruptures takes a second, which no other request should pay.
         from runs.history.build import history_of
 
-        spec = HistorySpec.from_query(request.query_params)
+        spec = read_history_spec(request.query_params)
         admit_comparison(request)
         return Response(history_of(project, spec))

@@ -12,7 +12,8 @@ from django_htmx.http import push_url
 from runs.access.rights import Visitor, project_for, rights_of
 from runs.analysis.spec import FIELDS, Spec
 from runs.catalog import select
-from runs.compare import previews
+from runs.compare import lifecycle
+from runs.compare.spec import read_spec_query
 from runs.jsontext import storable
 from runs.models import Comparison, Project
 from runs.models.snapshot import snapshot
@@ -63,16 +64,16 @@ def _spec(request: HttpRequest, project: Project) -> Spec:
     if question_form.is_from_form(request.GET):
         query = question_form.comparison_query(project, request.GET)
         filters = tuple(query["filter"])
-    return Spec.from_query(query) if any(query.get("by", ())) else Spec((), filter=filters)
+    return read_spec_query(query) if any(query.get("by", ())) else Spec((), filter=filters)
 
 
 def _preview(request: HttpRequest, project: Project, spec: Spec) -> Comparison:
     # A page that waits names its preview, or each new upload would start the wait again.
     if (awaited := request.GET.get("preview")) and (
-        preview := previews.find(project, storable(awaited))
+        preview := lifecycle.find_preview(project, storable(awaited))
     ):
-        return previews.settled(preview)
-    return previews.preview_of(project, spec, partial(admit_comparison, request))
+        return lifecycle.wait_for_preview(preview)
+    return lifecycle.preview_of(project, spec, partial(admit_comparison, request))
 
 
 @snapshot()

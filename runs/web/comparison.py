@@ -16,10 +16,10 @@ from django.views.decorators.http import require_POST, require_safe
 from runs import projects
 from runs.access.rights import Right, Visitor, comparison_for, project_for, require, rights_of
 from runs.analysis.geomeans import parse_document
-from runs.analysis.spec import Spec
 from runs.analysis.wording import title_of
-from runs.compare import lifecycle, previews
+from runs.compare import lifecycle
 from runs.compare.evidence import finished_document
+from runs.compare.spec import read_spec
 from runs.models import Comparison
 from runs.problems import Refusal
 from runs.rate_limits import admit_comparison
@@ -61,7 +61,7 @@ def shown(comparison: Comparison, view: View, page: str, rights: Right) -> dict[
 def _rendered(frozen: bytes, request: bytes, view: View, links: Links) -> dict[str, Any]:
     """It depends on its arguments alone, so what is kept can be neither stale nor another's."""
     document = parse_document(frozen)
-    question = lifecycle.as_answered(Spec.from_json(orjson.loads(request)), document)
+    question = lifecycle.as_answered(read_spec(orjson.loads(request)), document)
     body = body_of(
         document,
         view,
@@ -70,7 +70,7 @@ def _rendered(frozen: bytes, request: bytes, view: View, links: Links) -> dict[s
             f"{links.comparison}/charts/{chart.name}.json", [("metric", metric)]
         ),
     )
-    answered = Spec.from_json(document["spec"])
+    answered = read_spec(document["spec"])
     return {"body": body, "question_url": links.ask(question), "answered": answered}
 
 
@@ -160,7 +160,7 @@ def save(request: HttpRequest, id: str) -> HttpResponse:
     require(visitor, preview.project, Right.EDIT if title else Right.READ)
     admit_comparison(request)
     is_listed = Right.EDIT in rights_of(visitor, preview.project)
-    saved = previews.save(preview, visitor.user, title, listed=is_listed)
+    saved = lifecycle.save_preview(preview, visitor.user, title, listed=is_listed)
     message = "Saved. This link always shows these figures."
     if not is_listed:
         message += " Keep it: the project does not list it."

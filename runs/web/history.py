@@ -11,7 +11,7 @@ from django_htmx.http import push_url
 from runs.access.rights import Visitor, project_for
 from runs.catalog import select
 from runs.history.document import History
-from runs.history.spec import PARAMETERS, TIME, HistorySpec
+from runs.history.spec import PARAMETERS, TIME, HistorySpec, read_history_spec
 from runs.models import Project
 from runs.problems import Refusal
 from runs.rate_limits import admit_comparison
@@ -40,7 +40,7 @@ def history(request: HttpRequest, project: str) -> HttpResponse:
     pairs = [(name, value) for name, values in query.items() for value in values]
     if is_form and "HX-Request" not in request.headers:
         return redirect(with_query(request.path, pairs))
-    spec = HistorySpec.from_query(query)
+    spec = read_history_spec(query)
     context: dict[str, Any] = {"project": found}
     answer, status = None, 200
     try:

@@ -8,10 +8,10 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from django_htmx.http import HttpResponseClientRedirect
 
 from runs.access.rights import Right, Visitor, project_for, rights_of
-from runs.analysis.spec import Spec
 from runs.analysis.wording import count
 from runs.catalog import filter_for
 from runs.catalog.hosts import Period, hosts_of, periods_of
+from runs.compare.spec import read_spec
 from runs.ingest import host_names
 from runs.ingest.curation import Conflict
 from runs.ingest.host_names import standing_renames
@@ -84,7 +84,7 @@ def _changes(project: Project, host: str, period: Period) -> list[FactChange]:
     changes = []
     for key in in_reading_order(period.changes):
         before, after = period.changes[key]
-        spec = Spec.from_json(
+        spec = read_spec(
             {
                 "by": [key],
                 "baseline": {key: before},

@@ -6,7 +6,7 @@ from drf_spectacular.generators import SchemaGenerator
 from jsonschema import Draft4Validator
 
 from runs.analysis.spec import Spec
-from runs.compare import dispatch, lifecycle, previews
+from runs.compare import compute, lifecycle, previews
 from runs.compare.evidence import cell_evidence
 from runs.models import Comparison, Project
 from tests.support.api import Api, accepted, refused
@@ -43,13 +43,13 @@ def test_the_reply_is_the_result_with_every_default_filled_in(api, made):
 
 def test_a_slow_comparison_is_accepted_and_finished_later(api, monkeypatch):
     api.upload(RUNS)
-    monkeypatch.setattr(dispatch, "start", lambda comparison: None)
+    monkeypatch.setattr(compute, "start", lambda comparison: None)
     monkeypatch.setitem(lifecycle.create.__kwdefaults__, "wait_s", 0)
     response = api.post("~/comparisons/", {"by": ["pti"]})
     pending = response.json()
     assert (response.status_code, pending["status"], pending["cells"]) == (202, "pending", [])
     refused(api.get(f"comparisons/{pending['id']}/runs/"), 409)
-    dispatch.work_on(Comparison.objects.get().pk)
+    compute.COMPARISONS.work_on(Comparison.objects.get().pk)
     assert api.client.get(response["Location"]).json()["status"] == "done"
 
 
