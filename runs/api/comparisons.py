@@ -21,8 +21,7 @@ from runs.api.base import (
 from runs.api.body import json_body
 from runs.api.schema import component
 from runs.compare import lifecycle
-from runs.compare.evidence import frozen_runs_of
-from runs.compare.frozen import FrozenRun
+from runs.compare.evidence import FrozenRun, frozen_runs_of
 from runs.compare.spec import read_spec
 from runs.models import Comparison, Project
 from runs.rate_limits import admit_comparison

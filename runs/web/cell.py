@@ -15,8 +15,7 @@ from runs.analysis import wording
 from runs.analysis.document import Document, MetricEntry, place_keys
 from runs.analysis.wording import title_of
 from runs.catalog import details_of
-from runs.compare.evidence import Evidence, cell_evidence, finished_document
-from runs.compare.frozen import FrozenRun
+from runs.compare.evidence import Evidence, FrozenRun, cell_evidence, finished_document
 from runs.models import Comparison
 from runs.problems import NotFound
 from runs.reports.charts.cell import Side, dots_figure, series_figure

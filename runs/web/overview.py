@@ -10,7 +10,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from runs.access.rights import Right, Visitor, project_for, rights_of, visible_projects
-from runs.analysis.default_rows import in_order_of_trial
+from runs.analysis.arrangement import in_order_of_trial
 from runs.analysis.wording import listing, title_of
 from runs.catalog import Catalog, catalog_of, select
 from runs.catalog.hosts import hosts_of

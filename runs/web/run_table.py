@@ -13,7 +13,7 @@ from typing import Self
 from django.utils.safestring import SafeString, mark_safe
 
 from runs import metrics
-from runs.analysis.default_rows import in_order_of_trial
+from runs.analysis.arrangement import in_order_of_trial
 from runs.analysis.wording import NO_FIGURE, count, number
 from runs.catalog import Facet, RunRecord
 from runs.dimensions import LABEL_FIELDS, RESTATES, as_number, is_inert

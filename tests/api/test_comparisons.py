@@ -6,8 +6,9 @@ from drf_spectacular.generators import SchemaGenerator
 from jsonschema import Draft4Validator
 
 from runs.analysis.spec import Spec
-from runs.compare import compute, lifecycle, previews
+from runs.compare import compute, lifecycle
 from runs.compare.evidence import cell_evidence
+from runs.compare.lifecycle import preview_of
 from runs.models import Comparison, Project
 from tests.support.api import Api, accepted, refused
 from tests.support.tables_of_runs import STUDIES, design, measured, only, table
@@ -179,7 +180,7 @@ def test_the_list_has_saved_comparisons_newest_first(api, made):
     titled, deleted = api.compare(by=["pti"], title="PTI"), api.compare(by=["pti"])
     assert api.delete(f"comparisons/{deleted['id']}/").status_code == 204
     refused(api.get(f"comparisons/{deleted['id']}/"), 410)
-    previews.preview_of(Project.objects.get(), Spec(by=("pti",)), admit=lambda: None)
+    preview_of(Project.objects.get(), Spec(by=("pti",)), admit=lambda: None)
 
     first = accepted(api.get("~/comparisons/", limit=1))
     second = api.client.get(first["next"]).json()
