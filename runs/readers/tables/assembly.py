@@ -15,15 +15,20 @@ from runs.memory import Budget
 from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers.parsed import ParsedRun, Status
 from runs.readers.run_memory import PER_METRIC, PER_ROW, counted
-from runs.readers.tables import fields, labels, measures
-from runs.readers.tables.cells import shown
+from runs.readers.tables import fields
 from runs.readers.tables.choices import Choices
-from runs.readers.tables.dates import read_times
-from runs.readers.tables.headings import Values
-from runs.readers.tables.marks import Marks
-from runs.readers.tables.roles import COMPUTED
-from runs.readers.tables.table import Table, rows_left_out
-from runs.readers.tables.uses import Use
+from runs.readers.tables.column_names import Values
+from runs.readers.tables.fields import read_times
+from runs.readers.tables.roles import COMPUTED, Use
+from runs.readers.tables.table import Table, rows_left_out, shown
+from runs.readers.tables.values import (
+    COUNTS,
+    DecimalSeparators,
+    fill_blanks,
+    is_rate,
+    read_labels,
+    read_measures,
+)
 
 Figures = dict[str, float]
 _SORTED_JSON = json.JSONEncoder(sort_keys=True)
@@ -34,7 +39,7 @@ _PER_PART = 200
 
 
 @dataclass(frozen=True, slots=True)
-class _Part:
+class _Variant:
     """The runs that one variant's columns give; in a tidy table, all of them."""
 
     values: Values
@@ -63,19 +68,19 @@ class RunMaker:
         self._memory.check(
             len(table.rows) * (PER_ROW + _PER_PART * variants + PER_METRIC * len(uses))
         )
-        marks = Marks(
+        marks = DecimalSeparators(
             self._choices.decimal,
             table.source,
             [use.column for use in uses if use.role in ("metric", "sd") or use.reason == COMPUTED],
-            [use.column for use in uses if use.role == "dimension" and use.name in labels.COUNTS],
+            [use.column for use in uses if use.role == "dimension" and use.name in COUNTS],
         )
         parts = _parts(uses, marks, warnings)
         warnings.extend(marks.warnings)
         dimensions = [use for use in uses if use.role == "dimension"]
         self._check_limits(table, dimensions, parts)
-        dimensions = labels.fill_blanks(dimensions, table, self._choices, warnings)
+        dimensions = fill_blanks(dimensions, table, self._choices, warnings)
         columns = [
-            labels.read_labels(use, table, marks.of_table, self._choices, self._limits, warnings)
+            read_labels(use, table, marks.of_table, self._choices, self._limits, warnings)
             for use in dimensions
         ]
         by_name = {name: [value] * len(table.rows) for name, value in given.items()}
@@ -141,7 +146,7 @@ class RunMaker:
         occurrence = self._occurrences[cells] = self._occurrences.get(cells, 0) + 1
         return f"{cells}#{occurrence}"
 
-    def _check_limits(self, table: Table, dimensions: Sequence[Use], parts: list[_Part]) -> None:
+    def _check_limits(self, table: Table, dimensions: Sequence[Use], parts: list[_Variant]) -> None:
         limits = self._limits
         count = len(self.runs) + sum(sum(map(bool, part.metrics)) for part in parts)
         for limit, amount, what in (
@@ -188,15 +193,12 @@ def _doubles(count: int) -> Callable[..., bytes]:
     return struct.Struct(f">{count}d").pack
 
 
-def _parts(uses: Sequence[Use], marks: Marks, warnings: list[Notice]) -> list[_Part]:
+def _parts(uses: Sequence[Use], marks: DecimalSeparators, warnings: list[Notice]) -> list[_Variant]:
     def figures(role: str, values: Values) -> list[Figures]:
         own = sorted(
             (u for u in uses if (u.role, u.values) == (role, values)), key=lambda u: u.name
         )
-        columns = [
-            measures.read_measures(use, marks.of(use.column, measures.is_rate(use)), warnings)
-            for use in own
-        ]
+        columns = [read_measures(use, marks.of(use.column, is_rate(use)), warnings) for use in own]
         names = [use.name for use in own]
         rows = zip(*columns, strict=True)
         if all(map(all, columns)) or not any(None in column for column in columns):
@@ -207,7 +209,9 @@ def _parts(uses: Sequence[Use], marks: Marks, warnings: list[Notice]) -> list[_P
         ]
 
     variants = dict.fromkeys(use.values for use in uses if use.role == "metric")
-    return [_Part(each, figures("metric", each), figures("sd", each) or None) for each in variants]
+    return [
+        _Variant(each, figures("metric", each), figures("sd", each) or None) for each in variants
+    ]
 
 
 def _no_result(number: int, index: int, uses: Sequence[Use]) -> Refusal:

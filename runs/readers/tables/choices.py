@@ -42,7 +42,7 @@ class ColumnChoice:
 
 @dataclass(frozen=True, slots=True)
 class Choices:
-    """The sender's answers, checked. Empty means that the table has to speak for itself."""
+    """The sender's answers, checked. What is empty is inferred from the table."""
 
     declared: Mapping[str, Direction]
     #: The metrics that this very upload names, if they can be told from the project's.

@@ -8,10 +8,18 @@ from typing import Any
 
 from runs.limits import Limits
 from runs.problems import LimitExceeded, Refusal
-from runs.readers.tables.cells import Exact, storable, tidy
 from runs.readers.tables.choices import Choices
-from runs.readers.tables.headings import is_recognised
-from runs.readers.tables.table import JSON, Table, TableColumn, check_size, not_a_table
+from runs.readers.tables.column_names import is_recognised
+from runs.readers.tables.table import (
+    JSON,
+    Exact,
+    Table,
+    TableColumn,
+    check_size,
+    not_a_table,
+    storable,
+    tidy,
+)
 
 START = re.compile(r'(?:\s*\n)?(?:[ \t]*//.*\n\s*)?[ \t]*(?=\[\s*[\[{\]"]|\{\s*["}])')
 

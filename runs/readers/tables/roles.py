@@ -1,13 +1,14 @@
-"""The role of a column, from the sender's word or from its own header and cells."""
+"""The role of one column, from the sender's options or from its own header and cells."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, replace
+from itertools import islice
+from typing import Any
 
 from runs.metrics import NAME, Direction, describe
-from runs.problems import did_you_mean
-from runs.readers.tables import names
-from runs.readers.tables.cells import SECONDS, duration_of, is_whole, shown, spelling_of
+from runs.problems import Notice, did_you_mean
+from runs.readers.parsed import Column
 from runs.readers.tables.choices import (
     RESERVED,
     Choices,
@@ -15,12 +16,81 @@ from runs.readers.tables.choices import (
     bad_option,
     check_dimension_name,
 )
-from runs.readers.tables.dates import time_of
-from runs.readers.tables.fields import STATUSES, word_in
-from runs.readers.tables.header import is_series
-from runs.readers.tables.headings import Heading, heading_of, is_comparison
-from runs.readers.tables.table import Table, TableColumn
-from runs.readers.tables.uses import UNDECIDED, Use
+from runs.readers.tables.column_names import (
+    AGGREGATES,
+    IDENTIFIERS,
+    NOTES,
+    READINGS,
+    ROW_NUMBERS,
+    Heading,
+    Values,
+    heading_of,
+    is_comparison,
+    is_known_dimension,
+    key_of,
+    names_a_release,
+    names_a_setting,
+    usual_name,
+)
+from runs.readers.tables.fields import STATUSES, time_of, word_in
+from runs.readers.tables.layout import is_series
+from runs.readers.tables.table import (
+    SECONDS,
+    Table,
+    TableColumn,
+    duration_of,
+    is_whole,
+    shown,
+    spelling_of,
+)
+
+#: The role of a column of numbers until the rest of the table shows what it is.
+UNDECIDED = "undecided"
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    column: TableColumn
+    #: `dimension`, `metric`, `sd`, `n`, `status`, `started_at`, `excluded`, `ignore` or UNDECIDED.
+    role: str
+    name: str = ""
+    heading: Heading = field(default_factory=Heading)
+    #: In a wide table, the values of dimensions that this column's runs have.
+    values: Values = ()
+    #: The sender or the file gave the role, so it is never changed.
+    is_settled: bool = False
+    #: Why the column is left out, for the warning. It continues "was left out: ".
+    reason: str = ""
+
+    def described(self) -> Column:
+        """In the words of the `column` option, so that sending it back changes nothing."""
+        role, name = self.role, self.name
+        if role in (UNDECIDED, "excluded"):
+            role = "dimension" if role == UNDECIDED else "ignore"
+        elif role == "metric" and self.values:
+            role = "wide"
+        elif role == "metric" and not describe(name):
+            role = self.heading.direction
+        for key, value in self.values:
+            name += f' {key}="{value}"' if re.search(r"[\s,;()\[\]]", value) else f" {key}={value}"
+        examples = islice(dict.fromkeys(self.column.sample), 3)
+        return Column(self.column.title, role, name, [cell[:80] for cell in map(str, examples)])
+
+
+def left_out(use: Use, reason: str) -> Use:
+    return Use(use.column, "ignore", reason=reason)
+
+
+def rows_collide(uses: Sequence[Use], without: Use) -> bool:
+    """Whether two rows would be repetitions of each other but for this column."""
+    others = [use.column.cells for use in uses if use.role == "dimension" and use is not without]
+    cases = set(zip(*others, strict=True)) or {()}
+    return len(set(zip(without.column.cells, *others, strict=True))) > len(cases)
+
+
+def described_as_json(uses: Sequence[Use]) -> list[dict[str, Any]]:
+    return [asdict(use.described()) for use in uses]
+
 
 COMPUTED = (
     "it seems to be computed from other columns, and benchdash computes its own ratios. If it is "
@@ -36,10 +106,10 @@ def chosen_columns(table: Table, choices: Choices) -> dict[TableColumn, ColumnCh
     """The columns that the sender named, by header or as `#3`."""
     chosen = {}
     for choice in choices.columns:
-        key = names.key_of(choice.header)
+        key = key_of(choice.header)
         found = (
             [c for c in table.columns if choice.header in (c.title, f"#{c.position}")]
-            or [c for c in table.columns if key and key == names.key_of(c.title)]
+            or [c for c in table.columns if key and key == key_of(c.title)]
         )  # fmt: skip
         if not found:
             titles = [column.title for column in table.columns]
@@ -57,7 +127,7 @@ def chosen_use(column: TableColumn, choice: ColumnChoice, table: Table, choices:
         check_dimension_name("column", name)
         return Use(column, role, name, is_settled=True)
     if role in ("n", "status", "started_at", "ignore"):
-        if role == "ignore" and names.key_of(column.header) == "excluded":
+        if role == "ignore" and key_of(column.header) == "excluded":
             return Use(column, "excluded", is_settled=True)
         if role == "ignore":
             reason = first_use(column, table, choices).reason
@@ -72,7 +142,7 @@ def chosen_use(column: TableColumn, choice: ColumnChoice, table: Table, choices:
     if role == "sd":
         return Use(column, role, heading=replace(named, is_sd=True))
     name = choice.name or (metric_name(own, column) if own.metric and not own.rest else "")
-    name = name or names.key_of(column.title)
+    name = name or key_of(column.title)
     if not NAME.fullmatch(name):
         raise bad_option(
             "column",
@@ -99,7 +169,7 @@ def _in_unit_of_table(
 
 
 def _hidden_if_secret(column: TableColumn) -> TableColumn:
-    is_secret = _SECRET.search(names.key_of(column.header))
+    is_secret = _SECRET.search(key_of(column.header))
     return replace(column, cells=[""] * len(column.cells)) if is_secret else column
 
 
@@ -133,7 +203,7 @@ def _direction(name: str, role: str, choices: Choices) -> Direction:
 
 
 def dimension_name(column: TableColumn) -> str:
-    name = names.usual_name(column.header)
+    name = usual_name(column.header)
     if name in RESERVED:
         return f"{name}_label"
     return name if name[:1].isalpha() else f"column_{name or column.position}"
@@ -154,7 +224,7 @@ def _has_time_unit(cell: str) -> bool:
 
 def first_use(column: TableColumn, table: Table, choices: Choices) -> Use:
     """What a column is, as far as can be told without looking at the others."""
-    key, name = names.key_of(column.header), names.usual_name(column.header)
+    key, name = key_of(column.header), usual_name(column.header)
     if column.stated_role == "ignore":
         return Use(column, "ignore", reason="it holds lists" if column.sample else "")
     if column.stated_role == "dimension":
@@ -174,16 +244,14 @@ def first_use(column: TableColumn, table: Table, choices: Choices) -> Use:
     if heading.is_exact:
         return Use(column, "sd" if heading.is_sd else "metric", heading=heading)
     if table.is_export and column.stated_role != "metric" and not key.endswith("_sd"):
-        role = UNDECIDED if column.is_numeric and not names.is_known_dimension(key) else "dimension"
+        role = UNDECIDED if column.is_numeric and not is_known_dimension(key) else "dimension"
         return Use(column, role, key if key[:1].isalpha() else dimension_name(column))
     is_figures = column.is_numeric or not column.sample
     # Under a metric's name, words are bad cells; but `Latency` may also be `low` and `high`.
     may_be_words = heading.needs_unit and not any(re.search(r"\d", cell) for cell in column.sample)
     if not is_figures and heading.metric and not heading.rest and not may_be_words:
         return Use(column, "metric", heading=heading)
-    if not is_figures or (
-        names.is_known_dimension(name) and not _only_shares_the_name(column, name)
-    ):
+    if not is_figures or (is_known_dimension(name) and not _only_shares_the_name(column, name)):
         return Use(column, "dimension", dimension_name(column))
     return _numeric_use(column, heading)
 
@@ -194,8 +262,8 @@ def _is_corner(column: TableColumn, table: Table, heading: Heading, choices: Cho
     if column is not first or len(others) < 2 or not all(other.is_numeric for other in others):
         return False
     for other in others:
-        name = names.usual_name(other.header)
-        if heading_of(other.title, choices.declared).metric or names.names_a_setting(name):
+        name = usual_name(other.header)
+        if heading_of(other.title, choices.declared).metric or names_a_setting(name):
             return False
         if name in ("threads", "repetition", "n"):
             return False
@@ -235,12 +303,12 @@ def _numeric_use(column: TableColumn, heading: Heading) -> Use:
     is_relative = bool(column.sample) and all(map(_RELATIVE.fullmatch, column.sample))
     if is_comparison(heading) or is_relative:
         return Use(column, "ignore", reason=COMPUTED)
-    if names.names_a_setting(names.key_of(heading.rest)) and is_setting_like(column.sample):
-        return Use(column, "dimension", name) if not heading.values else _open(column, heading)
-    return Use(column, "metric", heading=heading) if heading.metric else _open(column, heading)
+    if names_a_setting(key_of(heading.rest)) and is_setting_like(column.sample):
+        return Use(column, "dimension", name) if not heading.values else _undecided(column, heading)
+    return Use(column, "metric", heading=heading) if heading.metric else _undecided(column, heading)
 
 
-def _open(column: TableColumn, heading: Heading) -> Use:
+def _undecided(column: TableColumn, heading: Heading) -> Use:
     return Use(column, UNDECIDED, dimension_name(column), heading)
 
 
@@ -255,3 +323,92 @@ def _is_round(cell: str) -> bool:
     if len(digits.strip("0")) <= 2:
         return True
     return is_whole(digits) and (int(digits) % 64 == 0 or int(digits) % 125 == 0)
+
+
+_VERSION = re.compile(r"[0-9]{1,2}([.,][0-9]{1,2})?")
+#: A fraction, as against the `1,024` and `8.0` that are whole numbers.
+_FRACTION = re.compile(r"\.(?!0+$)[0-9]|,(?![0-9]{3}\b|0+$)[0-9]|^0,")
+_MANY_VALUES = 12
+
+
+def measure_name(use: Use) -> str:
+    key = key_of(use.column.title)
+    return key if key[:1].isalpha() else f"column_{key or use.column.position}"
+
+
+def without_row_numbers(use: Use, uses: Sequence[Use]) -> Use:
+    column = use.column
+    key = key_of(column.header)
+    if use.role != UNDECIDED or not (column.header.isascii() and ROW_NUMBERS.fullmatch(key)):
+        return use
+    if not column.header and use is not uses[0]:
+        return left_out(use, f"it has no name. Name it, or add column={column.title}:ROLE:NAME")
+    if not column.sample or not all(map(is_whole, column.sample)):
+        return use
+    numbers = sorted(map(int, filter(is_whole, column.cells)))
+    if numbers == list(range(numbers[0], numbers[0] + len(numbers))) and numbers[0] < 2:
+        return left_out(use, "")
+    # The 1, 8, 64 down the side of a pivot table may have lost their name.
+    if not column.header and is_setting_like(column.sample) and rows_collide(uses, use):
+        is_doubling = all(number & (number - 1) == 0 for number in numbers)
+        if is_doubling or not any(other.role == "dimension" for other in uses):
+            return replace(use, role="dimension")
+    return left_out(use, f"it seems to number the rows. {_how_to_keep(use)}")
+
+
+def as_duration_setting(use: Use, has_rate: bool) -> Use:
+    """Beside a throughput, a round time is how long the run was told to last."""
+    heading, sample = use.heading, use.column.sample
+    is_time = use.role == "metric" and heading.metric == "elapsed" and not heading.values
+    if is_time and has_rate and is_setting_like(sample) and "." not in "".join(sample):
+        return Use(use.column, "dimension", dimension_name(use.column))
+    return use
+
+
+def _how_to_keep(use: Use) -> str:
+    return f"To keep it as a dimension, add column={use.column.title}:dimension"
+
+
+def resolve_unknown(use: Use, uses: Sequence[Use], warnings: list[Notice]) -> Use:
+    """An unknown column of numbers is a dimension, unless it plainly holds measurements."""
+    column, sample, heading = use.column, use.column.sample, use.heading
+    name = measure_name(use)
+    advice = f"If it is a metric, declare it: metric={name}:higher or metric={name}:lower"
+    is_round = is_setting_like(sample)
+    if column.stated_role == "metric" or heading.values or (heading.metric and not is_round):
+        return left_out(use, f"it is not a known metric. {advice}")
+    if names_a_release(use.name) and all(map(_VERSION.fullmatch, sample)):
+        return replace(use, role="dimension")
+    distinct = len(set(sample))
+    is_distinct = distinct >= 0.8 * len(sample) or distinct > _MANY_VALUES
+    has_fractions = any(map(_FRACTION.search, sample))
+    is_reading = AGGREGATES.fullmatch(use.name) or READINGS.fullmatch(use.name)
+    if is_reading or (is_distinct and has_fractions and not is_round and distinct > 1):
+        return left_out(use, f"it looks like a measurement. {advice}. {_how_to_keep(use)}")
+    is_doubtful = (has_fractions or not is_round) and (is_distinct or not is_round)
+    if not names_a_setting(use.name) and (is_doubtful or _varies_among_results(use, uses)):
+        remark = f"was read as a dimension, so rows that differ in it are not compared. {advice}."
+        warnings.append(column.notice("dimension-assumed", remark))
+    return replace(use, role="dimension")
+
+
+def _varies_among_results(use: Use, uses: Sequence[Use]) -> bool:
+    first_metric = min(other.column.position for other in uses if other.role == "metric")
+    return use.column.position > first_metric and len(set(use.column.sample)) > 1
+
+
+def without_notes(use: Use, uses: Sequence[Use]) -> Use:
+    column = use.column
+    if use.role != "dimension" or use.is_settled:
+        return use
+    is_sparse = "" in column.cells
+    is_aside = not column.header and is_sparse and column.position > 1
+    if (NOTES.fullmatch(use.name) or is_aside) and (is_sparse or not rows_collide(uses, use)):
+        return left_out(use, f"it holds notes. {_how_to_keep(use)}")
+    if (
+        IDENTIFIERS.fullmatch(use.name)
+        and len(set(column.cells)) == len(column.cells)
+        and sum(other.role == "dimension" for other in uses) > 1
+    ):
+        return left_out(use, f"it would set every run apart from the others. {_how_to_keep(use)}")
+    return use

@@ -13,9 +13,8 @@ from typing import IO, Any
 from runs.limits import Limits
 from runs.memory import Budget
 from runs.problems import LimitExceeded, Refusal, did_you_mean
-from runs.readers.tables.cells import Exact, tidy
 from runs.readers.tables.choices import Choices, bad_option
-from runs.readers.tables.table import PER_CELL, PER_LINE, WORKBOOK, Grid, check_size
+from runs.readers.tables.table import PER_CELL, PER_LINE, WORKBOOK, Exact, Grid, check_size, tidy
 
 _OLD_EXCEL = bytes.fromhex("d0cf11e0a1b11ae1")
 _OPEN_DOCUMENT = b"mimetypeapplication/vnd.oasis.opendocument.spreadsheet"
@@ -164,7 +163,7 @@ def _text(cell: Any) -> str:
 def _number(value: float, number_format: str) -> Exact:
     if number_format.endswith("%"):
         return Exact(f"{(Decimal(repr(value)) * 100).normalize():f}%")
-    # A version typed as 5.10 is stored as 5.1; only its format remembers the zero.
+    # A version typed as 5.10 is stored as 5.1; only its format keeps the zero.
     if match := _FIXED_DECIMALS.fullmatch(number_format):
         displayed = f"{value:.{len(match[1])}f}"
         if float(displayed) == value:

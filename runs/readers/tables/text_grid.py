@@ -1,16 +1,186 @@
-"""Columns set apart by spaces, as in a blog post, a mail or a terminal."""
+"""Text as rows of cells: CSV, TSV, Markdown, SQL shell output, or columns aligned by spaces."""
 
+import csv
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 
-from runs.readers.tables import names
-from runs.readers.tables.cells import is_missing, is_number, is_unit, is_whole, tidy
+from runs.limits import Limits
+from runs.memory import Budget
+from runs.problems import LimitExceeded, Refusal
+from runs.readers.run_memory import PER_ROW
 from runs.readers.tables.choices import Choices
-from runs.readers.tables.header import HEAD_ROWS, is_series, is_units_row
-from runs.readers.tables.headings import heading_of, is_recognised
-from runs.readers.tables.table import Grid
+from runs.readers.tables.column_names import (
+    THREAD_WORDS,
+    heading_of,
+    is_known_dimension,
+    is_recognised,
+    key_of,
+    usual_name,
+)
+from runs.readers.tables.layout import HEAD_ROWS, header_index, is_series, is_units_row
+from runs.readers.tables.table import (
+    ESCAPE_CODE,
+    PER_CELL,
+    PER_LINE,
+    Grid,
+    check_size,
+    is_missing,
+    is_number,
+    is_unit,
+    is_whole,
+    not_a_table,
+    tidy,
+    tidy_markdown,
+)
+
+FENCE = re.compile(r"^ {0,3}(```|~~~)[\w+-]* *$", re.MULTILINE)
+_EXCEL_HINT = re.compile(r'"?sep=([,;|\t])"?[,;\t]*$', re.IGNORECASE)
+
+_BARS = str.maketrans("│┃║", "|||")
+_BAR = re.compile(r"(?<!\\)\|")
+
+
+def text_grid(text: str, choices: Choices, limits: Limits, memory: Budget) -> Grid:
+    memory.take(2 * sys.getsizeof(text) + PER_LINE * text.count("\n"))
+    if "```" in text or "~~~" in text:
+        text = FENCE.sub("", text)
+    text = ESCAPE_CODE.sub("", text).replace("\0", "")
+    lines = (text if text.isascii() else text.translate(_BARS)).split("\n")
+    check_size(len(lines) - lines.count("") - HEAD_ROWS, 1, limits)
+    if max(map(len, lines)) > limits.line_length:
+        raise LimitExceeded("line_length", limits.line_length, "The length of a line")
+    separator = choices.separator
+    if hint := _EXCEL_HINT.match(lines[0]):
+        lines[0], separator = "", separator or hint[1]
+    separator = separator or _likeliest_separator(lines, choices)
+    rows = len(lines) - lines.count("")
+    if separator == " ":
+        cells = sum(len(line.split()) for line in lines)
+    else:
+        cells = rows + sum(line.count(separator) for line in lines)
+    memory.take(PER_CELL * cells)
+    # Each row is about to be a run: better to refuse now than after reading them all.
+    memory.check(PER_ROW * rows)
+    if separator == " ":
+        if grid := aligned_grid(lines, choices):
+            return grid
+        raise not_a_table("no row of column names with rows of numbers under it was found")
+    return _split(lines, separator, tidy if _needs_tidying(text, separator) else str.strip)
+
+
+def _needs_tidying(text: str, separator: str) -> bool:
+    has_stray_tabs = separator != "\t" and "\t" in text
+    return has_stray_tabs or not text.isascii() or any(mark in text for mark in (*'*`<"', "  "))
+
+
+def _likeliest_separator(lines: Sequence[str], choices: Choices) -> str:
+    """The separator under which the start of the text looks most like a header and its rows."""
+    first = next((index for index, line in enumerate(lines) if line.strip()), 0)
+    head = [line[:20_000] for line in lines[: first + 2 * HEAD_ROWS]]
+    scores = {}
+    for separator in "\t|;,":
+        if any(separator in line for line in head):
+            grid = _split(head, separator, tidy, is_trial=True)
+            scores[separator] = _score(grid, choices)
+    best = max(scores, key=lambda separator: scores[separator], default=",")
+    has_names, rows = scores.get(best, (False, 0))
+    # A comma is also a mark inside numbers and prose, so it has to do as well as spaces do.
+    if best == "," or not rows:
+        spaced = aligned_grid(head, choices, is_trial=True)
+        if spaced and _score(spaced, choices) > (has_names, rows):
+            return " "
+    return best
+
+
+def _score(grid: Grid, choices: Choices) -> tuple[bool, int]:
+    index = header_index(grid, choices)
+    if index is None or len(header := grid.rows[index]) < 2:
+        return False, 0
+    if any(cell.count("(") != cell.count(")") for cell in header) and grid.source == ",":
+        return False, 0
+    rows = sum(len(row) > 1 and any(map(is_number, row)) for row in grid.rows[index + 1 :])
+    return any(is_recognised(cell, choices.declared) for cell in header), rows
+
+
+def _split(
+    lines: Sequence[str], separator: str, clean: Callable[[str], str], is_trial: bool = False
+) -> Grid:
+    if separator == "|":
+        numbered = _barred_rows(lines)
+    else:
+        numbered = _quoted_rows(lines, separator, clean, is_trial)
+    rows: list[list[str]] = []
+    numbers = []
+    for number, row in numbered:
+        if any(row):
+            rows.append(_rejoined(row) if separator == "," and len(rows) < HEAD_ROWS else row)
+            numbers.append(number)
+    return Grid(_without_padding(rows) if separator == "\t" else rows, numbers, separator)
+
+
+def _rejoined(row: list[str]) -> list[str]:
+    """Scripts write the header `Latency (ms,95%)` without the quotes that it needs."""
+    if any(map(is_number, row)) or "".join(row).count("(") != "".join(row).count(")"):
+        return row
+    cells: list[str] = []
+    for cell in row:
+        if cells and len(cells[-1]) < 100 and cells[-1].count("(") > cells[-1].count(")"):
+            cells[-1] += f", {cell}"
+        else:
+            cells.append(cell)
+    return cells
+
+
+def _quoted_rows(
+    lines: Sequence[str], separator: str, clean: Callable[[str], str], is_trial: bool
+) -> Iterator[tuple[int, list[str]]]:
+    # The extra line shows whether the last quote was closed: if not, it ends up inside a cell.
+    ended = (f"{line}\n" for line in (*lines, "\0"))
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
+    number = 1
+    try:
+        for row in reader:
+            if reader.line_num > len(lines):
+                if number <= len(lines):
+                    raise csv.Error
+            elif row and not (row[0].startswith(("--", "==")) and RULE.fullmatch(" ".join(row))):
+                yield number, list(map(clean, row))
+            number = reader.line_num + 1
+    except csv.Error:
+        if not is_trial:
+            raise Refusal(
+                "bad-row",
+                f"Row {number} has a quote that is never closed, or a cell of over "
+                f"{csv.field_size_limit():,} characters. Close the quote or shorten the cell.",
+                row=number,
+            ) from None
+
+
+def _barred_rows(lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+    is_framed = None
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if RULE.fullmatch(line):
+            is_framed = is_framed if "|" in line else None
+            continue
+        # Jira and Confluence double the bars of a header.
+        cells = _BAR.split(line.replace("||", "|") if re.match(r"\|\|.*\|\|$", line) else line)
+        if len(cells) > 1 and is_framed is None:
+            is_framed = not cells[0] and not cells[-1]
+        if len(cells) > 1 and is_framed:
+            cells = cells[0 if cells[0] else 1 : None if cells[-1] else -1]
+        yield number, [cell.strip('"') or cell for cell in map(tidy_markdown, cells)]
+
+
+def _without_padding(rows: list[list[str]]) -> list[list[str]]:
+    """People line columns up with as many tabs as it takes; a program writes one a cell."""
+    if len({len(row) for row in rows if len(row) > 1}) < 2:
+        return rows
+    packed = [list(filter(None, row)) for row in rows]
+    return packed if len({len(row) for row in packed if len(row) > 1}) == 1 else rows
+
 
 #: A line that is only drawn: Markdown's `|---|:-:|`, a shell's `+---+`, `----- -----`.
 RULE = re.compile(r"(?=.*(?:[-=_─━═]{3}|:-|-:|\|-+\|))[-=_+|:\s─-╿]*")
@@ -107,7 +277,7 @@ def _header_line(numbered: Sequence[tuple[int, str]], choices: Choices) -> int |
 
 def _is_all_data(words: list[str]) -> bool:
     return 2 * sum(map(is_number, words)) >= len(words) and not any(
-        re.fullmatch(names.THREAD_WORDS, word.lower()) for word in words
+        re.fullmatch(THREAD_WORDS, word.lower()) for word in words
     )
 
 
@@ -144,13 +314,11 @@ def _is_label_free(header: list[str], row: list[str]) -> bool:
         return False
     if all(map(is_number, header)):
         return not is_number(row[0]) or not is_number(row[-1])
-    if names.usual_name(header[0]) in ("threads", "repetition"):
+    if usual_name(header[0]) in ("threads", "repetition"):
         return not is_number(row[0]) and all(map(is_number, row[1:]))
     if is_whole(row[0]):
         return not is_number(row[1])
-    return all(map(is_number, row[1:])) and not names.is_known_dimension(
-        names.usual_name(header[0])
-    )
+    return all(map(is_number, row[1:])) and not is_known_dimension(usual_name(header[0]))
 
 
 def _has_two_numbers(cell: str) -> bool:
@@ -228,16 +396,16 @@ def _merit(name: str, choices: Choices) -> int:
     if (heading.metric or heading.values) and not heading.rest:
         # In `TPS avg latency`, it is the latency that needs the word.
         return 1 if heading.metric == "latency" else 2
-    is_alias = names.usual_name(name) != names.key_of(name)
-    return 2 if is_alias or names.is_known_dimension(names.key_of(name)) else 0
+    is_alias = usual_name(name) != key_of(name)
+    return 2 if is_alias or is_known_dimension(key_of(name)) else 0
 
 
 def _by_position(header: str, sample: Sequence[str]) -> Splitter | None:
     """Cut where every line has a space, which also finds the cells that are blank."""
-    inked = {
+    occupied = {
         place for line in (header, *sample) for place, char in enumerate(line) if not char.isspace()
     }
-    starts = sorted(place for place in inked if place - 1 not in inked)
+    starts = sorted(place for place in occupied if place - 1 not in occupied)
     cuts = [0]
     for start, end in pairwise([*starts[1:], len(header) + 1]):
         has_name = header[start:end].strip()

@@ -1,13 +1,106 @@
-"""What a header says about the numbers under it: metric, unit, and values of dimensions."""
+"""What a column's name says: a usual dimension, or a metric with its unit and variant."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
+from runs.dimensions import CASE_FACTS, LABEL_FIELDS, is_environment, is_version
 from runs.metrics import Direction, describe
-from runs.readers.tables import names
-from runs.readers.tables.cells import SECONDS, is_unit
+from runs.readers.tables.table import SECONDS, is_unit
+
+THREAD_WORDS = (
+    r"threads?|thds?|thrs?|clients?|conns?|connections?|v?users?|vus?|virtual[ _]?users?"
+    r"|concurrency|sessions?|terminals?|workers?"
+)
+
+_ALIASES = {
+    name: re.compile(pattern)
+    for name, pattern in {
+        "threads": (
+            r"((n|nr|no|num|number)_?(of_)?)?((active|concurrent|client|sysbench|db)_)?"
+            rf"({THREAD_WORDS})(_?(count|num|level))?"
+        ),
+        "workload": r"(work_?load|test|benchmark|bench|test_?case)(_?(name|type))?",
+        "repetition": r"(repetition|rep|repeat|run|trial|iteration|iter|round)(_?(no|nr|number))?",
+        "db": r"db|dbms|database",
+        "db_version": r"(db|dbms|database)_?version",
+        "kernel": r"kernel(_?version)?",
+        "host": r"host(_?name)?",
+        "pti": r"k?pti",
+        "started_at": r"started(_?at)?|start(_?(time|date))?|time_?stamp|date_?time",
+        "status": r"status",
+    }.items()
+}
+_GAP = re.compile(r"\.?[^a-z0-9.][^a-z0-9]*")
+_SPELLED = str.maketrans({"µ": "u", "μ": "u", "%": " percent "})
+_CHINESE = {"线程": "threads", "线程数": "threads", "并发": "threads", "并发数": "threads"}
+
+NOTES = re.compile(r"(notes?|comments?|remarks?|descriptions?|observations?)")
+ROW_NUMBERS = re.compile(r"|unnamed_\d+|index|idx|id|no|nr|row|level_0")
+IDENTIFIERS = re.compile(r"(run_?|job_?)?(id|uuid|url|link)")
+#: Totals that a tool prints, and readings of the machine: measured, but not among the metrics.
+READINGS = re.compile(
+    r"(total_|ignored_|num_)?(errors?|err|reconnects|deadlocks|retries|queries|transactions)"
+    r"(_total)?|total_(events|ops)|util|utili[sz]ation|iowait|rc|exit_(code|status)"
+)
+RUN_COUNTS = re.compile(r"n|(n_|num_)?(runs|samples|reps|repetitions|trials)|count")
+#: Headers that say no more than "the number".
+VALUES = re.compile(r"(values?|results?|score|mean|avg|average)?")
+AGGREGATES = re.compile(
+    r"((grand|sub)_?)?totals?|sum|avg|average|mean|geo_?mean|geometric_mean|median|overall"
+    r"|min|max|minimum|maximum|best|worst|std_?dev|stdev|std|sd"
+)
+#: Words that make another metric of a metric, where other words would name a variant.
+QUALIFIERS = re.compile(r"reads?|writes?|others?|r|w|o|min|max|median|peak|best|worst|p\d+")
+_SETTINGS = re.compile(
+    r"(^|_)(rows|size|scale|sf|warehouses?|wh|tables|count|seed|port|factor|theta|skew|year|pool"
+    r"|nodes|shards|replicas|partitions|depth|jobs|cpus|vcpus?|target|limit|timeout|think|keying"
+    r"|warm_?up|ramp_?up|interval|delay|sleep|length)(_|$)"
+)
+_RELEASES = re.compile(
+    r"(.*_)?(ver|release|build|commit|sha|rev|revision|tag|mysql|mariadb|postgres|postgresql|pg"
+    r"|db|os|gcc|glibc|linux|microcode|variant)"
+)
+
+
+def key_of(header: str) -> str:
+    """`Buffer pool (GB)` as `buffer_pool_gb`. It may be empty, or start with a digit."""
+    letters = header.translate(_SPELLED)
+    if not letters.isascii():
+        decomposed = unicodedata.normalize("NFKD", letters)
+        letters = "".join(char for char in decomposed if not unicodedata.combining(char))
+    return _GAP.sub("_", letters.lower()).strip("_.")
+
+
+def usual_name(header: str) -> str:
+    """benchdash's name for a column that goes by many, or else the header's own key."""
+    key = key_of(header)
+    bare = key_of(re.sub(r"\([^()%]*\)", "", header)) or key
+    matches = (name for name, pattern in _ALIASES.items() if pattern.fullmatch(bare))
+    return next(matches, _CHINESE.get(header, key))
+
+
+def is_known_dimension(name: str) -> bool:
+    return (
+        name in CASE_FACTS
+        or name in LABEL_FIELDS
+        or name in ("date", "variant", "engine")
+        or name.startswith("param.")
+        or is_environment(name)
+        or is_version(name)
+    )
+
+
+def names_a_setting(key: str) -> bool:
+    return bool(_SETTINGS.search(key))
+
+
+def names_a_release(key: str) -> bool:
+    """Whether `8.0` in such a column is a name rather than the number eight."""
+    return is_version(key) or bool(_RELEASES.fullmatch(key))
+
 
 #: Values of dimensions, as sorted pairs.
 Values = tuple[tuple[str, str], ...]
@@ -66,7 +159,7 @@ _RATES = {
     }.items()
 }
 _PAIR = re.compile(r'(?<![\w.-])([A-Za-z][\w.-]*) ?= ?(?:"([^"]*)"|([^\s,;()\[\]]+))')
-_THREAD_WORDS = names.THREAD_WORDS.replace("[ _]?", " ")
+_THREAD_WORDS = THREAD_WORDS.replace("[ _]?", " ")
 _COUNTED = {
     "threads": _words(rf"(\d+(?:,\d{{3}})?) (?:{_THREAD_WORDS}|t)|(?:{_THREAD_WORDS}):? (\d+)"),
     "repetition": _words(r"(?:run|rep|repetition|trial|iteration|round) #?(\d+)"),
@@ -107,7 +200,7 @@ _MIX = _words(r"reads?|writes?|rw|r/w|updates?|inserts?|fill|mix|hot|dirty|sampl
 _LONGEST_HEADER = 200
 
 
-class _Text:
+class _HeaderText:
     """A header from which the phrases that are understood are taken out, one by one."""
 
     def __init__(self, text: str) -> None:
@@ -127,7 +220,7 @@ def heading_of(header: str, declared: Mapping[str, Direction]) -> Heading:
         return Heading(rest=header)
     if exact := _exact(header, declared):
         return exact
-    text = _Text(header)
+    text = _HeaderText(header)
     values = _take_values(text)
     heading = _exact(text.text, declared) or _spelled_out(text.text)
     if not heading.metric:
@@ -144,7 +237,7 @@ def _exact(header: str, declared: Mapping[str, Direction]) -> Heading | None:
     # A key drops what it cannot spell, and `ΔQPS` is not `qps`.
     if re.search(r"[^ -~µμ]|[+<>]", header):
         return None
-    key = header.lower() if header.lower() in declared else names.key_of(header)
+    key = header.lower() if header.lower() in declared else key_of(header)
     for name in (key, re.sub(r"_(sd|std|stdev|stddev)$", "", key)):
         if metric := describe(name, declared):
             return Heading(name, metric.direction, is_exact=True, is_sd=name != key)
@@ -153,10 +246,10 @@ def _exact(header: str, declared: Mapping[str, Direction]) -> Heading | None:
 
 def _declared(header: str, declared: Mapping[str, Direction]) -> Heading | None:
     """A metric of the project's own among other words: `RSS (GB)`, `score before`."""
-    key = f"_{names.key_of(header)}_"
+    key = f"_{key_of(header)}_"
     found = [name for name in declared if f"_{name}_" in key and not describe(name)]
     name = max(found, key=len, default="")
-    text = _Text(header)
+    text = _HeaderText(header)
     if not name or _spelled_out(name).needs_unit or not text.take(_words(name.replace("_", " "))):
         return None
     is_sd = bool(text.take(_SD))
@@ -165,14 +258,14 @@ def _declared(header: str, declared: Mapping[str, Direction]) -> Heading | None:
     return Heading(name, declared[name], is_exact=not rest, scale=scale, is_sd=is_sd, rest=rest)
 
 
-def _take_values(text: _Text) -> Values:
+def _take_values(text: _HeaderText) -> Values:
     values = {}
     while match := text.take(_PAIR):
         key = match[1]
         first, _, others = key.partition("_")
         if others and describe(first.lower()):
             text.text, key = f"{first} {text.text}", others
-        values[names.usual_name(key)] = match[3] or match[2]
+        values[usual_name(key)] = match[3] or match[2]
     for name, pattern in _COUNTED.items():
         if name not in values and (match := text.take(pattern)):
             values[name] = _captured(match).replace(",", "")
@@ -184,7 +277,7 @@ def _captured(match: re.Match[str]) -> str:
 
 
 def _spelled_out(header: str) -> Heading:
-    text = _Text(header)
+    text = _HeaderText(header)
     is_sd = bool(text.take(_SD))
     scale = next((factor for factor, pattern in _SCALES.items() if text.take(pattern)), 1)
     rate = next(((name, m) for name, words in _RATES.items() if (m := text.take(words))), None)
@@ -204,7 +297,7 @@ def _spelled_out(header: str) -> Heading:
     return replace(heading, scale=scale, is_sd=is_sd, rest=text.rest())
 
 
-def _duration(text: _Text) -> Heading:
+def _duration(text: _HeaderText) -> Heading:
     untouched = text.text
     is_latency = text.take(_LATENCY)
     is_elapsed = not is_latency and text.take(_ELAPSED)
@@ -254,5 +347,5 @@ def is_recognised(cell: str, declared: Mapping[str, Direction]) -> bool:
     return bool(
         (heading.metric and len(heading.rest.split()) < 3)
         or (heading.values and not heading.rest)
-        or names.is_known_dimension(names.usual_name(cell))
+        or is_known_dimension(usual_name(cell))
     )
