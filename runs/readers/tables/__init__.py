@@ -10,16 +10,15 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from runs.limits import Limits
-from runs.memory import Budget, parsed_json_size
+from runs.memory import parsed_json_size
 from runs.metrics import describe
 from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers.parsed import Reading, ReadOptions
 from runs.readers.tables import json_rows, roles
 from runs.readers.tables.assembly import RunMaker
 from runs.readers.tables.choices import OPTIONS, ROLES, Choices, choices_from
-from runs.readers.tables.column_names import key_of
 from runs.readers.tables.layout import table_of
+from runs.readers.tables.names import key_of
 from runs.readers.tables.plan import plan
 from runs.readers.tables.roles import Use, described_as_json
 from runs.readers.tables.row_kinds import (
@@ -51,12 +50,12 @@ class _Planned:
 
 def read(data: bytes, options: ReadOptions) -> Reading:
     """The runs of a table. A Refusal names the row, the column and the remedy."""
-    choices, limits, memory = choices_from(options), options.limits, options.memory
+    choices = choices_from(options)
     if is_workbook(data):
-        sheets = _planned_sheets(data, choices, limits, memory)
+        sheets = _planned_sheets(data, choices)
     else:
-        sheets = {"": _planned(_text_table(decode(data), choices, limits, memory), choices, limits)}
-    maker = RunMaker(choices, limits, memory)
+        sheets = {"": _planned(_text_table(decode(data), choices), choices)}
+    maker = RunMaker(choices)
     for name, sheet in sheets.items():
         given = {"sheet": name} if len(sheets) > 1 else {}
         try:
@@ -87,16 +86,15 @@ def looks_like_table(data: bytes) -> bool:
     text = decode(head)
     if json_rows.START.match(text):
         return True
-    options = ReadOptions()
     whole_lines = text if len(data) == len(head) else text.rpartition("\n")[0]
     try:
-        table = _text_table(whole_lines, choices_from(options), options.limits, options.memory)
+        table = _text_table(whole_lines, choices_from(ReadOptions()))
     except Refusal as refusal:
         return refusal.code != "not-a-table"
     return any(column.is_numeric for column in table.columns)
 
 
-def _text_table(text: str, choices: Choices, limits: Limits, memory: Budget) -> Table:
+def _text_table(text: str, choices: Choices) -> Table:
     head = text[:_HEAD_BYTES]
     if len(_CONTROL.findall(head)) > len(head) / 50:
         raise not_a_table("it is not text")
@@ -104,15 +102,15 @@ def _text_table(text: str, choices: Choices, limits: Limits, memory: Budget) -> 
         raise not_a_table("it is HTML or XML (copy the table from the page and paste it as text)")
     unfenced = FENCE.sub("", text) if head.lstrip().startswith(("```", "~~~")) else text
     if start := json_rows.START.match(unfenced):
-        memory.take(2 * sys.getsizeof(text) + parsed_json_size(text))
-        return json_rows.json_table(unfenced, start.end(), choices, limits)
-    return table_of(text_grid(text, choices, limits, memory), choices, limits)
+        choices.memory.take(2 * sys.getsizeof(text) + parsed_json_size(text))
+        return json_rows.json_table(unfenced, start.end(), choices)
+    return table_of(text_grid(text, choices), choices)
 
 
-def _planned(table: Table, choices: Choices, limits: Limits) -> _Planned:
+def _planned(table: Table, choices: Choices) -> _Planned:
     if {key_of(column.header) for column in table.columns} >= _EXPORT_HEADERS:
         table = replace(table, is_export=True)
-    table = with_metrics_as_columns(without_computed_rows(table), choices, limits)
+    table = with_metrics_as_columns(without_computed_rows(table), choices)
     chosen = roles.chosen_columns(table, choices)
     uses = [
         roles.chosen_use(column, chosen[column], table, choices)
@@ -128,15 +126,13 @@ def _planned(table: Table, choices: Choices, limits: Limits) -> _Planned:
         raise _with_columns(refusal, uses) from None
 
 
-def _planned_sheets(
-    data: bytes, choices: Choices, limits: Limits, memory: Budget
-) -> Mapping[str, _Planned]:
+def _planned_sheets(data: bytes, choices: Choices) -> Mapping[str, _Planned]:
     sheets: dict[str, _Planned] = {}
     refusals: dict[str, Refusal] = {}
-    for name, grid in sheet_grids(data, choices, limits, memory).items():
+    for name, grid in sheet_grids(data, choices).items():
         try:
             if grid.rows or name in choices.sheets:
-                sheets[name] = _planned(table_of(grid, choices, limits), choices, limits)
+                sheets[name] = _planned(table_of(grid, choices), choices)
         except LimitExceeded:
             raise
         except Refusal as refusal:

@@ -10,15 +10,13 @@ from itertools import repeat
 from operator import getitem
 from typing import Any
 
-from runs.limits import Limits
-from runs.memory import Budget
 from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers.parsed import ParsedRun, Status
 from runs.readers.run_memory import PER_METRIC, PER_ROW, counted
 from runs.readers.tables import fields
 from runs.readers.tables.choices import Choices
-from runs.readers.tables.column_names import Values
 from runs.readers.tables.fields import read_times
+from runs.readers.tables.names import Values
 from runs.readers.tables.roles import COMPUTED, Use
 from runs.readers.tables.table import Table, rows_left_out, shown
 from runs.readers.tables.values import (
@@ -50,8 +48,8 @@ class _Variant:
 class RunMaker:
     """Makes the runs of one upload, which may have several sheets."""
 
-    def __init__(self, choices: Choices, limits: Limits, memory: Budget) -> None:
-        self._choices, self._limits, self._memory = choices, limits, memory
+    def __init__(self, choices: Choices) -> None:
+        self._choices, self._limits, self._memory = choices, choices.limits, choices.memory
         self._occurrences: dict[str, int] = {}
         self.runs: list[ParsedRun] = []
 
@@ -80,8 +78,7 @@ class RunMaker:
         self._check_limits(table, dimensions, parts)
         dimensions = fill_blanks(dimensions, table, self._choices, warnings)
         columns = [
-            read_labels(use, table, marks.of_table, self._choices, self._limits, warnings)
-            for use in dimensions
+            read_labels(use, table, marks.of_table, self._choices, warnings) for use in dimensions
         ]
         by_name = {name: [value] * len(table.rows) for name, value in given.items()}
         by_name.update(zip((use.name for use in dimensions), columns, strict=True))

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from runs.dimensions import FIELDS, KEY, LABEL_FIELDS
+from runs.limits import Limits
+from runs.memory import Budget
 from runs.metrics import Direction
 from runs.problems import Refusal, did_you_mean
 from runs.readers.parsed import ReadOptions
@@ -42,7 +44,7 @@ class ColumnChoice:
 
 @dataclass(frozen=True, slots=True)
 class Choices:
-    """The sender's answers, checked. What is empty is inferred from the table."""
+    """The sender's options, checked, and the upload's limits. What is empty is inferred."""
 
     declared: Mapping[str, Direction]
     #: The metrics that this very upload names, if they can be told from the project's.
@@ -57,6 +59,8 @@ class Choices:
     columns: Sequence[ColumnChoice]
     wide_dimension: str
     wide_metric: str
+    limits: Limits
+    memory: Budget
 
 
 def choices_from(options: ReadOptions) -> Choices:
@@ -95,6 +99,8 @@ def choices_from(options: ReadOptions) -> Choices:
         columns=[_column_choice(text) for text in given.get("column", ())],
         wide_dimension=wide_dimension,
         wide_metric=single("wide_metric"),
+        limits=options.limits,
+        memory=options.memory,
     )
 
 

@@ -26,32 +26,28 @@ def word_in(cell: str) -> str:
 
 
 def read_statuses(column: TableColumn) -> list[Status]:
-    statuses: dict[str, Status] = {}
-    for cell in dict.fromkeys(column.cells):
-        if cell and word_in(cell) not in STATUSES:
-            raise column.refusal(
-                cell,
-                "is not ok, incomplete or failed. Correct it, or, if the column means something "
-                f"else, add column={column.title}:dimension:NAME.",
-                option="column",
-            )
-        statuses[cell] = STATUSES[word_in(cell)] if cell else "ok"
-    return [statuses[cell] for cell in column.cells]
+    statuses = {cell: STATUSES.get(word_in(cell or "ok")) for cell in dict.fromkeys(column.cells)}
+    return _looked_up(column, statuses, "ok, incomplete or failed")
 
 
 def read_counts(column: TableColumn) -> list[int]:
     counts = {}
     for cell in dict.fromkeys(column.cells):
         match = _COUNT.fullmatch(re.sub(r"[, ](?=[0-9]{3}$)", "", cell))
-        if not match and not is_missing(cell):
+        counts[cell] = int(match[1]) if match else 1 if is_missing(cell) else None
+    return _looked_up(column, counts, "a number of runs, such as 10")
+
+
+def _looked_up(column: TableColumn, values: dict[str, Any], expected: str) -> list[Any]:
+    for cell, value in values.items():
+        if value is None:
             raise column.refusal(
                 cell,
-                "is not a number of runs, such as 10. Correct it, or, if the column means "
-                f"something else, add column={column.title}:dimension:NAME.",
+                f"is not {expected}. Correct it, or, if the column means something else, add "
+                f"column={column.title}:dimension:NAME.",
                 option="column",
             )
-        counts[cell] = int(match[1]) if match else 1
-    return [counts[cell] for cell in column.cells]
+    return [values[cell] for cell in column.cells]
 
 
 def excluded_rows(column: TableColumn) -> set[int]:

@@ -9,7 +9,7 @@ from typing import Any
 from runs.limits import Limits
 from runs.problems import LimitExceeded, Refusal
 from runs.readers.tables.choices import Choices
-from runs.readers.tables.column_names import is_recognised
+from runs.readers.tables.names import is_recognised
 from runs.readers.tables.table import (
     JSON,
     Exact,
@@ -32,8 +32,8 @@ _RUN_FIELDS = ("status", "started_at", "excluded", "experiment", "batch", "repet
 Record = dict[str, Any]
 
 
-def json_table(text: str, start: int, choices: Choices, limits: Limits) -> Table:
-    documents = list(_documents(text, start, limits))
+def json_table(text: str, start: int, choices: Choices) -> Table:
+    documents = list(_documents(text, start, choices.limits))
     if len(documents) > 1 and all(
         isinstance(each, list) and _all(dict, each) for each in documents
     ):
@@ -45,9 +45,9 @@ def json_table(text: str, start: int, choices: Choices, limits: Limits) -> Table
     cells: dict[tuple[str, str], list[str]] = {}
     clean = cache(storable if is_export else tidy)
     for index, record in enumerate(records):
-        for key, value in _fields(record, is_export, limits.json_depth, limits):
+        for key, value in _fields(record, is_export, choices.limits.json_depth, choices.limits):
             if (column := cells.get(key)) is None:
-                check_size(len(records), len(cells) + 1, limits)
+                check_size(len(records), len(cells) + 1, choices.limits)
                 column = cells[key] = [""] * len(records)
             if type(value) is Exact:
                 column[index] = value

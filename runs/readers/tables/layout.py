@@ -5,18 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, zip_longest
 
-from runs.limits import Limits
 from runs.problems import Refusal
+from runs.readers.tables import names
 from runs.readers.tables.choices import Choices, bad_option
-from runs.readers.tables.column_names import (
-    NOTES,
-    ROW_NUMBERS,
-    heading_of,
-    is_known_dimension,
-    is_recognised,
-    key_of,
-    usual_name,
-)
+from runs.readers.tables.names import heading_of, is_recognised
 from runs.readers.tables.row_kinds import refuse_unnamed_intervals
 from runs.readers.tables.table import (
     WORKBOOK,
@@ -136,7 +128,7 @@ def header_of(grid: Grid, index: int, choices: Choices) -> Header:
     if end + 1 < len(rows) and is_units_row(rows[end]):
         for place, unit in enumerate(rows[end][: len(cells)]):
             unit = unit.strip("()[]")
-            if is_unit(unit) and not key_of(cells[place]).endswith(f"_{key_of(unit)}"):
+            if is_unit(unit) and not names.key_of(cells[place]).endswith(f"_{names.key_of(unit)}"):
                 cells[place] += f" ({unit})"
         end += 1
     return Header(start, end, cells, groups)
@@ -155,7 +147,7 @@ def _is_lower_row(upper: list[str], row: list[str], choices: Choices) -> bool:
     if not _has_number(row):
         return True
     lead = row[0]
-    return not lead or lead == upper[0] or is_known_dimension(usual_name(lead))
+    return not lead or lead == upper[0] or names.is_dimension(lead)
 
 
 def _spread(upper: list[str], cells: list[str]) -> list[str]:
@@ -174,7 +166,7 @@ def _that_matter(groups: list[str], cells: list[str], choices: Choices) -> list[
     return [
         group
         if group
-        and not (is_known_dimension(usual_name(cell)) and cell not in repeated)
+        and not (names.is_dimension(cell) and cell not in repeated)
         and (group in needed or is_recognised(group, choices.declared))
         and (heading_of(group, choices.declared).metric or group in needed or _is_open(group, cell))
         else ""
@@ -258,10 +250,10 @@ class _ResultRows:
     notes: list[int] = field(default_factory=list)
 
 
-def table_of(grid: Grid, choices: Choices, limits: Limits) -> Table:
-    check_size(0, max(map(extent, grid.rows[:200]), default=0), limits)
+def table_of(grid: Grid, choices: Choices) -> Table:
+    check_size(0, max(map(extent, grid.rows[:200]), default=0), choices.limits)
     header = find_header(grid, choices)
-    check_size(len(grid.rows) - header.end, len(header.cells), limits)
+    check_size(len(grid.rows) - header.end, len(header.cells), choices.limits)
     if _lacks_row_number_name(grid, header):
         header = replace(header, cells=["", *header.cells], groups=["", *header.groups])
         header = replace(header, cells=header.cells[:-1]) if not header.cells[-1] else header
@@ -295,8 +287,8 @@ def _lacks_row_number_name(grid: Grid, header: Header) -> bool:
         and bool(rows and header.cells[0])
         and all(extent(row) == extent(header.cells) + 1 for row in rows)
         and all(is_whole(row[0]) and not is_number(row[1]) and is_number(row[-1]) for row in rows)
-        and usual_name(header.cells[0]) not in ("threads", "repetition")
-        and not ROW_NUMBERS.fullmatch(key_of(header.cells[0]))
+        and names.usual_name(header.cells[0]) not in ("threads", "repetition")
+        and not names.ROW_NUMBERS.fullmatch(names.key_of(header.cells[0]))
     )
 
 
@@ -403,7 +395,7 @@ def _pad_rows(body: _ResultRows, header: Header, source: str, choices: Choices) 
     """Make each row as wide as the header; one that is not may have its cells out of place."""
     width, named = len(header.cells), extent(header.cells)
     needed = named
-    while needed and NOTES.fullmatch(key_of(header.cells[needed - 1])):
+    while needed and names.NOTES.fullmatch(names.key_of(header.cells[needed - 1])):
         needed -= 1
     for index, row in enumerate(body.rows):
         if len(row) == width:

@@ -8,35 +8,10 @@ from decimal import Decimal
 
 from runs.metrics import describe
 from runs.problems import Notice, Refusal
+from runs.readers.tables import names, roles
 from runs.readers.tables.choices import RESERVED, Choices, bad_option
-from runs.readers.tables.column_names import (
-    AGGREGATES,
-    QUALIFIERS,
-    RUN_COUNTS,
-    THREAD_WORDS,
-    VALUES,
-    Heading,
-    heading_of,
-    is_comparison,
-    is_known_dimension,
-    is_recognised,
-    key_of,
-    usual_name,
-)
-from runs.readers.tables.roles import (
-    COMPUTED,
-    UNDECIDED,
-    Use,
-    as_duration_setting,
-    is_setting_like,
-    left_out,
-    measure_name,
-    metric_name,
-    resolve_unknown,
-    rows_collide,
-    without_notes,
-    without_row_numbers,
-)
+from runs.readers.tables.names import Heading, heading_of, is_recognised
+from runs.readers.tables.roles import UNDECIDED, Use, is_setting_like, left_out
 from runs.readers.tables.table import (
     JSON,
     Table,
@@ -53,11 +28,11 @@ _WORKLOAD = re.compile(r"oltp|read|write|select|insert|update|tpc|tproc", re.IGN
 
 def plan(uses: list[Use], table: Table, choices: Choices, warnings: list[Notice]) -> list[Use]:
     """From each column's first use to its final one."""
-    uses = [without_row_numbers(use, uses) for use in uses]
+    uses = [roles.without_row_numbers(use, uses) for use in uses]
     stated = heading_of(asked_metric(choices), choices.declared)
     headings = [stated, *(use.heading for use in uses if use.role == "metric")]
     has_rate = any(heading.metric and heading.direction == "higher" for heading in headings)
-    uses = [as_duration_setting(use, has_rate) for use in uses]
+    uses = [roles.as_duration_setting(use, has_rate) for use in uses]
     uses = with_cells_named(uses, table, choices, warnings)
     uses = _without_summaries(uses)
     uses = with_header_values(uses, table, choices, warnings)
@@ -65,8 +40,10 @@ def plan(uses: list[Use], table: Table, choices: Choices, warnings: list[Notice]
     if not any(use.role == "metric" for use in uses):
         raise _no_metric(uses, table, choices)
     uses = _with_deviations(uses, table, choices, warnings)
-    uses = [resolve_unknown(use, uses, warnings) if use.role == UNDECIDED else use for use in uses]
-    uses = _with_distinct_names([without_notes(use, uses) for use in uses])
+    uses = [
+        roles.resolve_unknown(use, uses, warnings) if use.role == UNDECIDED else use for use in uses
+    ]
+    uses = _with_distinct_names([roles.without_notes(use, uses) for use in uses])
     for use in uses:
         if use.role == "ignore" and use.reason and not use.is_settled:
             warnings.append(use.column.notice("column-left-out", f"was left out: {use.reason}."))
@@ -79,7 +56,7 @@ def _without_summaries(uses: list[Use]) -> list[Use]:
     def is_summary(use: Use) -> bool:
         if use.role not in ("metric", UNDECIDED) or use.is_settled or use.heading.values:
             return False
-        if AGGREGATES.fullmatch(key_of(use.column.header)):
+        if names.AGGREGATES.fullmatch(names.key_of(use.column.header)):
             return not use.heading.needs_unit or is_repeated
         return is_repeated and not use.heading.rest and use.heading.metric in spread
 
@@ -88,21 +65,23 @@ def _without_summaries(uses: list[Use]) -> list[Use]:
     spread = {use.heading.metric for use in figures if use.heading.values}
     if sum(bool(u.heading.values or u.heading.rest) and not is_summary(u) for u in figures) < 2:
         return uses
-    return [left_out(use, COMPUTED) if is_summary(use) else use for use in uses]
+    return [left_out(use, roles.COMPUTED) if is_summary(use) else use for use in uses]
 
 
 def _as_named_metric(use: Use, warnings: list[Notice]) -> Use:
     column, heading = use.column, use.heading
     if heading.rest:
-        rest = key_of(heading.rest)
+        rest = names.key_of(heading.rest)
         # In `tpm_index` the metric's word only qualifies another, whose direction is unknown.
-        is_noun = not key_of(column.title).endswith(rest) or "(" in column.title
-        is_metric = is_noun or heading.needs_unit or column.group or QUALIFIERS.fullmatch(rest)
+        is_noun = not names.key_of(column.title).endswith(rest) or "(" in column.title
+        is_metric = (
+            is_noun or heading.needs_unit or column.group or names.QUALIFIERS.fullmatch(rest)
+        )
         if not (is_metric and rest[:1].isalpha()):
-            return Use(column, UNDECIDED, measure_name(use), heading)
+            return Use(column, UNDECIDED, roles.measure_name(use), heading)
         stem = "time" if heading.metric == "elapsed" else heading.metric
         heading = replace(heading, metric=f"{rest}_{stem}")
-    name = metric_name(heading, column)
+    name = roles.metric_name(heading, column)
     if heading.needs_unit and name == heading.metric:
         usual = f"{name}_{'ms' if 'latency' in name else 's'}"
         remark = (
@@ -125,7 +104,7 @@ def _no_metric(uses: Sequence[Use], table: Table, choices: Choices) -> Refusal:
     if not numeric:
         return Refusal("no-metric", f"{message} Add a column of results.", option="column")
     plain = [use for use in numeric if not use.heading.is_sd and use.name != "n"] or numeric
-    name = measure_name(plain[-1])
+    name = roles.measure_name(plain[-1])
     message += f" Declare one with metric={name}:higher or metric={name}:lower."
     if len(plain) > 1:
         message += " If the columns are variants, name what they hold: wide_metric=qps."
@@ -139,7 +118,7 @@ def _with_deviations(
     has_sd = any(use.role == "sd" for use in uses)
     count = next((use for use in uses if use.role == "n"), None)
     if count is None:
-        counts = [u for u in uses if u.role == UNDECIDED and RUN_COUNTS.fullmatch(u.name)]
+        counts = [u for u in uses if u.role == UNDECIDED and names.RUN_COUNTS.fullmatch(u.name)]
         count = min(counts, key=lambda use: use.name != "n", default=None)
         count = count if count and (has_sd or count.name == "n") else None
     if count and not has_sd and set(count.column.sample) - {"1", "1.0"}:
@@ -160,7 +139,7 @@ def _question_lone_count(
     count: Use, uses: Sequence[Use], table: Table, warnings: list[Notice]
 ) -> None:
     title = count.column.title
-    if count.role != "n" and not table.is_export and rows_collide(uses, count):
+    if count.role != "n" and not table.is_export and roles.rows_collide(uses, count):
         raise Refusal(
             "ambiguous-column",
             f"Column {shown(title)} may be the number of runs that a row stands for, or a setting. "
@@ -177,7 +156,7 @@ def _question_lone_count(
 def _tied(sd: Use, before: Sequence[Use], uses: Sequence[Use], choices: Choices) -> Use:
     heading = sd.heading
     if heading.metric:
-        stem = metric_name(heading, sd.column) if heading.metric != "elapsed" else "elapsed"
+        stem = roles.metric_name(heading, sd.column) if heading.metric != "elapsed" else "elapsed"
         owners = [
             use
             for use in uses
@@ -206,7 +185,7 @@ def _with_distinct_names(uses: list[Use]) -> list[Use]:
     named = []
     for use in uses:
         if use.role == "dimension" and not use.is_settled:
-            own = key_of(use.column.header)
+            own = names.key_of(use.column.header)
             if not use.name or not (use.column.header or use.column.is_numeric):
                 use = replace(use, name=_name_for_labels(use, {*wanted, *in_headers}))
             elif wanted[use.name] > 1 and own[:1].isalpha():
@@ -245,7 +224,7 @@ def _refuse_duplicate_columns(uses: Sequence[Use], in_headers: set[str]) -> None
 
 
 _SWITCHED = re.compile(r"(.+?)[ _:-]+(on|off|enabled|disabled|absent|yes|no)", re.IGNORECASE)
-_THREAD_WORD = re.compile(rf"(?<![a-z])({THREAD_WORDS})(?![a-z])", re.IGNORECASE)
+_THREAD_WORD = re.compile(rf"(?<![a-z])({names.THREAD_WORDS})(?![a-z])", re.IGNORECASE)
 _MOST_THREADS_TO_START_WITH = 256
 
 
@@ -275,7 +254,7 @@ def with_cells_named(
 
     def named(use: Use) -> Use:
         own = use.heading
-        is_bare = VALUES.fullmatch(key_of(own.rest)) and own.rest.isascii()
+        is_bare = names.VALUES.fullmatch(names.key_of(own.rest)) and own.rest.isascii()
         is_lone = len(cells) == 1 and not own.values and not choices.wide_dimension
         heading = replace(
             stated,
@@ -300,7 +279,8 @@ def _measured(undecided: list[Use]) -> list[Use]:
     candidates = [
         use
         for use in undecided
-        if not RUN_COUNTS.fullmatch(use.name) and (use.column.header or use is not undecided[0])
+        if not names.RUN_COUNTS.fullmatch(use.name)
+        and (use.column.header or use is not undecided[0])
     ]
     while len(candidates) > 1 and _is_chosen(candidates[0], candidates[-1]):
         candidates.pop(0)
@@ -310,8 +290,8 @@ def _measured(undecided: list[Use]) -> list[Use]:
 def _is_chosen(use: Use, result: Use) -> bool:
     """Whether a column holds round numbers that have nothing to do with the results."""
     sample = use.column.sample
-    if VALUES.fullmatch(result.name):
-        return not AGGREGATES.fullmatch(use.name) and is_setting_like(sample)
+    if names.VALUES.fullmatch(result.name):
+        return not names.AGGREGATES.fullmatch(use.name) and is_setting_like(sample)
     if len(sample) < 2 or not is_setting_like(sample) or is_setting_like(result.column.sample):
         return False
     sizes = zip(map(_size, sample), map(_size, result.column.sample), strict=False)
@@ -337,7 +317,9 @@ def _stated_metric(
     titles = [use.column.header for use in uses if use.role == "dimension"][:1]
     titles += table.titles[-3:]
     headings = [heading_of(title, choices.declared) for title in titles]
-    in_titles = [heading for heading in headings if heading.metric and not is_comparison(heading)]
+    in_titles = [
+        heading for heading in headings if heading.metric and not names.is_comparison(heading)
+    ]
     if name := asked_metric(choices):
         heading = heading_of(name, choices.declared)
         if not heading.metric or heading.rest:
@@ -391,7 +373,7 @@ def with_header_values(
     is_wide = bool(choices.wide_dimension) or (
         max(per_metric.values(), default=0) > 1
         and len(worded) == len(metrics)
-        and not any(QUALIFIERS.fullmatch(use.heading.rest.lower()) for use in worded)
+        and not any(names.QUALIFIERS.fullmatch(use.heading.rest.lower()) for use in worded)
     )
     if not (is_wide and worded):
         return [replace(use, values=_checked(use, use.heading.values)) for use in uses]
@@ -426,12 +408,12 @@ def _dimension_of(
     key, values = _shared_key(words)
     if choices.wide_dimension:
         key = choices.wide_dimension
-        values = values if key_of(words[0]).startswith(key) else words
+        values = values if names.key_of(words[0]).startswith(key) else words
     is_counts = all(is_whole(word.replace(",", "")) for word in words)
     corner = next((use for use in uses if _is_corner(use)), None) if is_counts else None
     if corner:
         before, slash, _ = re.split(r"([\\/]|$)", corner.column.header, maxsplit=1)
-        name = usual_name(before) if slash and key_of(before)[:1].isalpha() else ""
+        name = names.usual_name(before) if slash and names.key_of(before)[:1].isalpha() else ""
         name = name if name not in ("threads", *RESERVED) else ""
         uses = [replace(use, name=name) if use is corner else use for use in uses]
     taken = {use.name for use in uses if use.role == "dimension"}
@@ -463,9 +445,9 @@ def _shared_key(words: list[str]) -> tuple[str, list[str]]:
     matches = [
         _SWITCHED.fullmatch(word) or re.fullmatch(r"(\w+?)[ _:]+(.+)", word) for word in words
     ]
-    keys = {usual_name(match[1]) if match else "" for match in matches}
+    keys = {names.usual_name(match[1]) if match else "" for match in matches}
     key = keys.pop()
     is_switch = all(map(_SWITCHED.fullmatch, words))
-    if keys or not key[:1].isalpha() or not (is_switch or is_known_dimension(key)):
+    if keys or not key[:1].isalpha() or not (is_switch or names.is_known_dimension(key)):
         return "", words
     return key, [match[2].lower() if is_switch else match[2] for match in matches if match]

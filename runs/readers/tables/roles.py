@@ -9,6 +9,7 @@ from typing import Any
 from runs.metrics import NAME, Direction, describe
 from runs.problems import Notice, did_you_mean
 from runs.readers.parsed import Column
+from runs.readers.tables import names
 from runs.readers.tables.choices import (
     RESERVED,
     Choices,
@@ -16,24 +17,9 @@ from runs.readers.tables.choices import (
     bad_option,
     check_dimension_name,
 )
-from runs.readers.tables.column_names import (
-    AGGREGATES,
-    IDENTIFIERS,
-    NOTES,
-    READINGS,
-    ROW_NUMBERS,
-    Heading,
-    Values,
-    heading_of,
-    is_comparison,
-    is_known_dimension,
-    key_of,
-    names_a_release,
-    names_a_setting,
-    usual_name,
-)
 from runs.readers.tables.fields import STATUSES, time_of, word_in
 from runs.readers.tables.layout import is_series
+from runs.readers.tables.names import Heading, Values, heading_of
 from runs.readers.tables.table import (
     SECONDS,
     Table,
@@ -106,10 +92,10 @@ def chosen_columns(table: Table, choices: Choices) -> dict[TableColumn, ColumnCh
     """The columns that the sender named, by header or as `#3`."""
     chosen = {}
     for choice in choices.columns:
-        key = key_of(choice.header)
+        key = names.key_of(choice.header)
         found = (
             [c for c in table.columns if choice.header in (c.title, f"#{c.position}")]
-            or [c for c in table.columns if key and key == key_of(c.title)]
+            or [c for c in table.columns if key and key == names.key_of(c.title)]
         )  # fmt: skip
         if not found:
             titles = [column.title for column in table.columns]
@@ -127,7 +113,7 @@ def chosen_use(column: TableColumn, choice: ColumnChoice, table: Table, choices:
         check_dimension_name("column", name)
         return Use(column, role, name, is_settled=True)
     if role in ("n", "status", "started_at", "ignore"):
-        if role == "ignore" and key_of(column.header) == "excluded":
+        if role == "ignore" and names.key_of(column.header) == "excluded":
             return Use(column, "excluded", is_settled=True)
         if role == "ignore":
             reason = first_use(column, table, choices).reason
@@ -142,7 +128,7 @@ def chosen_use(column: TableColumn, choice: ColumnChoice, table: Table, choices:
     if role == "sd":
         return Use(column, role, heading=replace(named, is_sd=True))
     name = choice.name or (metric_name(own, column) if own.metric and not own.rest else "")
-    name = name or key_of(column.title)
+    name = name or names.key_of(column.title)
     if not NAME.fullmatch(name):
         raise bad_option(
             "column",
@@ -163,13 +149,13 @@ def _in_unit_of_table(
     name = heading_of(choice.name, choices.declared).metric
     for text in (table.columns[0].header, *table.titles[-3:], choices.wide_metric):
         stated = heading_of(text, choices.declared)
-        if stated.metric and name.startswith(stated.metric) and not is_comparison(stated):
+        if stated.metric and name.startswith(stated.metric) and not names.is_comparison(stated):
             own = replace(own, unit=own.unit or stated.unit, scale=max(own.scale, stated.scale))
     return own
 
 
 def _hidden_if_secret(column: TableColumn) -> TableColumn:
-    is_secret = _SECRET.search(key_of(column.header))
+    is_secret = _SECRET.search(names.key_of(column.header))
     return replace(column, cells=[""] * len(column.cells)) if is_secret else column
 
 
@@ -203,7 +189,7 @@ def _direction(name: str, role: str, choices: Choices) -> Direction:
 
 
 def dimension_name(column: TableColumn) -> str:
-    name = usual_name(column.header)
+    name = names.usual_name(column.header)
     if name in RESERVED:
         return f"{name}_label"
     return name if name[:1].isalpha() else f"column_{name or column.position}"
@@ -224,7 +210,7 @@ def _has_time_unit(cell: str) -> bool:
 
 def first_use(column: TableColumn, table: Table, choices: Choices) -> Use:
     """What a column is, as far as can be told without looking at the others."""
-    key, name = key_of(column.header), usual_name(column.header)
+    key, name = names.key_of(column.header), names.usual_name(column.header)
     if column.stated_role == "ignore":
         return Use(column, "ignore", reason="it holds lists" if column.sample else "")
     if column.stated_role == "dimension":
@@ -244,14 +230,16 @@ def first_use(column: TableColumn, table: Table, choices: Choices) -> Use:
     if heading.is_exact:
         return Use(column, "sd" if heading.is_sd else "metric", heading=heading)
     if table.is_export and column.stated_role != "metric" and not key.endswith("_sd"):
-        role = UNDECIDED if column.is_numeric and not is_known_dimension(key) else "dimension"
+        role = UNDECIDED if column.is_numeric and not names.is_known_dimension(key) else "dimension"
         return Use(column, role, key if key[:1].isalpha() else dimension_name(column))
     is_figures = column.is_numeric or not column.sample
     # Under a metric's name, words are bad cells; but `Latency` may also be `low` and `high`.
     may_be_words = heading.needs_unit and not any(re.search(r"\d", cell) for cell in column.sample)
     if not is_figures and heading.metric and not heading.rest and not may_be_words:
         return Use(column, "metric", heading=heading)
-    if not is_figures or (is_known_dimension(name) and not _only_shares_the_name(column, name)):
+    if not is_figures or (
+        names.is_known_dimension(name) and not _only_shares_the_name(column, name)
+    ):
         return Use(column, "dimension", dimension_name(column))
     return _numeric_use(column, heading)
 
@@ -262,8 +250,8 @@ def _is_corner(column: TableColumn, table: Table, heading: Heading, choices: Cho
     if column is not first or len(others) < 2 or not all(other.is_numeric for other in others):
         return False
     for other in others:
-        name = usual_name(other.header)
-        if heading_of(other.title, choices.declared).metric or names_a_setting(name):
+        name = names.usual_name(other.header)
+        if heading_of(other.title, choices.declared).metric or names.names_a_setting(name):
             return False
         if name in ("threads", "repetition", "n"):
             return False
@@ -301,9 +289,9 @@ def _numeric_use(column: TableColumn, heading: Heading) -> Use:
     if heading.is_sd:
         return Use(column, "sd", heading=heading)
     is_relative = bool(column.sample) and all(map(_RELATIVE.fullmatch, column.sample))
-    if is_comparison(heading) or is_relative:
+    if names.is_comparison(heading) or is_relative:
         return Use(column, "ignore", reason=COMPUTED)
-    if names_a_setting(key_of(heading.rest)) and is_setting_like(column.sample):
+    if names.names_a_setting(names.key_of(heading.rest)) and is_setting_like(column.sample):
         return Use(column, "dimension", name) if not heading.values else _undecided(column, heading)
     return Use(column, "metric", heading=heading) if heading.metric else _undecided(column, heading)
 
@@ -332,14 +320,14 @@ _MANY_VALUES = 12
 
 
 def measure_name(use: Use) -> str:
-    key = key_of(use.column.title)
+    key = names.key_of(use.column.title)
     return key if key[:1].isalpha() else f"column_{key or use.column.position}"
 
 
 def without_row_numbers(use: Use, uses: Sequence[Use]) -> Use:
     column = use.column
-    key = key_of(column.header)
-    if use.role != UNDECIDED or not (column.header.isascii() and ROW_NUMBERS.fullmatch(key)):
+    key = names.key_of(column.header)
+    if use.role != UNDECIDED or not (column.header.isascii() and names.ROW_NUMBERS.fullmatch(key)):
         return use
     if not column.header and use is not uses[0]:
         return left_out(use, f"it has no name. Name it, or add column={column.title}:ROLE:NAME")
@@ -377,16 +365,16 @@ def resolve_unknown(use: Use, uses: Sequence[Use], warnings: list[Notice]) -> Us
     is_round = is_setting_like(sample)
     if column.stated_role == "metric" or heading.values or (heading.metric and not is_round):
         return left_out(use, f"it is not a known metric. {advice}")
-    if names_a_release(use.name) and all(map(_VERSION.fullmatch, sample)):
+    if names.names_a_release(use.name) and all(map(_VERSION.fullmatch, sample)):
         return replace(use, role="dimension")
     distinct = len(set(sample))
     is_distinct = distinct >= 0.8 * len(sample) or distinct > _MANY_VALUES
     has_fractions = any(map(_FRACTION.search, sample))
-    is_reading = AGGREGATES.fullmatch(use.name) or READINGS.fullmatch(use.name)
+    is_reading = names.AGGREGATES.fullmatch(use.name) or names.READINGS.fullmatch(use.name)
     if is_reading or (is_distinct and has_fractions and not is_round and distinct > 1):
         return left_out(use, f"it looks like a measurement. {advice}. {_how_to_keep(use)}")
     is_doubtful = (has_fractions or not is_round) and (is_distinct or not is_round)
-    if not names_a_setting(use.name) and (is_doubtful or _varies_among_results(use, uses)):
+    if not names.names_a_setting(use.name) and (is_doubtful or _varies_among_results(use, uses)):
         remark = f"was read as a dimension, so rows that differ in it are not compared. {advice}."
         warnings.append(column.notice("dimension-assumed", remark))
     return replace(use, role="dimension")
@@ -403,10 +391,10 @@ def without_notes(use: Use, uses: Sequence[Use]) -> Use:
         return use
     is_sparse = "" in column.cells
     is_aside = not column.header and is_sparse and column.position > 1
-    if (NOTES.fullmatch(use.name) or is_aside) and (is_sparse or not rows_collide(uses, use)):
+    if (names.NOTES.fullmatch(use.name) or is_aside) and (is_sparse or not rows_collide(uses, use)):
         return left_out(use, f"it holds notes. {_how_to_keep(use)}")
     if (
-        IDENTIFIERS.fullmatch(use.name)
+        names.IDENTIFIERS.fullmatch(use.name)
         and len(set(column.cells)) == len(column.cells)
         and sum(other.role == "dimension" for other in uses) > 1
     ):

@@ -6,22 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from runs.limits import Limits
 from runs.problems import Refusal
+from runs.readers.tables import names
 from runs.readers.tables.choices import Choices
-from runs.readers.tables.column_names import (
-    AGGREGATES,
-    NOTES,
-    VALUES,
-    Heading,
-    heading_of,
-    is_comparison,
-    is_known_dimension,
-    key_of,
-    names_a_setting,
-    usual_name,
-)
 from runs.readers.tables.fields import time_of
+from runs.readers.tables.names import Heading, heading_of
 from runs.readers.tables.table import (
     JSON,
     Table,
@@ -49,7 +38,7 @@ def without_computed_rows(table: Table) -> Table:
     worded = [column for column in table.columns if not column.is_plain]
     computed = _relative_rows(table, worded)
     for column in worded:
-        if not NOTES.fullmatch(key_of(column.header)):
+        if not names.NOTES.fullmatch(names.key_of(column.header)):
             computed |= _named_rows(table, column, computed)
     if len(computed) == len(table.rows):
         return table
@@ -71,8 +60,8 @@ def _relative_rows(table: Table, worded: list[TableColumn]) -> set[int]:
 def _names_computed(cell: str) -> bool:
     if len(cell) > 60 or not any(map(str.isalpha, cell[:3] + cell[-3:])):
         return False
-    bare = key_of(re.sub(r"\([^()]*\)", "", cell))
-    return bool(AGGREGATES.fullmatch(bare) or _RATIO.search(cell) or bare.endswith("_total"))
+    bare = names.key_of(re.sub(r"\([^()]*\)", "", cell))
+    return bool(names.AGGREGATES.fullmatch(bare) or _RATIO.search(cell) or bare.endswith("_total"))
 
 
 def _named_rows(table: Table, column: TableColumn, known: set[int]) -> set[int]:
@@ -85,7 +74,7 @@ def _named_rows(table: Table, column: TableColumn, known: set[int]) -> set[int]:
         for other in table.columns
         if other is not column
         and other.cells[0]
-        and (not other.is_numeric or is_known_dimension(usual_name(other.header)))
+        and (not other.is_numeric or names.is_dimension(other.header))
     ]
     sections = next((c.cells for c in table.columns if c.header == "section"), None)
     found: set[int] = set()
@@ -115,7 +104,7 @@ _METRIC_HEADERS = ("metric", "metrics", "measure", "measurement", "variable", "s
 _MOST_METRICS = 500
 
 
-def with_metrics_as_columns(table: Table, choices: Choices, limits: Limits) -> Table:
+def with_metrics_as_columns(table: Table, choices: Choices) -> Table:
     """`metric,value` pairs, or `TPS` and `QPS` down the side with a column for each variant."""
     if any(heading_of(column.title, choices.declared).metric for column in table.columns):
         return table
@@ -131,7 +120,7 @@ def with_metrics_as_columns(table: Table, choices: Choices, limits: Limits) -> T
         "no known metric is named there (declare one with metric=NAME:higher or metric=NAME:lower)",
     )
     side = table.columns[place]
-    units = next((c for c in table.columns if key_of(c.header) in ("unit", "units")), None)
+    units = next((c for c in table.columns if names.key_of(c.header) in ("unit", "units")), None)
     rest = [column for column in table.columns if column not in (side, units)]
     held = [column for column in rest if _holds_figures(column, choices)]
     cases = [column for column in rest if column not in held]
@@ -151,7 +140,7 @@ def with_metrics_as_columns(table: Table, choices: Choices, limits: Limits) -> T
         seen[metric, *case] += 1
         runs.setdefault((seen[metric, *case], *case), {})[metric] = index
     distinct = list(dict.fromkeys(metrics))
-    check_size(len(runs), len(cases) + len(held) * len(distinct), limits)
+    check_size(len(runs), len(cases) + len(held) * len(distinct), choices.limits)
 
     rows = [table.rows[min(run.values())] for run in runs.values()]
     columns = [
@@ -159,7 +148,7 @@ def with_metrics_as_columns(table: Table, choices: Choices, limits: Limits) -> T
         for place, column in enumerate(cases, 1)
     ]
     for column in held:
-        is_bare = VALUES.fullmatch(key_of(column.title)) and len(held) == 1
+        is_bare = names.VALUES.fullmatch(names.key_of(column.title)) and len(held) == 1
         for metric in distinct:
             indexes = [run.get(metric) for run in runs.values()]
             columns.append(
@@ -176,7 +165,7 @@ def with_metrics_as_columns(table: Table, choices: Choices, limits: Limits) -> T
 
 
 def _is_metric(heading: Heading) -> bool:
-    return bool(heading.metric) and not heading.rest and not is_comparison(heading)
+    return bool(heading.metric) and not heading.rest and not names.is_comparison(heading)
 
 
 def _names_metrics(column: TableColumn, choices: Choices) -> bool:
@@ -188,10 +177,10 @@ def _names_metrics(column: TableColumn, choices: Choices) -> bool:
 
 
 def _holds_figures(column: TableColumn, choices: Choices) -> bool:
-    name = usual_name(column.header)
-    if not column.is_numeric or names_a_setting(name):
+    name = names.usual_name(column.header)
+    if not column.is_numeric or names.names_a_setting(name):
         return False
-    return name == "pti" or not (is_known_dimension(name) or name in ("n", "started_at", ""))
+    return name == "pti" or not (names.is_known_dimension(name) or name in ("n", "started_at", ""))
 
 
 _CLOCK = re.compile(
@@ -209,20 +198,20 @@ _LONGEST_DATED_STEP = 10
 def refuse_intervals(table: Table, settled: Sequence[TableColumn]) -> None:
     """`settled` are the columns whose role the sender gave, which are not clocks."""
     for clock in table.columns:
-        key = key_of(clock.header)
+        key = names.key_of(clock.header)
         if clock in settled or table.is_export or not _CLOCK.fullmatch(key):
             continue
         others = [column for column in table.columns if column is not clock]
         cases = [
             column.cells[:_SAMPLE_ROWS]
             for column in others
-            if not _CLOCK.fullmatch(key_of(column.header))
-            and (not column.is_numeric or is_known_dimension(usual_name(column.header)))
+            if not _CLOCK.fullmatch(names.key_of(column.header))
+            and (not column.is_numeric or names.is_dimension(column.header))
         ]
         has_results = any(
             column.is_numeric
-            and not is_known_dimension(usual_name(column.header))
-            and not names_a_setting(key_of(column.header))
+            and not names.is_dimension(column.header)
+            and not names.names_a_setting(names.key_of(column.header))
             and list(column.cells[:3]) != ["1", "2", "3"]
             for column in others
         )

@@ -7,20 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 
-from runs.limits import Limits
-from runs.memory import Budget
 from runs.problems import LimitExceeded, Refusal
 from runs.readers.run_memory import PER_ROW
+from runs.readers.tables import names
 from runs.readers.tables.choices import Choices
-from runs.readers.tables.column_names import (
-    THREAD_WORDS,
-    heading_of,
-    is_known_dimension,
-    is_recognised,
-    key_of,
-    usual_name,
-)
 from runs.readers.tables.layout import HEAD_ROWS, header_index, is_series, is_units_row
+from runs.readers.tables.names import heading_of, is_recognised
 from runs.readers.tables.table import (
     ESCAPE_CODE,
     PER_CELL,
@@ -43,15 +35,15 @@ _BARS = str.maketrans("│┃║", "|||")
 _BAR = re.compile(r"(?<!\\)\|")
 
 
-def text_grid(text: str, choices: Choices, limits: Limits, memory: Budget) -> Grid:
-    memory.take(2 * sys.getsizeof(text) + PER_LINE * text.count("\n"))
+def text_grid(text: str, choices: Choices) -> Grid:
+    choices.memory.take(2 * sys.getsizeof(text) + PER_LINE * text.count("\n"))
     if "```" in text or "~~~" in text:
         text = FENCE.sub("", text)
     text = ESCAPE_CODE.sub("", text).replace("\0", "")
     lines = (text if text.isascii() else text.translate(_BARS)).split("\n")
-    check_size(len(lines) - lines.count("") - HEAD_ROWS, 1, limits)
-    if max(map(len, lines)) > limits.line_length:
-        raise LimitExceeded("line_length", limits.line_length, "The length of a line")
+    check_size(len(lines) - lines.count("") - HEAD_ROWS, 1, choices.limits)
+    if max(map(len, lines)) > choices.limits.line_length:
+        raise LimitExceeded("line_length", choices.limits.line_length, "The length of a line")
     separator = choices.separator
     if hint := _EXCEL_HINT.match(lines[0]):
         lines[0], separator = "", separator or hint[1]
@@ -61,9 +53,9 @@ def text_grid(text: str, choices: Choices, limits: Limits, memory: Budget) -> Gr
         cells = sum(len(line.split()) for line in lines)
     else:
         cells = rows + sum(line.count(separator) for line in lines)
-    memory.take(PER_CELL * cells)
+    choices.memory.take(PER_CELL * cells)
     # Each row is about to be a run: better to refuse now than after reading them all.
-    memory.check(PER_ROW * rows)
+    choices.memory.check(PER_ROW * rows)
     if separator == " ":
         if grid := aligned_grid(lines, choices):
             return grid
@@ -277,7 +269,7 @@ def _header_line(numbered: Sequence[tuple[int, str]], choices: Choices) -> int |
 
 def _is_all_data(words: list[str]) -> bool:
     return 2 * sum(map(is_number, words)) >= len(words) and not any(
-        re.fullmatch(THREAD_WORDS, word.lower()) for word in words
+        re.fullmatch(names.THREAD_WORDS, word.lower()) for word in words
     )
 
 
@@ -314,11 +306,11 @@ def _is_label_free(header: list[str], row: list[str]) -> bool:
         return False
     if all(map(is_number, header)):
         return not is_number(row[0]) or not is_number(row[-1])
-    if usual_name(header[0]) in ("threads", "repetition"):
+    if names.usual_name(header[0]) in ("threads", "repetition"):
         return not is_number(row[0]) and all(map(is_number, row[1:]))
     if is_whole(row[0]):
         return not is_number(row[1])
-    return all(map(is_number, row[1:])) and not is_known_dimension(usual_name(header[0]))
+    return all(map(is_number, row[1:])) and not names.is_dimension(header[0])
 
 
 def _has_two_numbers(cell: str) -> bool:
@@ -396,8 +388,8 @@ def _merit(name: str, choices: Choices) -> int:
     if (heading.metric or heading.values) and not heading.rest:
         # In `TPS avg latency`, it is the latency that needs the word.
         return 1 if heading.metric == "latency" else 2
-    is_alias = usual_name(name) != key_of(name)
-    return 2 if is_alias or is_known_dimension(key_of(name)) else 0
+    is_alias = names.usual_name(name) != names.key_of(name)
+    return 2 if is_alias or names.is_known_dimension(names.key_of(name)) else 0
 
 
 def _by_position(header: str, sample: Sequence[str]) -> Splitter | None:

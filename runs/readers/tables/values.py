@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import pairwise
 
-from runs.limits import Limits
 from runs.metrics import describe
 from runs.problems import Notice, Refusal
+from runs.readers.tables import names
 from runs.readers.tables.choices import Choices
-from runs.readers.tables.column_names import THREAD_WORDS, heading_of, names_a_release
 from runs.readers.tables.fields import read_times
+from runs.readers.tables.names import heading_of
 from runs.readers.tables.roles import Use
 from runs.readers.tables.table import (
     JSON,
@@ -294,7 +294,7 @@ COUNTS = frozenset({"threads", "repetition", "sockets", "cores", "logical_cpus",
 
 _DITTO = frozenset({'"', "''", "〃", "”", "ditto"})
 _GUARDED = re.compile(r"'+[=+\-@\t\r]")
-_COUNTED = re.compile(rf"([0-9][0-9.,]*) ?(?:{THREAD_WORDS})", re.IGNORECASE)
+_COUNTED = re.compile(rf"([0-9][0-9.,]*) ?(?:{names.THREAD_WORDS})", re.IGNORECASE)
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _NOT_A_NUMBER = re.compile(r"nan|#[a-z/0]+[!?]|#n/a", re.IGNORECASE)
 _SWITCH = {"on": "on", "off": "off", "enabled": "on", "disabled": "off", "absent": "absent"}
@@ -348,14 +348,15 @@ def _carried(cells: Sequence[str], stand_ins: frozenset[str]) -> list[str]:
 
 
 def read_labels(
-    use: Use, table: Table, mark: str, choices: Choices, limits: Limits, warnings: list[Notice]
+    use: Use, table: Table, mark: str, choices: Choices, warnings: list[Notice]
 ) -> list[str]:
     column = use.column
     counts = Counter(filter(None, column.cells))
-    if len(longest := max(counts, key=len, default="")) > limits.value_length:
+    limit = choices.limits.value_length
+    if len(longest := max(counts, key=len, default="")) > limit:
         raise column.refusal(
             longest,
-            f"is over {limits.value_length:,} characters long (BENCHDASH_MAX_VALUE_LENGTH). "
+            f"is over {limit:,} characters long (BENCHDASH_MAX_VALUE_LENGTH). "
             f"Shorten it, or add column={column.title}:ignore.",
         )
     # An apostrophe keeps a spreadsheet from running a cell as a formula.
@@ -386,7 +387,7 @@ def _check_numbers(use: Use, cells: Iterable[str], source: str, mark: str) -> No
                 f"add column={column.title}:dimension to keep it as text.",
                 option="column",
             )
-        if mark or source == "," or isinstance(cell, Exact) or names_a_release(use.name):
+        if mark or source == "," or isinstance(cell, Exact) or names.names_a_release(use.name):
             continue
         if _GROUPED.fullmatch(cell) and (cell.endswith(".000") or (source == ";" and not is_count)):
             raise column.refusal(
@@ -405,7 +406,7 @@ def canonical(name: str, cells: Iterable[str], mark: str) -> list[str]:
         return [_SWITCH.get(value.lower(), value) for value in values]
     if name == "threads":
         values = [match[1] if (match := _COUNTED.fullmatch(value)) else value for value in values]
-    if names_a_release(name) or name in ("experiment", "batch"):
+    if names.names_a_release(name) or name in ("experiment", "batch"):
         return [_with_point(value) if mark == "," else value for value in values]
     wholes = [_whole(value, mark, name in COUNTS) for value in values]
     # Beside 5.7, 8.0 is a version. Beside 1.0 and 2.0 it is a count that became a float.

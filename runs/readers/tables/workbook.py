@@ -39,7 +39,7 @@ def is_workbook(data: bytes) -> bool:
     return bool(members & {"xl/workbook.xml", "xl/workbook.bin"}) or _OPEN_DOCUMENT in data[:200]
 
 
-def sheet_grids(data: bytes, choices: Choices, limits: Limits, memory: Budget) -> dict[str, Grid]:
+def sheet_grids(data: bytes, choices: Choices) -> dict[str, Grid]:
     """The chosen sheets by name, or else all that are visible."""
     if data.startswith(_OLD_EXCEL) or _OPEN_DOCUMENT in data[:200]:
         raise Refusal(
@@ -48,8 +48,8 @@ def sheet_grids(data: bytes, choices: Choices, limits: Limits, memory: Budget) -
             "sheet (.ods). Save it as .xlsx without a password, or as CSV.",
         )
     try:
-        _check_archive(data, limits, memory)
-        return dict(_read(data, choices, limits, memory))
+        _check_archive(data, choices.limits, choices.memory)
+        return dict(_read(data, choices))
     except Refusal:
         raise
     # openpyxl lets through whatever its zip, XML and type checks raise on a damaged file.
@@ -99,9 +99,7 @@ def _open(data: bytes, values: bool) -> Any:
     return book
 
 
-def _read(
-    data: bytes, choices: Choices, limits: Limits, memory: Budget
-) -> Iterator[tuple[str, Grid]]:
+def _read(data: bytes, choices: Choices) -> Iterator[tuple[str, Grid]]:
     with closing(_open(data, values=True)) as book:
         titles = [sheet.title for sheet in book.worksheets]
         for name in set(choices.sheets) - {"*", *titles}:
@@ -111,10 +109,12 @@ def _read(
             if sheet.title in choices.sheets or (takes_visible and sheet.sheet_state == "visible"):
                 rows: dict[int, Any] = {}
                 for number, cells in enumerate(sheet.iter_rows(), 1):
-                    memory.take(PER_LINE + PER_CELL * len(cells))
-                    check_size(len(rows), 1, limits)
+                    choices.memory.take(PER_LINE + PER_CELL * len(cells))
+                    check_size(len(rows), 1, choices.limits)
                     if number > _LAST_ROW:
-                        raise LimitExceeded("unpacked_bytes", limits.unpacked_bytes, "The workbook")
+                        raise LimitExceeded(
+                            "unpacked_bytes", choices.limits.unpacked_bytes, "The workbook"
+                        )
                     if cells:
                         rows[number] = [_text(cell) for cell in cells]
                 if any("" in row for row in rows.values()):

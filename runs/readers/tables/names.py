@@ -93,6 +93,10 @@ def is_known_dimension(name: str) -> bool:
     )
 
 
+def is_dimension(header: str) -> bool:
+    return is_known_dimension(usual_name(header))
+
+
 def names_a_setting(key: str) -> bool:
     return bool(_SETTINGS.search(key))
 
@@ -347,5 +351,5 @@ def is_recognised(cell: str, declared: Mapping[str, Direction]) -> bool:
     return bool(
         (heading.metric and len(heading.rest.split()) < 3)
         or (heading.values and not heading.rest)
-        or is_known_dimension(usual_name(cell))
+        or is_dimension(cell)
     )
