@@ -4,17 +4,21 @@ import codecs
 import re
 from collections.abc import Iterator
 
+from charset_normalizer import from_bytes
+
 from runs.limits import Limits
 from runs.problems import LimitExceeded
 
 _BLOCK = 256 * 1024
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+#: The encodings that are read. Of those that fit a file, the one with the lowest number is taken.
+#: Latin-1 stands for Windows-1252 with stray bytes, five of which that encoding does not define.
+_ENCODINGS = {
+    "utf_32": 0, "utf_16": 0, "utf_8": 1, "cp1252": 2, "latin_1": 2, "utf_16_le": 3, "utf_16_be": 3,
+}  # fmt: skip
+#: In charset-normalizer's measure, three characters in eight being unprintable: UTF-16 read a byte
+#: at a time has more. The default also rejects terminal colours and tables of symbols.
+_MOST_NOISE = 3.0
+_NOT_ASCII = bytes(range(128, 256))
 
 # Every terminator is optional, so that an escape code cut off by the end of the file goes too.
 _ESCAPE = re.compile(
@@ -30,27 +34,26 @@ _REPLACEMENTS = (("\0", ""), ("\a", ""), ("\ufeff", ""), ("\u200b", ""), ("\xa0"
 
 
 def encoding_of(data: bytes) -> str:
-    for mark, encoding in _BOMS:
-        if data.startswith(mark):
-            return encoding
-    head = data[:4096]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 > min(even, odd) * 8:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    # Incremental, because a file that was cut off may end in half a character.
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    try:
-        for start in range(0, len(data), _BLOCK):
-            decoder.decode(data[start : start + _BLOCK])
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
+    """The codec for a file. Binary data gets Windows-1252, and is refused by the readers."""
+    # The library decodes strictly, and a file that was cut off may end in part of a character.
+    whole = data.rstrip(_NOT_ASCII) or data
+    matches = from_bytes(
+        whole + bytes(-len(whole) % 4),
+        steps=1,
+        chunk_size=min(len(whole), 1024),  # Without the padding.
+        threshold=_MOST_NOISE,
+        cp_isolation=list(_ENCODINGS),
+        preemptive_behaviour=False,
+    )
+    fitting = (name for match in matches for name in match.could_be_from_charset)
+    name = min(fitting, key=_ENCODINGS.__getitem__, default="cp1252")
+    return name.replace("latin_1", "cp1252").replace("_", "-")
 
 
 def decode(data: bytes) -> str:
     """The text, with every line ending as a line feed."""
     text = codecs.getincrementaldecoder(encoding_of(data))("replace").decode(data)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def normalise(text: str, limits: Limits) -> str:
