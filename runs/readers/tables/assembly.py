@@ -11,8 +11,8 @@ from operator import getitem
 from typing import Any
 
 from runs.problems import LimitExceeded, Notice, Refusal
+from runs.readers.collecting import PER_METRIC, PER_ROW, counted
 from runs.readers.parsed import ParsedRun, Status
-from runs.readers.run_memory import PER_METRIC, PER_ROW, counted
 from runs.readers.tables import fields
 from runs.readers.tables.choices import Choices
 from runs.readers.tables.fields import read_times

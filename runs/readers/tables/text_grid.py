@@ -8,7 +8,7 @@ from functools import cache
 from itertools import pairwise
 
 from runs.problems import LimitExceeded, Refusal
-from runs.readers.run_memory import PER_ROW
+from runs.readers.collecting import PER_ROW
 from runs.readers.tables import names
 from runs.readers.tables.choices import Choices
 from runs.readers.tables.layout import HEAD_ROWS, header_index, is_series, is_units_row
