@@ -15,8 +15,8 @@ _BLOCK = 256 * 1024
 _ENCODINGS = {
     "utf_32": 0, "utf_16": 0, "utf_8": 1, "cp1252": 2, "latin_1": 2, "utf_16_le": 3, "utf_16_be": 3,
 }  # fmt: skip
-#: In charset-normalizer's measure, three characters in eight being unprintable: UTF-16 read a byte
-#: at a time has more. The default also rejects terminal colours and tables of symbols.
+#: In charset-normalizer's measure, UTF-16 read a byte at a time scores about 4, for its NULs, and
+#: text scores less. The default limit rejects terminal colours and tables of symbols.
 _MOST_NOISE = 3.0
 _NOT_ASCII = bytes(range(128, 256))
 
@@ -40,7 +40,7 @@ def encoding_of(data: bytes) -> str:
     matches = from_bytes(
         whole + bytes(-len(whole) % 4),
         steps=1,
-        chunk_size=min(len(whole), 1024),  # Without the padding.
+        chunk_size=min(len(whole), 64),  # Noise is judged on the start, less the padding.
         threshold=_MOST_NOISE,
         cp_isolation=list(_ENCODINGS),
         preemptive_behaviour=False,
