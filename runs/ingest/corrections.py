@@ -11,7 +11,7 @@ from runs.ingest.changes import record_change
 from runs.ingest.drafts import Draft
 from runs.ingest.ledger import BucketKey, Ledger
 from runs.ingest.matching import MatchResult
-from runs.models import Run, Upload, sql
+from runs.models import Project, Run, Upload, sql
 from runs.models.identity import Superseded
 
 
@@ -80,7 +80,7 @@ class Reversal:
             successor = correction.replaced_by_id or _other_correction(replaced, correction)
             reversal.replaced_by[replaced.pk] = successor
             if not successor:
-                reversal._restore(replaced, matching.runs_in(ledger.project, replaced))
+                reversal._restore(ledger.project, replaced)
         return reversal
 
     @property
@@ -98,7 +98,8 @@ class Reversal:
                 Superseded.objects.filter(upload=self.correction).update(upload=pk)
         rows.record_copies(self.held)
 
-    def _restore(self, replaced: Upload, drafts: Sequence[Draft]) -> None:
+    def _restore(self, project: Project, replaced: Upload) -> None:
+        drafts = matching.runs_in(project, replaced)
         removed = {
             identity: one
             for one in Superseded.objects.filter(upload=replaced).order_by("id")
@@ -111,7 +112,8 @@ class Reversal:
                 if known[draft.key] not in own:
                     self.held.append((known[draft.key], replaced.pk, draft.position))
             elif was := removed.get(draft.key):
-                run = replace(draft, excluded=was.excluded, curation=was.curation)
+                run = partial_logs.without_file_text(project, draft)
+                run = replace(run, excluded=was.excluded, curation=was.curation)
                 if was.key != draft.key and not sql.run_with_key(bytes(was.key)):
                     run.key, run.aliases = bytes(was.key), run.aliases | {(draft.key, "")}
                 run.apply_curation()

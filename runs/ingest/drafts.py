@@ -68,6 +68,8 @@ class Draft:
     aliases: frozenset[tuple[bytes, str]] = frozenset()
     excluded: bool = False
     curation: Mapping[str, Any] | None = None
+    #: (key, length, digest) of its unfinished log, kept by `partial_logs.without_file_text`.
+    open_log: tuple[bytes, int, bytes] | None = None
 
     @property
     def dimensions(self) -> dict[str, str]:
@@ -156,7 +158,7 @@ class Draft:
         self.facts = {**self.facts, **log_facts}
         self.detail = without(longer.detail, "sent_host") | kept
         self.status, self.metrics, self.notices = longer.status, longer.metrics, longer.notices
-        self.position, self.parsed = longer.position, longer.parsed
+        self.position, self.parsed, self.open_log = longer.position, longer.parsed, longer.open_log
         self.fill(longer)
 
     def note_source(self, upload_id: str, position: int) -> None:

@@ -53,12 +53,26 @@ def forget_open_logs(run_pks: Sequence[int]) -> None:
 def record_open_logs(project: Project, runs: Iterable[tuple[int, Draft]]) -> None:
     rows = []
     for pk, draft in runs:
-        if is_from_plain_log(draft) and draft.parsed and draft.parsed.is_open:
-            text = _encoded(draft.parsed.file_text)
-            start, whole = _digests(project, text, [_round_lengths(len(text))[-1], len(text)])
-            rows.append((pk, project.pk, draft.parsed.index_in_file, start, len(text), whole))
+        if draft.parsed and "execution" not in draft.detail and (log := _open_log(project, draft)):
+            rows.append((pk, project.pk, draft.parsed.index_in_file, *log))
     columns = ("run_id", "project_id", "index_in_file", "key", "length", "digest")
     sql.insert(OpenLog, columns, rows, ignore_conflicts=True)
+
+
+def without_file_text(project: Project, draft: Draft) -> Draft:
+    """A draft to keep while other uploads are read. It can still be merged and stored."""
+    if not (draft.parsed and draft.parsed.file_text):
+        return draft
+    parsed = replace(draft.parsed, file_text="")
+    return replace(draft, parsed=parsed, open_log=_open_log(project, draft))
+
+
+def _open_log(project: Project, draft: Draft) -> tuple[bytes, int, bytes] | None:
+    if not (draft.parsed and draft.parsed.is_open and draft.parsed.file_text):
+        return draft.open_log
+    text = _encoded(draft.parsed.file_text)
+    start, whole = _digests(project, text, [_round_lengths(len(text))[-1], len(text)])
+    return start, len(text), whole
 
 
 def is_from_plain_log(draft: Draft) -> bool:

@@ -1,8 +1,8 @@
 """Reading a stored upload again, with the readers of this release."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -14,9 +14,10 @@ from runs.ingest.delivery import Delivery
 from runs.ingest.drafts import Draft, only, without
 from runs.ingest.ledger import BucketKey, Ledger
 from runs.ingest.parsing import drafts_of, parse
+from runs.ingest.partial_logs import without_file_text
 from runs.ingest.rows import StoredRun
 from runs.memory import Budget
-from runs.models import Tombstone, Upload, sql
+from runs.models import Project, Tombstone, Upload, sql
 from runs.problems import Refusal
 
 
@@ -42,20 +43,9 @@ def reread(upload: Upload, *, apply: bool = False) -> RereadReport:
     if upload.replaced_by_id:
         return RereadReport(upload)
     try:
-        read = parse(project, Delivery.of(upload), settings.LIMITS)
-        # The stored runs are loaded beside the new ones.
-        Budget(settings.LIMITS).check(read.reading.memory * 7 // 5)
-        drafts = matching.without_repeats(read.drafts)
+        drafts = _read(project, upload)
     except Refusal as refusal:
         return RereadReport(upload, refusal=refusal.message)
-
-    @lru_cache(maxsize=4)
-    def other_drafts(public_id: str) -> list[Draft]:
-        other = project.uploads.filter(public_id=public_id).first()
-        try:
-            return drafts_of(project, other, settings.LIMITS) if other else []
-        except Refusal:
-            return []
 
     with transaction.atomic():
         ledger = Ledger(project)
@@ -63,12 +53,17 @@ def reread(upload: Upload, *, apply: bool = False) -> RereadReport:
         if not Upload.objects.filter(pk=upload.pk, replaced_by=None).exists():
             return RereadReport(upload)
         if project.host_names != host_names:
+            del drafts
             return reread(upload, apply=apply)
         stored = rows.load(ledger, upload.runs.values_list("id", flat=True))
         pairs, unclaimed = _paired(stored, drafts)
+        pairs = [(run, without_file_text(project, draft)) for run, draft in pairs]
+        # Its text and its duplicates are freed before other uploads are read.
+        del drafts
+        sources = _sources(project, pairs)
         changed, rewritten = {}, []
         for run, draft in pairs:
-            today = _as_read_today(run.draft, draft, other_drafts)
+            today = _as_read_today(run.draft, draft, sources[run.pk])
             if differences := list(_differences(run.draft, today)):
                 changed[today.key.hex()] = differences
             if differences or (today.aliases, today.position) != _aliases_and_position(run.draft):
@@ -85,6 +80,47 @@ def reread(upload: Upload, *, apply: bool = False) -> RereadReport:
     found = {run.pk for run, _ in pairs}
     not_found = [run.draft.key.hex() for pk, run in stored.items() if pk not in found]
     return RereadReport(upload, changed, len(new), not_found)
+
+
+def _read(project: Project, upload: Upload) -> list[Draft]:
+    read = parse(project, Delivery.of(upload), settings.LIMITS)
+    # The stored runs are loaded beside the new ones.
+    Budget(settings.LIMITS).check(read.reading.memory * 7 // 5)
+    return matching.without_repeats(read.drafts)
+
+
+def _sources(
+    project: Project, pairs: Sequence[tuple[StoredRun, Draft]]
+) -> dict[int, dict[tuple[str, int], Draft]]:
+    """By run and entry of its `filled_from`, that duplicate. Uploads are read one at a time."""
+    wanted = defaultdict(list)
+    for run, draft in pairs:
+        for public_id, position in run.draft.detail.get("filled_from", ()):
+            aliases = run.draft.aliases | draft.as_run(run.draft).aliases
+            keys = {run.draft.key, *(key for key, shape in aliases if not shape)}
+            wanted[public_id].append((run.pk, position, keys))
+    sources: dict[int, dict[tuple[str, int], Draft]] = defaultdict(dict)
+    for public_id, asked in wanted.items():
+        for pk, position, draft in _found_in(project, public_id, asked):
+            sources[pk][public_id, position] = draft
+    return sources
+
+
+def _found_in(
+    project: Project, public_id: str, asked: Sequence[tuple[int, int, set[bytes]]]
+) -> list[tuple[int, int, Draft]]:
+    """For each (run, position, keys), the first draft with one of the keys, or else that one."""
+    upload = project.uploads.filter(public_id=public_id).first()
+    try:
+        drafts = drafts_of(project, upload, settings.LIMITS) if upload else []
+    except Refusal:
+        return []
+    first = {draft.key: draft.position for draft in reversed(drafts)}
+    return [
+        (pk, position, without_file_text(project, drafts[at]))
+        for pk, position, keys in asked
+        if (at := min((first[key] for key in keys if key in first), default=position)) < len(drafts)
+    ]
 
 
 def _aliases_and_position(run: Draft) -> tuple[Any, int]:
@@ -141,14 +177,12 @@ def _not_deleted(upload: Upload, drafts: Sequence[Draft]) -> list[Draft]:
     ]
 
 
-def _as_read_today(run: Draft, draft: Draft, other_drafts: Callable[[str], list[Draft]]) -> Draft:
+def _as_read_today(run: Draft, draft: Draft, duplicates: Mapping[tuple[str, int], Draft]) -> Draft:
     today = draft.as_run(run)
-    aliases = today.aliases = today.aliases | run.aliases
+    today.aliases |= run.aliases
     sources = run.detail.get("filled_from", [])
     for public_id, position in sources:
-        others = other_drafts(public_id)
-        same = [one for one in others if one.key == run.key or (one.key, "") in aliases]
-        today.fill(next(iter(same or others[position : position + 1]), run))
+        today.fill(duplicates.get((public_id, position), run))
     if "snapshot" in run.detail and "snapshot" not in today.detail:
         # It came with the upload that first held the run, before the log grew.
         today.facts = {**run.facts, **today.facts}

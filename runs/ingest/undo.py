@@ -153,20 +153,29 @@ def _remade(
     remade: dict[int, StoredRun] = {}
     for holder, wanted in sorted(by_upload.items()):
         upload = Upload.objects.get(pk=holder)
-        drafts = matching.runs_in(ledger.project, upload)
-        by_key = {draft.key: draft for draft in drafts}
-        by_position = {draft.position: draft for draft in drafts}
-        for run, position in wanted:
-            keys = [run.draft.key, *sorted(key for key, shape in run.draft.aliases if not shape)]
-            same = [by_key[key] for key in keys if key in by_key]
-            if not (draft := max(same, key=_length, default=by_position.get(position))):
-                continue
+        for run, draft in _found_in(ledger.project, upload, wanted):
             if run.pk in remade:
                 _merge(remade[run.pk], draft, upload)
             else:
                 remade[run.pk] = replace(run, upload_id=holder, draft=draft.as_run(run.draft))
                 remade[run.pk].draft.apply_curation()
     return remade
+
+
+def _found_in(
+    project: Project, upload: Upload, wanted: list[tuple[StoredRun, int]]
+) -> list[tuple[StoredRun, Draft]]:
+    """The upload's draft of each (run, position). The rest of the upload is freed on return."""
+    drafts = matching.runs_in(project, upload)
+    by_key = {draft.key: draft for draft in drafts}
+    by_position = {draft.position: draft for draft in drafts}
+    found = []
+    for run, position in wanted:
+        keys = [run.draft.key, *sorted(key for key, shape in run.draft.aliases if not shape)]
+        same = [by_key[key] for key in keys if key in by_key]
+        if draft := max(same, key=_length, default=by_position.get(position)):
+            found.append((run, partial_logs.without_file_text(project, draft)))
+    return found
 
 
 def _length(draft: Draft) -> int:
@@ -224,8 +233,9 @@ def _record_copies_of_0_1(project: Project) -> None:
 
 
 def _record_late(project: Project, upload: Upload) -> None:
+    correction = upload.replaced_by
+    corrected = {one.key for one in matching.runs_in(project, correction)} if correction else None
     drafts = matching.runs_in(project, upload)
-    corrected = matching.runs_in(project, upload.replaced_by) if upload.replaced_by else None
     with transaction.atomic():
         Ledger(project).lock()
         row = Upload.objects.filter(pk=upload.pk, has_copies_recorded=False)
@@ -235,7 +245,7 @@ def _record_late(project: Project, upload: Upload) -> None:
         held = [(known[one.key], upload.pk, one.position) for one in drafts if one.key in known]
         rows.record_copies([copy for copy in held if copy[0] not in own])
         if corrected is not None:
-            kept = {*known, *(draft.key for draft in corrected)}
+            kept = {*known, *corrected}
             removed = [
                 Superseded(upload=upload, key=one.key) for one in drafts if one.key not in kept
             ]
