@@ -12,7 +12,7 @@ from django.dispatch import Signal
 from runs.dimensions import is_environment
 from runs.jsontext import storable
 from runs.models import Bucket, DimensionSet, Layout, Project, locks, sql
-from runs.models.revision import raise_revision
+from runs.models.project import raise_revision
 from runs.problems import NotFound
 
 Pairs = tuple[tuple[str, str], ...]

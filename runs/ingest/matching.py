@@ -4,15 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from django.conf import settings
-
 from runs.ingest import partial_logs, rows
 from runs.ingest.drafts import Draft
 from runs.ingest.ledger import Ledger
 from runs.ingest.parsing import drafts_of
 from runs.ingest.rows import StoredRun
 from runs.models import Alias, Project, Run, Upload, sql
-from runs.problems import Notice, Refusal
+from runs.problems import Notice
 
 
 @dataclass(slots=True)
@@ -157,7 +155,4 @@ def _labels_differ(run: Draft) -> Notice:
 
 def runs_in(project: Project, upload: Upload) -> list[Draft]:
     """Each execution in a stored upload, once. Empty if today's readers refuse it."""
-    try:
-        return without_repeats(drafts_of(project, upload, settings.LIMITS))
-    except Refusal:
-        return []
+    return without_repeats(drafts_of(project, upload))

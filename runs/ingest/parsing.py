@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any, cast
 
 import orjson
+from django.conf import settings
 
 from runs.hostfacts import read_snapshot
 from runs.hostfacts.database import read_database
@@ -18,6 +19,7 @@ from runs.ingest.drafts import Detail, Draft, split_fields
 from runs.jsontext import load_json, storable
 from runs.limits import MIB, Limits
 from runs.memory import Budget
+from runs.metrics import operations_per_second
 from runs.models import Project, Upload
 from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers import read_upload
@@ -49,9 +51,12 @@ def parse(project: Project, delivery: Delivery, limits: Limits) -> ParsedUpload:
     return ParsedUpload(reading, drafts, part_keys, [*reading.warnings, *builder.warnings()])
 
 
-def drafts_of(project: Project, upload: Upload, limits: Limits) -> list[Draft]:
-    """A stored upload as today's readers read it."""
-    return parse(project, Delivery.of(upload), limits).drafts
+def drafts_of(project: Project, upload: Upload | None) -> list[Draft]:
+    """A stored upload as today's readers read it. Empty if it is gone, or if they refuse it."""
+    try:
+        return parse(project, Delivery.of(upload), settings.LIMITS).drafts if upload else []
+    except Refusal:
+        return []
 
 
 class _DraftBuilder:
@@ -289,7 +294,7 @@ class _Captures:
             ].hex()
             captured.warnings.extend(host.warnings)
         # Counters cover the whole execution, so they are a run's own only if it was the only one.
-        rate = _operations_per_second(run.metrics) if is_only_run else None
+        rate = operations_per_second(run.metrics) if is_only_run else None
         for name, part in self._observed.items():
             read = read_database if name == "db" else read_samples
             _add_observation(captured, read(part, rate, self._execution.duration_s), is_only_run)
@@ -332,10 +337,3 @@ def _add_observation(captured: _Captured, seen: Observation, is_only_run: bool) 
             captured.detail["counters"] = dict(seen.counters)
         if seen.series:
             captured.detail["host_series"] = dict(seen.series)
-
-
-def _operations_per_second(metrics: Mapping[str, float]) -> float | None:
-    for name, per_second in (("qps", 1), ("tps", 1), ("eps", 1), ("nopm", 1 / 60)):
-        if metrics.get(name):
-            return metrics[name] * per_second
-    return 1 / metrics["elapsed_s"] if metrics.get("elapsed_s") else None

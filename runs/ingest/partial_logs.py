@@ -11,7 +11,6 @@ from hashlib import blake2b
 from typing import cast
 
 import numpy as np
-from django.conf import settings
 from django.db.models import F, QuerySet
 
 from runs.catalog import details_of
@@ -21,7 +20,6 @@ from runs.ingest.parsing import drafts_of
 from runs.models import OpenLog, Project, Run, Upload, sql
 from runs.models.identity import Copy
 from runs.models.ids import KEY_BYTES
-from runs.problems import Refusal
 
 # An open log is filed under the digest of its first so many bytes, rounded down by these steps,
 # so that a new file need only look up its own digests at the same few lengths. They are stored.
@@ -163,11 +161,7 @@ def _copies_in(
 ) -> dict[int, int]:
     """Compares each (draft, run, position) with a stored upload. Only one is in memory at once."""
     # A dry run holds no lock, so the upload may be gone.
-    upload = Upload.objects.filter(pk=upload_pk).first()
-    try:
-        stored = drafts_of(project, upload, settings.LIMITS) if upload else []
-    except Refusal:
-        return {}
+    stored = drafts_of(project, Upload.objects.filter(pk=upload_pk).first())
     return {
         draft.position: run_pk
         for draft, run_pk, position in reversed(pairs)

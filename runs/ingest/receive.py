@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import IntegrityError, connection, transaction
 from django.dispatch import Signal
 
-from runs.catalog.fields import upload_of
+from runs.catalog.filters import upload_of
 from runs.catalog.records import conflict_notices
 from runs.ingest import corrections, matching, partial_logs, rows
 from runs.ingest.delivery import Delivery, upload_slot

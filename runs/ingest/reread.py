@@ -110,11 +110,7 @@ def _found_in(
     project: Project, public_id: str, asked: Sequence[tuple[int, int, set[bytes]]]
 ) -> list[tuple[int, int, Draft]]:
     """For each (run, position, keys), the first draft with one of the keys, or else that one."""
-    upload = project.uploads.filter(public_id=public_id).first()
-    try:
-        drafts = drafts_of(project, upload, settings.LIMITS) if upload else []
-    except Refusal:
-        return []
+    drafts = drafts_of(project, project.uploads.filter(public_id=public_id).first())
     first = {draft.key: draft.position for draft in reversed(drafts)}
     return [
         (pk, position, without_file_text(project, drafts[at]))

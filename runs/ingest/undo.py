@@ -42,7 +42,7 @@ class _UndoPlan:
     rewritten: list[StoredRun] = field(default_factory=list)
     #: Runs that only change their upload, as `rows.move` takes them.
     moved: list[tuple[int, int, int, int, int]] = field(default_factory=list)
-    #: The ids of those that change in a way that people can see.
+    #: The ids of the runs whose content or upload changes.
     changed: list[int] = field(default_factory=list)
     #: (run, upload, position) of where changed runs were, in uploads that stay.
     left: list[tuple[int, int, int]] = field(default_factory=list)

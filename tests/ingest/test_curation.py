@@ -62,8 +62,9 @@ def test_everything_matching_a_filter_is_edited_after_a_preview_of_the_count(api
     edit = {"filter": ["threads>=8"], "labels": {"load": "high"}}
 
     assert api.post("~/runs/edit/", {**edit, "dry_run": True}).json() == {"run_count": 3}
-    refused(api.post("~/runs/edit/", {**edit, "expected_count": 2}), 409)
-    refused(api.get("~/runs/", filter="load=high"))
+    error = refused(api.post("~/runs/edit/", {**edit, "expected_count": 2}), 409)
+    assert error["code"] == "count-changed"
+    assert "load" in refused(api.get("~/runs/", filter="load=high"))["message"]
     accepted(api.post("~/runs/edit/", {**edit, "expected_count": 3}))
 
     assert [run["metrics"]["qps"] for run in api.runs("load=high")] == [700, 650, 40]
@@ -73,7 +74,7 @@ def test_deleting_needs_its_filter_spelled_out_and_sending_the_file_again_undoes
     api.upload(TABLE)
     ids = {run["id"] for run in api.runs()}
 
-    refused(api.post("~/runs/delete/", {}))
+    assert "filter" in refused(api.post("~/runs/delete/", {}))["message"]
     assert api.post("~/runs/delete/", {"filter": ["pti=on"]}).json()["run_count"] == 2
     assert api.get("~/dimensions/").json()["run_count"] == len(api.runs()) == 3
 

@@ -100,8 +100,8 @@ def test_a_rename_and_its_undoing_are_logged_once_however_often_they_are_sent(ap
 
     log = api.get("~/changes/").json()["results"]
     assert [one["can_be_undone"] for one in log] == [False, False]
-    refused(undo(api, {"change": log[0]["id"]}))
-    refused(undo(Api("elsewhere"), renamed))
+    assert refused(undo(api, {"change": log[0]["id"]}))["code"] == "unknown-change"
+    assert refused(undo(Api("elsewhere"), renamed))["code"] == "unknown-change"
 
 
 def test_undoing_a_merge_leaves_a_run_that_has_since_proved_to_be_the_other_hosts(api):
