@@ -12,11 +12,11 @@ from runs.metrics import Direction
 from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers import hammerdb, tables
 from runs.readers.archives import Allowance, Member, is_packed, members
+from runs.readers.collecting import PER_DIMENSION
 from runs.readers.formats import check_limits, read_file
 from runs.readers.merging import fold
 from runs.readers.parsed import FileReport, ParsedRun, Reading, ReadOptions
 from runs.readers.patterns import PathLabels, PathPattern
-from runs.readers.run_memory import PER_DIMENSION
 from runs.readers.sqlite_file import is_sqlite
 from runs.readers.text import decode, normalise
 
