@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import gc
 import logging
 import os
 import shutil
@@ -11,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from ipaddress import ip_address
 from pathlib import Path
 from textwrap import indent
@@ -18,12 +20,12 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandError
+from django.db import connections
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
 from benchdash import __version__, sweeper
-from benchdash.preload import prepare_to_fork
-from runs.compare import dispatch
+from runs.background import dispatch
 from runs.web.connecting import agent_steps, is_in_container, token_step
 
 _THREADS = 16
@@ -32,6 +34,9 @@ _GRACE_S = 30
 #: The processes of a server that was killed outright hold its port for a second more.
 _PORT_WAIT_S = 2
 _SCRATCH_PREFIX = "benchdash-serve-"
+# An import makes millions of objects that live until it ends. At Python's usual threshold the
+# collector keeps walking them.
+_YOUNG_OBJECTS = 50_000
 
 
 def listen(address: str) -> socket.socket:
@@ -91,6 +96,18 @@ def serve(listener: socket.socket, processes: int, when_ready: Callable[[], None
         config["post_worker_init"] = lambda worker: sweeper.start()
         config["worker_exit"] = lambda server, worker: dispatch.drop_queue()
     _Gunicorn(config).run()
+
+
+def prepare_to_fork() -> None:
+    """What a server or a worker does once, so that the processes forked from it need not."""
+    # These would otherwise delay each process's first comparison.
+    import_module("runs.compare.compute")
+    import_module("scipy.special")
+    connections.close_all()
+    gc.collect()
+    # The collector writes to each object that it visits, which would copy the shared pages.
+    gc.freeze()
+    gc.set_threshold(_YOUNG_OBJECTS, 20, 20)
 
 
 def _share_log(server: Any) -> None:

@@ -12,9 +12,8 @@ import numpy as np
 
 from benchdash_agent.gate.rule import Outcome, decide, judge
 from runs.stats import verdict
-from runs.stats.arrays import Floats, figures
-from runs.stats.estimate import welch
-from runs.stats.moments import Moments, pool
+from runs.stats.arrays import Floats, Moments, figures, pool
+from runs.stats.welch import Welch
 
 GRIDS, CELLS = 2000, 12
 ALPHA, MARGIN = 0.05, 0.02
@@ -59,7 +58,7 @@ HARMFUL = [
 
 def documents(values: Floats) -> Iterator[dict[str, Any]]:
     """As much of each grid's comparison as the gate reads."""
-    estimate = welch(_moments(values[0]), _moments(values[1]))
+    estimate = Welch.between(_moments(values[0]), _moments(values[1]))
     q = np.concatenate([verdict.adjusted(p) for p in estimate.p.reshape(-1, CELLS)])
     within = verdict.within_margin(estimate, ALPHA, MARGIN)
     low, high = estimate.interval(ALPHA)

@@ -9,8 +9,8 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from runs.analysis.spec import Spec
-from runs.compare import dispatch
+from runs.compare.compute import COMPARISONS
+from runs.compare.spec import read_spec
 from runs.ingest import Delivery, ingest
 from runs.models import Comparison, Project
 
@@ -47,14 +47,14 @@ def _load(name: str, study: dict[str, Any]) -> Project:
             comparison = Comparison.objects.create(
                 public_id=public_id,
                 project=project,
-                request=Spec.from_json(entry["spec"]).as_json(),
+                request=read_spec(entry["spec"]).as_json(),
                 queued_at=timezone.now(),
                 title=entry["title"],
                 pinned_at=timezone.now() if public_id == main else None,
                 notes=f"{entry['notes'].strip()}\n\n{study['credit']}",
             )
             # Here rather than on a worker, which may not have started yet.
-            dispatch.work_on(comparison.pk)
+            COMPARISONS.work_on(comparison.pk)
     project.refresh_from_db()
     return project
 

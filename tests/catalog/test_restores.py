@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from runs.analysis.spec import Spec
 from runs.catalog import catalog_of, index, select
-from runs.compare import dispatch
+from runs.compare import compute
 from runs.models import Bucket, Comparison, Project, Run
 from tests.support.api import accepted
 from tests.support.committed import restore_database, save_database
@@ -112,17 +112,17 @@ def test_a_comparison_of_runs_that_a_restore_took_away_is_computed_again(
     )
     save_database(tmp_path / "old")
     send(live, "6.1", 3)
-    usual, restores = dispatch.has_reached, [tmp_path / "old"]
+    usual, restores = compute.has_reached, [tmp_path / "old"]
 
     def after_a_restore(revision):
         if restores:
             restore_database(restores.pop())
         return usual(revision)
 
-    monkeypatch.setattr(dispatch, "has_reached", after_a_restore)
-    dispatch.work_on(asked.pk)
+    monkeypatch.setattr(compute, "has_reached", after_a_restore)
+    compute.COMPARISONS.work_on(asked.pk)
     assert Comparison.objects.get().status == "pending"
-    dispatch.work_on(asked.pk)
+    compute.COMPARISONS.work_on(asked.pk)
 
     answer = accepted(live.get(f"comparisons/{asked.public_id}/"))
     assert [one["variant"]["kernel"] for one in answer["variants"]] == ["4.19", "5.10"]

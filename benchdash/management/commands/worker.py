@@ -12,8 +12,8 @@ from redis import RedisError
 
 from benchdash import __version__, readiness, sweeper
 from benchdash.celery import app
-from benchdash.preload import prepare_to_fork
-from runs.compare import dispatch
+from benchdash.server import prepare_to_fork
+from runs.background import dispatch
 from runs.management.schema import migrate
 
 logger = logging.getLogger("benchdash.worker")

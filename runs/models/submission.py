@@ -1,2 +1,0 @@
-# ruff: noqa  # FORWARDER
-from runs.models.access import Submission  # FORWARD
