@@ -178,7 +178,7 @@ AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_VERBOSE = False
 AXES_CLIENT_IP_CALLABLE = "runs.rate_limits.client_address"
 AXES_USERNAME_CALLABLE = "runs.rate_limits.attempted_name"
-AXES_LOCKOUT_CALLABLE = "runs.web.access.sign_in.locked_out"
+AXES_LOCKOUT_CALLABLE = "runs.web.sign_in.locked_out"
 
 TEMPLATES = [
     {
@@ -216,11 +216,11 @@ REST_FRAMEWORK = {
         "runs.api.authentication.BearerAuthentication",
         "runs.api.authentication.SessionAuthentication",
     ],
-    "DEFAULT_PARSER_CLASSES": ["runs.api.json.JSONParser"],
-    "DEFAULT_RENDERER_CLASSES": ["runs.api.json.JSONRenderer"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "runs.api.json.AlwaysJSON",
+    "DEFAULT_PARSER_CLASSES": ["runs.api.body.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["runs.api.body.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "runs.api.body.AlwaysJSON",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "runs.api.errors.handle",
+    "EXCEPTION_HANDLER": "runs.api.base.error_response",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "benchdash",

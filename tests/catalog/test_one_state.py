@@ -7,7 +7,7 @@ import pytest
 from django.db import DatabaseError, connection
 from django.test.utils import CaptureQueriesContext
 
-from runs.api import run_exports, run_lines
+from runs.api import run_exports
 from runs.catalog import select
 from runs.models import Project, Run
 from runs.models.snapshot import snapshot
@@ -41,8 +41,7 @@ def changer(api):
 
 @pytest.fixture
 def small_pages(monkeypatch):
-    for module in (run_lines, run_exports):
-        monkeypatch.setattr(module, "PAGE", 4)
+    monkeypatch.setattr(run_exports, "PAGE", 4)
 
 
 def content_of(response):

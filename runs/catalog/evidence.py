@@ -1,2 +1,0 @@
-# ruff: noqa  # FORWARDER
-from runs.catalog.records import fact_evidence  # FORWARD
