@@ -42,10 +42,6 @@ class Spec:
     def from_json(document: Any) -> "Spec":  # FORWARD to runs.compare.spec.read_spec
         return import_module("runs.compare.spec").read_spec(document)
 
-    @staticmethod
-    def from_query(query: Any) -> "Spec":  # FORWARD to runs.compare.spec.read_spec_query
-        return import_module("runs.compare.spec").read_spec_query(query)
-
     def as_json(self) -> SpecDocument:
         return {
             "by": list(self.by),

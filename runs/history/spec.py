@@ -36,10 +36,6 @@ class HistorySpec:
     #: The most series to return.
     limit: int = 50
 
-    @staticmethod
-    def from_query(query: Any) -> "HistorySpec":  # FORWARD to read_history_spec
-        return read_history_spec(query)
-
 
 class HistorySpecSerializer(StrictSerializer):
     metric = NameField(required=False)

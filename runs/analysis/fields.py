@@ -1,1 +1,0 @@
-from runs.compare.spec import choice  # noqa: F401  # FORWARD
