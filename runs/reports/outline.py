@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Final
 
 from runs.analysis import wording
 from runs.analysis.document import Cell, Document, FactorRatio, Overall, Values, place_keys
@@ -341,7 +342,7 @@ class _Outline:
         if filters := document["spec"]["filter"]:
             remarks.append(Paragraph(f"Filters: {'; '.join(filters)}"))
         yield Subsection("", remarks, is_text_only=True)
-        states = ("failed", "incomplete", "excluded")
+        states: Final = ("failed", "incomplete", "excluded")
         rows: list[list[Item]] = [
             [one["name"], Figure(f"{one['runs']:,}"), *(Figure(f"{one[key]:,}") for key in states)]
             for one in document["variants"]
