@@ -20,7 +20,7 @@ from rest_framework.views import APIView
 from runs.access.rights import Visitor, comparison_for
 from runs.analysis.document import Cell, Document
 from runs.api.base import ERRORS, check_query, flag, site_url
-from runs.api.typed import component
+from runs.api.schema import component
 from runs.compare import lifecycle
 from runs.compare.evidence import FrozenRun, cell_evidence, finished_document
 from runs.models import Comparison
