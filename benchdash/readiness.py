@@ -10,7 +10,6 @@ from django.db.models import Count, Min
 from django.utils import timezone
 from redis import Redis, RedisError
 
-import benchdash.celery  # noqa: F401  # FORWARD: until benchdash/__init__.py imports it
 from runs.compare.compute import COMPARISONS
 
 #: A sorted set of workers' names, each scored with Redis's own time of its last report.

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from importlib import import_module
 from typing import Any, Literal
 from urllib.parse import urlencode
 
@@ -37,10 +36,6 @@ class Spec:
     warmup_s: float | None = None
     #: A rate of system calls at which to predict overhead from a microbenchmark.
     syscalls_per_s: float | None = None
-
-    @staticmethod
-    def from_json(document: Any) -> "Spec":  # FORWARD to runs.compare.spec.read_spec
-        return import_module("runs.compare.spec").read_spec(document)
 
     def as_json(self) -> SpecDocument:
         return {

@@ -194,9 +194,3 @@ def ratio_of_ratios(
     half = -scipy.special.stdtrit(combined, alpha / 2) * np.sqrt(variance[over] + variance[under])
     half = np.where(test.is_tested[over] & test.is_tested[under], half, np.nan)
     return ratio, ratio * np.exp(-half), ratio * np.exp(half)
-
-
-def welch(baseline: Moments, variant: Moments) -> StatisticalTest:  # FORWARD to Welch.between
-    from runs.stats.welch import Welch
-
-    return Welch.between(baseline, variant)
