@@ -24,7 +24,7 @@ from django.db import connections
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
-from benchdash import __version__, sweeper
+from benchdash import __version__, maintenance
 from runs.background import dispatch
 from runs.web.connecting import agent_steps, is_in_container, token_step
 
@@ -93,7 +93,7 @@ def serve(listener: socket.socket, processes: int, when_ready: Callable[[], None
         "on_exit": lambda server: shutil.rmtree(scratch, ignore_errors=True),
     }
     if not settings.REDIS_URL:
-        config["post_worker_init"] = lambda worker: sweeper.start()
+        config["post_worker_init"] = lambda worker: maintenance.start()
         config["worker_exit"] = lambda server, worker: dispatch.drop_queue()
     _Gunicorn(config).run()
 

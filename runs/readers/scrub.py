@@ -63,7 +63,7 @@ def _archive(data: bytes, allowance: Allowance, level: int) -> bytes:
 
 def _text(data: bytes, memory: Budget) -> bytes:
     """Every byte but those of a password is kept, even where it is invalid in its encoding."""
-    encoding = encoding_of(data)
+    encoding = encoding_of(data[:4096])  # The start shows whether it is UTF-16 or UTF-32.
     if encoding.startswith(("utf-16", "utf-32")):
         if encoding in ("utf-16", "utf-32"):
             encoding += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"

@@ -7,7 +7,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from benchdash.sweeper import clear_expired
+from benchdash.maintenance import clear_expired
 from runs.background import dispatch
 from runs.compare import compute
 from runs.models import Comparison, Project

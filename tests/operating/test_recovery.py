@@ -10,7 +10,7 @@ import pytest
 from django.db import OperationalError
 from redis import RedisError
 
-from benchdash import sweeper
+from benchdash import maintenance
 from runs.outages import is_outage, outage_behind
 
 STEPS = ["report_alive", "close_old_connections", "dispatch.recover", "clear_expired"]
@@ -26,11 +26,11 @@ def test_a_failed_step_of_recovery_stops_no_other(monkeypatch, caplog, broken):
             if name == broken:
                 raise RedisError("out of memory")
 
-        monkeypatch.setattr(f"benchdash.sweeper.{name}", step)
+        monkeypatch.setattr(f"benchdash.maintenance.{name}", step)
     stops = iter([False, True])
-    monkeypatch.setattr(sweeper._stopped, "wait", lambda seconds: next(stops))
+    monkeypatch.setattr(maintenance.stopped, "wait", lambda seconds: next(stops))
 
-    sweeper._sweep("worker")
+    maintenance.run_until_stopped("worker")
 
     assert ran == STEPS + STEPS[:3]
     assert caplog.text.count("out of memory") == 1

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 from redis import RedisError
 
-from benchdash import __version__, readiness, sweeper
+from benchdash import __version__, maintenance, readiness
 from benchdash.celery import app
 from benchdash.server import prepare_to_fork
 from runs.background import dispatch
@@ -53,10 +53,10 @@ def _work(processes: int) -> None:
 
     def on_ready(**_: Any) -> None:
         logger.info("Worker %s of benchdash %s is ready", name, __version__)
-        sweeper.start(name)
+        maintenance.start(name)
 
     def on_shutdown(**_: Any) -> None:
-        sweeper.stop()
+        maintenance.stop()
         with suppress(RedisError):
             readiness.report_gone(name)
 

@@ -26,16 +26,18 @@ logger = logging.getLogger(__name__)
 _CLEAR_EVERY = 300
 _BATCH = 200
 
-_stopped = threading.Event()
+stopped = threading.Event()
 
 
 def start(worker: str = "") -> None:
     """Call it after forking. A `worker` is the name under which to report to Redis."""
-    threading.Thread(target=_sweep, args=[worker], name="sweeper", daemon=True).start()
+    threading.Thread(
+        target=run_until_stopped, args=[worker], name="maintenance", daemon=True
+    ).start()
 
 
 def stop() -> None:
-    _stopped.set()
+    stopped.set()
 
 
 def clear_expired() -> None:
@@ -52,7 +54,7 @@ def clear_expired() -> None:
             expired.filter(pk__in=some).only("pk").delete()
 
 
-def _sweep(worker: str) -> None:
+def run_until_stopped(worker: str) -> None:
     failing: set[str] = set()
     for round_number in count():
         steps: dict[str, Callable[[], None]] = {}
@@ -63,7 +65,7 @@ def _sweep(worker: str) -> None:
         if round_number % _CLEAR_EVERY == 0:
             steps["Clearing old previews and sessions"] = clear_expired
         failing = _run_each(steps, failing)
-        if _stopped.wait(settings.RECOVER_AFTER.total_seconds() / 10):
+        if stopped.wait(settings.RECOVER_AFTER.total_seconds() / 10):
             return
 
 

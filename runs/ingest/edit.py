@@ -1,2 +1,0 @@
-# ruff: noqa  # FORWARDER
-from runs.ingest.curation import Edit  # FORWARD
