@@ -12,14 +12,12 @@ from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from runs.access.rights import Visitor, comparison_for
-from runs.analysis.document import Cell, Document
-from runs.api.base import ERRORS, check_query, flag, site_url
+from runs.analysis.document import Cell
+from runs.api.base import ComparisonView, flag, operation, site_url
 from runs.api.schema import component
 from runs.compare import lifecycle
 from runs.compare.evidence import FrozenRun, cell_evidence, finished_document
@@ -33,68 +31,52 @@ _BRIEF = OpenApiParameter("brief", bool, description="Only the finding, the warn
 _FRAGMENT = OpenApiParameter(
     "fragment", bool, description="Only the finding, the warnings and the grid, for another page."
 )
+_MOST_RUNS = 1000
+_METRIC = OpenApiParameter(
+    "metric", str, description="One of those compared. By default the first."
+)
 
 
-class AsCSV(APIView):
-    @extend_schema(
-        operation_id="export_comparison_csv",
-        responses={(200, "text/csv"): OpenApiTypes.STR, **ERRORS},
-    )
-    def get(self, request: Request, id: str) -> HttpResponse:
+class AsCSV(ComparisonView):
+    @operation("export_comparison_csv", {(200, "text/csv"): OpenApiTypes.STR})
+    def get(self, request: Request, comparison: Comparison) -> HttpResponse:
         """A row for each cell, with its figures at full precision."""
-        return _file(request, id, spreadsheet.write, "text/csv", "csv")
+        return _file(request, comparison, spreadsheet.write, "text/csv", "csv")
 
 
-class AsMarkdown(APIView):
-    @extend_schema(
-        operation_id="export_comparison_markdown",
-        parameters=[_BRIEF],
-        responses={(200, "text/markdown"): OpenApiTypes.STR, **ERRORS},
-    )
-    def get(self, request: Request, id: str) -> HttpResponse:
+class AsMarkdown(ComparisonView):
+    @operation("export_comparison_markdown", {(200, "text/markdown"): OpenApiTypes.STR}, [_BRIEF])
+    def get(self, request: Request, comparison: Comparison) -> HttpResponse:
         """A report for a pull request."""
-        return _file(request, id, markdown.write, "text/markdown", "md", "brief")
+        return _file(request, comparison, markdown.write, "text/markdown", "md")
 
 
-class AsText(APIView):
-    @extend_schema(
-        operation_id="export_comparison_text",
-        parameters=[_BRIEF],
-        responses={(200, "text/plain"): OpenApiTypes.STR, **ERRORS},
-    )
-    def get(self, request: Request, id: str) -> HttpResponse:
+class AsText(ComparisonView):
+    @operation("export_comparison_text", {(200, "text/plain"): OpenApiTypes.STR}, [_BRIEF])
+    def get(self, request: Request, comparison: Comparison) -> HttpResponse:
         """A report in aligned columns, for a mailing list or a terminal."""
-        return _file(request, id, text.write, "text/plain", "txt", "brief")
+        return _file(request, comparison, text.write, "text/plain", "txt")
 
 
-class AsHTML(APIView):
-    @extend_schema(
-        operation_id="export_comparison_html",
-        parameters=[_FRAGMENT],
-        responses={(200, "text/html"): OpenApiTypes.STR, **ERRORS},
-    )
-    def get(self, request: Request, id: str) -> HttpResponse:
+class AsHTML(ComparisonView):
+    @operation("export_comparison_html", {(200, "text/html"): OpenApiTypes.STR}, [_FRAGMENT])
+    def get(self, request: Request, comparison: Comparison) -> HttpResponse:
         """The page as one file, with its charts. It needs no server and no network."""
-        write = fragment.write if flag(request, "fragment") else page.write
-        return _file(request, id, write, "text/html", "html", "fragment")
 
+        def write(report: Report) -> str:
+            return (fragment if flag(request, "fragment") else page).write(report)
 
-def finished(request: Request, id: str, *parameters: str) -> tuple[Comparison, Document]:
-    """The comparison that a request names, which must be done."""
-    comparison = comparison_for(Visitor.of(request), id)
-    check_query(request, *parameters)
-    return comparison, finished_document(comparison)
+        return _file(request, comparison, write, "text/html", "html")
 
 
 def _file(
     request: Request,
-    id: str,
+    comparison: Comparison,
     write: Callable[[Report], str],
     media_type: str,
     extension: str,
-    *parameters: str,
 ) -> HttpResponse:
-    comparison, document = finished(request, id, *parameters)
+    document = finished_document(comparison)
     url = site_url(request) + comparison.get_absolute_url()
     outdated, brief = lifecycle.is_outdated(comparison), flag(request, "brief")
     body = write(Report(document, url, comparison.title, comparison.notes, outdated, brief))
@@ -102,12 +84,6 @@ def _file(
     disposition = content_disposition_header(extension != "txt", f"{name}.{extension}")
     headers = {"Content-Disposition": disposition}
     return HttpResponse(body, content_type=f"{media_type}; charset=utf-8", headers=headers)
-
-
-_MOST_RUNS = 1000
-_METRIC = OpenApiParameter(
-    "metric", str, description="One of those compared. By default the first."
-)
 
 
 class _Chart(TypedDict):
@@ -134,32 +110,28 @@ class _Evidence(TypedDict):
     explanation: list[str]
 
 
-class Charts(APIView):
-    @extend_schema(
-        operation_id="list_comparison_charts",
-        parameters=[_METRIC],
-        responses={200: component("Charts", _Charts), **ERRORS},
-    )
-    def get(self, request: Request, id: str) -> Response:
+class Charts(ComparisonView):
+    @operation("list_comparison_charts", {200: component("Charts", _Charts)}, [_METRIC])
+    def get(self, request: Request, comparison: Comparison) -> Response:
         """The charts that suit this comparison, in the order of its page."""
-        _, document = finished(request, id, "metric")
+        document = finished_document(comparison)
         charts = charts_of(document, request.query_params.get("metric", ""))
         keys = _Chart.__annotations__
         return Response({"results": [{key: getattr(one, key) for key in keys} for one in charts]})
 
 
-class OneChart(APIView):
-    @extend_schema(
-        operation_id="get_comparison_chart",
-        parameters=[
+class OneChart(ComparisonView):
+    @operation(
+        "get_comparison_chart",
+        {200: component("Figure", _Figure)},
+        [
             OpenApiParameter("name", str, "path", description="From the list of charts."),
             _METRIC,
         ],
-        responses={200: component("Figure", _Figure), **ERRORS},
     )
-    def get(self, request: Request, id: str, name: str) -> Response:
+    def get(self, request: Request, comparison: Comparison, name: str) -> Response:
         """One chart as a Plotly figure, coloured for a white background."""
-        _, document = finished(request, id, "metric")
+        document = finished_document(comparison)
         metric = request.query_params.get("metric", "")
         if name not in (names := [chart.name for chart in charts_of(document, metric)]):
             message = f"This comparison has no chart {name[:100]!r}. {did_you_mean(name, names)}"
@@ -167,17 +139,15 @@ class OneChart(APIView):
         return Response(_with_colours(figure_of(document, name, metric)))
 
 
-class OneCell(APIView):
-    @extend_schema(
-        operation_id="get_comparison_cell",
-        parameters=[
-            OpenApiParameter("index", int, "path", description="Its place in `cells`, from 0.")
-        ],
-        responses={200: component("Evidence", _Evidence), **ERRORS},
+class OneCell(ComparisonView):
+    @operation(
+        "get_comparison_cell",
+        {200: component("Evidence", _Evidence)},
+        [OpenApiParameter("index", int, "path", description="Its place in `cells`, from 0.")],
     )
-    def get(self, request: Request, id: str, index: int) -> Response:
+    def get(self, request: Request, comparison: Comparison, index: int) -> Response:
         """A cell's test in plain words, and the first 1,000 runs of each side."""
-        comparison, _ = finished(request, id)
+        finished_document(comparison)
         return Response(asdict(cell_evidence(comparison, index, _MOST_RUNS)))
 
 

@@ -2,8 +2,6 @@ from django.urls import URLPattern, path, re_path
 
 from runs.api import (
     base,
-    comparison_exports,
-    comparison_parts,
     comparisons,
     curation,
     projects,
@@ -12,6 +10,7 @@ from runs.api import (
     schema,
     uploads,
 )
+from runs.api import comparison_exports as exports
 from runs.api.projects import ProjectHistory
 
 app_name = "api"
@@ -40,20 +39,16 @@ urlpatterns: list[URLPattern] = [
     path("comparisons/<str:id>/", comparisons.OneComparison.as_view(), name="comparison"),
     path("comparisons/<str:id>/runs/", comparisons.FrozenRuns.as_view(), name="comparison-runs"),
     path("comparisons/<str:id>/refresh/", comparisons.Refresh.as_view(), name="refresh"),
-    path("comparisons/<str:id>/export.csv", comparison_exports.AsCSV.as_view(), name="export-csv"),
+    path("comparisons/<str:id>/export.csv", exports.AsCSV.as_view(), name="export-csv"),
+    path("comparisons/<str:id>/export.md", exports.AsMarkdown.as_view(), name="export-md"),
+    path("comparisons/<str:id>/export.txt", exports.AsText.as_view(), name="export-txt"),
+    path("comparisons/<str:id>/export.html", exports.AsHTML.as_view(), name="export-html"),
+    path("comparisons/<str:id>/cells/<int:index>/", exports.OneCell.as_view(), name="cell"),
+    path("comparisons/<str:id>/charts/", exports.Charts.as_view(), name="charts"),
     path(
-        "comparisons/<str:id>/export.md", comparison_exports.AsMarkdown.as_view(), name="export-md"
-    ),
-    path("comparisons/<str:id>/export.txt", comparison_exports.AsText.as_view(), name="export-txt"),
-    path(
-        "comparisons/<str:id>/export.html", comparison_exports.AsHTML.as_view(), name="export-html"
-    ),
-    path(
-        "comparisons/<str:id>/cells/<int:index>/", comparison_parts.OneCell.as_view(), name="cell"
-    ),
-    path("comparisons/<str:id>/charts/", comparison_parts.Charts.as_view(), name="charts"),
-    path(
-        "comparisons/<str:id>/charts/<str:name>/", comparison_parts.OneChart.as_view(), name="chart"
+        "comparisons/<str:id>/charts/<str:name>/",
+        exports.OneChart.as_view(),
+        name="chart",
     ),
     path(f"{_PROJECT}runs/export.csv", run_exports.RunsAsCSV.as_view(), name="runs-csv"),
     path(f"{_PROJECT}runs/export.jsonl", run_exports.RunsAsJSONLines.as_view(), name="runs-jsonl"),

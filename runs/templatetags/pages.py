@@ -12,8 +12,8 @@ from django.utils.html import format_html
 
 from runs.analysis import wording
 from runs.models import Project
+from runs.reports.notes import render_markdown
 from runs.web import connecting, editing, frame
-from runs.web.markdown import render_markdown
 
 register = template.Library()
 register.filter("markdown", render_markdown)

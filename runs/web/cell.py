@@ -18,10 +18,10 @@ from runs.catalog import details_of
 from runs.compare.evidence import Evidence, FrozenRun, cell_evidence, finished_document
 from runs.models import Comparison
 from runs.problems import NotFound
-from runs.reports.charts.cell import Side, dots_figure, series_figure
 from runs.reports.charts.comparison import metric_entry
+from runs.reports.charts.runs import CellSide, dots_figure, series_figure
 from runs.reports.charts.theme import variant_colour
-from runs.reports.heat import heat
+from runs.reports.grid import shade_of
 from runs.web.comparison import question_url
 from runs.web.figures import figure_response
 
@@ -35,7 +35,7 @@ class _CellContext:
     document: Document
     evidence: Evidence
     metric: MetricEntry
-    sides: tuple[Side, Side]
+    sides: tuple[CellSide, CellSide]
     is_member: bool
 
 
@@ -59,7 +59,7 @@ def cell_page(request: HttpRequest, id: str, index: int) -> HttpResponse:
         "metric": wording.metric_name(opened.metric),
         "change": wording.change(cell["ratio"]),
         "symbol": wording.SYMBOLS[cell["verdict"]],
-        "heat": heat(cell["speedup"], cell["verdict"]),
+        "heat": shade_of(cell["speedup"], cell["verdict"]),
         "explanation": opened.evidence.explanation,
         "warnings": [one for one in opened.document["warnings"] if one["code"] in cell["flags"]],
         "sides": opened.sides,
@@ -94,8 +94,8 @@ def _open(request: HttpRequest, id: str, index: int) -> _CellContext:
     cell, variants = evidence.cell, document["variants"]
     place = [one["variant"] for one in variants].index(cell["variant"])
     sides = (
-        Side(0, variants[0]["name"], cell["baseline_mean"], evidence.baseline_runs),
-        Side(place, variants[place]["name"], cell["mean"], evidence.runs),
+        CellSide(0, variants[0]["name"], cell["baseline_mean"], evidence.baseline_runs),
+        CellSide(place, variants[place]["name"], cell["mean"], evidence.runs),
     )
     is_member = Right.READ in rights_of(visitor, comparison.project)
     metric = metric_entry(document, cell["metric"])

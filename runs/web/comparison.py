@@ -23,8 +23,8 @@ from runs.compare.spec import read_spec
 from runs.models import Comparison
 from runs.problems import Refusal
 from runs.rate_limits import admit_comparison
-from runs.reports.body import answer_of, body_of
 from runs.reports.charts.comparison import figure_of
+from runs.reports.page import answer_of, body_of
 from runs.reports.view import Links, View
 from runs.web.addresses import builder_url, newest_page, with_query
 from runs.web.editing import changed_values, go_to, posted_text

@@ -42,7 +42,7 @@ class TokenForm(forms.Form):
 
 
 class InvalidForm(Exception):
-    """Has the page drawn again, with this form and its errors."""
+    """Shows the page again, with this form and its errors."""
 
     def __init__(self, form: BaseForm) -> None:
         self.form = form
@@ -98,7 +98,7 @@ class FormsPage(View, ABC):
     def done(self, section: str, message: str, secret: str = "", **more: str) -> HttpResponse:
         """Goes back to a section of the page, which shows the message and the secret just once.
 
-        They travel in a cookie, so that the server stores no secret and a reload repeats nothing.
+        They are sent in a cookie, so that the server stores no secret and a reload repeats nothing.
         """
         response = HttpResponseRedirect(f"{self.address()}#{section}")
         response.set_signed_cookie(
@@ -114,7 +114,7 @@ class FormsPage(View, ABC):
         return response
 
     def make_token(self, holder: Project | User) -> HttpResponse:
-        """Acts on the form that `access/token_list.html` draws."""
+        """Acts on the form that `access/token_list.html` shows."""
         given = self.valid().cleaned_data
         secret = issue_token(holder, **given, created_by=self.user)
         message = "Copy the token now. It is not shown again."

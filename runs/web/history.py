@@ -15,7 +15,7 @@ from runs.history.spec import PARAMETERS, TIME, HistorySpec, read_history_spec
 from runs.models import Project
 from runs.problems import Refusal
 from runs.rate_limits import admit_comparison
-from runs.reports.charts.history import history_figure
+from runs.reports.charts.runs import history_figure
 from runs.web import question_form
 from runs.web.addresses import with_query
 from runs.web.figures import figure_text

@@ -18,7 +18,7 @@ from runs.catalog.index import STATUSES
 from runs.compare.lifecycle import document_of, headlines, listed_comparisons, pinned_first
 from runs.dimensions import UNKNOWN
 from runs.models import Bucket, Comparison, Project, Upload
-from runs.reports.body import answer_of
+from runs.reports.page import answer_of
 from runs.reports.view import Links, View
 from runs.stats.arrays import Indices, combine, varies_within
 from runs.web.addresses import builder_url, with_query
@@ -28,7 +28,7 @@ _MOST_QUESTIONS = 6
 #: With more values than this, a dimension is a history or a list of machines, not a choice.
 _MOST_VARIANTS = 8
 _CELL_KEYS = ("workload", "threads")
-#: Changes that people make on purpose. They stand for whatever else changes along with them.
+#: Changes that people make on purpose. They are offered in place of what varies with them.
 _DELIBERATE = ("pti", "db", "db_version", "kernel", "hypervisor", "malloc", "host")
 #: The newest buckets say what is being studied, and bound the work in a very large project.
 _NEWEST_BUCKETS = 20_000

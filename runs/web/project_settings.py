@@ -24,7 +24,6 @@ from runs.dimensions import KEY
 from runs.jsontext import storable
 from runs.models import Project, Role, User
 from runs.problems import NotFound, Refusal
-from runs.projects import NAME_TAKEN, create_project, require_creator
 from runs.web.editing import changed_in, changed_values
 from runs.web.forms_page import FormsPage, TokenForm
 from runs.web.frame import site_url
@@ -56,13 +55,13 @@ class ProjectForm(forms.ModelForm):
         fields = ["slug", "title", "description", "is_public"]
         labels = {"slug": "Name"}
         help_texts = {"slug": "For addresses and agents: letters, digits and . - _"}
-        error_messages = {"slug": {"unique": NAME_TAKEN}}
+        error_messages = {"slug": {"unique": projects.NAME_TAKEN}}
         widgets = {"slug": forms.TextInput({"autocapitalize": "none", "spellcheck": "false"})}
 
     def clean_slug(self) -> str:
         slug = self.cleaned_data["slug"]
         if project_named(slug) not in (None, self.instance):
-            raise forms.ValidationError(NAME_TAKEN)
+            raise forms.ValidationError(projects.NAME_TAKEN)
         return slug
 
 
@@ -135,11 +134,11 @@ class DeletionForm(forms.Form):
 @require_http_methods(["GET", "HEAD", "POST"])
 def new_project(request: HttpRequest) -> HttpResponse:
     assert isinstance(request.user, User)
-    require_creator(request.user)
+    projects.require_creator(request.user)
     form = ProjectForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
-            create_project(form.instance, request.user)
+            projects.create_project(form.instance, request.user)
         except IntegrityError:
             # Someone took the name since it was checked. Checking again says so.
             form = ProjectForm(request.POST)

@@ -20,7 +20,7 @@ from runs.models import Project, Run
 from runs.models.run import run_url, unpack_values
 from runs.problems import NotFound
 from runs.readers.hammerdb.profiles import FIGURES
-from runs.reports.charts.run import charts_of
+from runs.reports.charts.runs import charts_of
 from runs.stats.steadiness import STALLED, TRENDING
 from runs.web.addresses import runs_url
 from runs.web.curation import form_values_of

@@ -94,7 +94,7 @@ def welcome(request: HttpRequest) -> HttpResponse:
 
 
 def _follow_link(request: HttpRequest) -> HttpResponse:
-    """Only a POST spends the link, since mail and chat programs open links to preview them."""
+    """Only a POST uses the link up, since mail and chat programs open links to preview them."""
     invitation = invitation_for(request.GET.get("key", ""))
     is_posted = request.method == "POST"
     form = _form_for(invitation, request, request.POST if is_posted else None)

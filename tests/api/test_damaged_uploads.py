@@ -29,7 +29,7 @@ projects = count()
 
 def runs_after(response, api):
     if response.status_code >= 400:
-        assert response.status_code < 500
+        assert response.status_code in (400, 413)
         refused(response, response.status_code)
         assert not api.project.uploads.exists()
     return api.runs()

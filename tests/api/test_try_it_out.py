@@ -66,7 +66,9 @@ def test_no_example_changes_anything_that_a_project_holds(api, owner):
         address = path.format(project="lab", id=ids.get(path.split("/")[3]))
         reply = getattr(owner, method)(address, example, "application/json")
         statuses[path.rpartition("}")[2], method] = reply.status_code
-        assert reply.status_code in (200, 201, 400), (path, reply.content)
+        if reply.status_code not in (200, 201):
+            # Only an example that leaves required fields for its user to fill in is refused.
+            assert (reply.status_code, any(example.values())) == (400, False), (path, reply.content)
         assert stored() == before, path
     assert statuses["/runs/edit/", "post"] == statuses["/runs/delete/", "post"] == 200
     assert statuses["/comparisons/", "post"] == 201

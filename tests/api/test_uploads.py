@@ -158,7 +158,7 @@ def test_output_with_no_run_in_it_is_kept_with_a_warning(api):
 def test_bad_input_is_refused_by_name_and_stores_nothing(api, content, query, named):
     response = api.client.generic("POST", api.address("~/uploads/", query), content)
 
-    assert 400 <= response.status_code < 500
+    assert response.status_code == 400
     assert named in response.json()["message"]
     assert not any(model.objects.exists() for model in (Upload, Blob, Run, DimensionSet))
 
@@ -242,3 +242,41 @@ def test_a_route_without_its_closing_slash_keeps_its_method(api):
 
     assert response.status_code == 308
     assert response["Location"] == "/api/v1/projects/lab/uploads/?label=a%3D1"
+
+
+def form_of(*parts):
+    """Each part is the parameters of its disposition, and its bytes."""
+    start = b"--%s\r\nContent-Disposition: form-data; %s\r\n\r\n%s\r\n"
+    body = b"".join(start % (BOUNDARY.encode(), words, content) for words, content in parts)
+    return body + b"--%s--\r\n" % BOUNDARY.encode()
+
+
+@pytest.mark.parametrize(
+    "words", ['filename="größe.csv"'.encode(), b"filename*=UTF-8''gr%C3%B6%C3%9Fe.csv"]
+)
+def test_a_form_keeps_its_file_name_and_every_byte_of_a_part(api, words):
+    content = (bytes(range(256)) + b"\r\n--" + BOUNDARY[:-1].encode()) * 1000 + b"\r\n"
+    body = form_of((b'name="file"; ' + words, TABLE.encode()), (b'name="future"', content))
+
+    reply = api.client.generic("POST", api.address("~/uploads/"), body, MULTIPART_CONTENT).json()
+
+    assert api.get(f"uploads/{reply['id']}/").json()["name"] == "größe.csv"
+    assert api.get(f"uploads/{reply['id']}/raw/", part="future").content == content
+
+
+@pytest.mark.parametrize(
+    ("body", "named"),
+    [
+        (form_of((b'name="file"', b"a"), (b'name="file"', b"b")), "two parts"),
+        (form_of(*[(b"name=p%d" % n, b"a") for n in range(51)]), "more than 50"),
+        (form_of((b'name="other"', b"a")), "only: other"),
+        (form_of((b'name="file"; x=' + b"y" * 5000, b"a")), "header size"),
+        (form_of((b'name="file"', b"a"))[:-4], "closing boundary"),
+    ],
+    ids=["twice", "many", "no-file", "long-header", "unclosed"],
+)
+def test_a_malformed_form_is_refused_with_its_cause(api, body, named):
+    response = api.client.generic("POST", api.address("~/uploads/"), body, MULTIPART_CONTENT)
+
+    assert (response.status_code, response.json()["code"]) == (400, "bad-form")
+    assert named in response.json()["message"]

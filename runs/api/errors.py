@@ -1,1 +1,0 @@
-from runs.api.base import error_response as handle  # noqa: F401  # FORWARD
