@@ -112,7 +112,7 @@ def without_slash(request: HttpRequest, id: str) -> HttpResponse:
 
 @require_safe
 @xframe_options_exempt
-@csp_replace({"frame-ancestors": None})
+@csp_replace({"frame-ancestors": None})  # type: ignore[arg-type]
 def embedded(request: HttpRequest, id: str) -> HttpResponse:
     """Any site may frame it, so it shows only what someone who has not signed in may see."""
     comparison = comparison_for(Visitor(), id)
