@@ -59,4 +59,4 @@ def test_a_django_form_gives_the_cleaned_values_that_its_user_changed():
     assert form.is_valid() and editing.changed_in(form) == {"days": 7}
     with pytest.raises(editing.EditConflict) as raised:
         editing.changed_in(Settings(data, initial={"public": True, "days": 5}))
-    assert raised.value.clashes == [editing.Clash("Kept for", "5", "7")]
+    assert raised.value.clashes == [editing.FieldConflict("Kept for", "5", "7")]
