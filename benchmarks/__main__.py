@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks import agent, browser, data, machine, readers, report
+from benchmarks import agent, alternating, browser, data, machine, readers, report
 from benchmarks.gauge import Gauge
 from benchmarks.load import seconds
 from benchmarks.work import MAIN, Lab
@@ -149,11 +149,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--runs", type=int, default=1_000_000, help="in the large project")
+    parser.add_argument(
+        "--against", metavar="COMMIT", help="measure lab and embedded in turns with this commit"
+    )
+    parser.add_argument("--turns", type=int, default=5, help="with --against")
     options = parser.parse_args()
     print(machine.hardware())
-    for part in options.only or parts:
+    for part in options.only or (parts[:2] if options.against else parts):
         with tempfile.TemporaryDirectory(prefix="benchdash-bench-") as folder:
-            if part == "lab":
+            if options.against and part in parts[:2]:
+                alternating.compare_with(
+                    options.against, Path(folder), embedded=part == "embedded", turns=options.turns
+                )
+            elif part == "lab":
                 lab_mode(Path(folder), options.runs)
             elif part == "embedded":
                 embedded_mode(Path(folder))
