@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile $(if $(NO_SKIPS),--no-s
 # Tests start hundreds of processes, which would each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench pins
+.PHONY: run test quick lint bench pins
 
 run: .venv/installed
 	exec $(BIN)/benchdash serve --demo $(ARGS)
@@ -15,6 +15,9 @@ run: .venv/installed
 test: .venv/installed-dev
 	$(PYTEST) $(ARGS)
 	$(PYTEST) --database=postgresql $(ARGS)
+
+quick: .venv/installed-dev
+	$(PYTEST) --quick $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -11,6 +11,9 @@ from tests.support.api import Api
 from tests.support.pages import demo_site, lab, open_page, page  # noqa: F401
 from tests.support.site import Site
 
+_SERVERS = {"site", "demo_site", "browser", "postgresql", "redis", "mariadb", "live_server"}
+_START_PROGRAMS = ("tests/agent/", "tests/operating/", "tests/test_installed.py")
+
 hypothesis_settings.register_profile(
     "seeded",
     derandomize=True,
@@ -23,16 +26,25 @@ hypothesis_settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--database", choices=["sqlite", "postgresql"], default="sqlite")
+    parser.addoption("--quick", action="store_true", help="only tests that start no other program")
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "both_databases: a test of `demo_site` on PostgreSQL too")
+    config.addinivalue_line("markers", "slow: left out of `make quick`")
 
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("database") == "postgresql":
         items[:] = [item for item in items if _runs_on_both_databases(item)]
+    if config.getoption("quick"):
+        items[:] = [item for item in items if _is_quick(item)]
+
+
+def _is_quick(item):
+    is_slow = item.get_closest_marker("slow") or item.nodeid.startswith(_START_PROGRAMS)
+    return not (is_slow or _SERVERS.intersection(item.fixturenames))
 
 
 def _runs_on_both_databases(item):
