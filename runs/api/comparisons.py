@@ -138,7 +138,7 @@ class OneComparison(ComparisonView):
         return Response(status=204)
 
 
-class FrozenRuns(ComparisonView):
+class ComparisonRuns(ComparisonView):
     @operation("list_comparison_runs", {200: component("FrozenRunPage", _FrozenRunPage)}, PAGING)
     def get(self, request: Request, comparison: Comparison) -> Response:
         """The runs in its grid, as they were when it was made."""

@@ -136,7 +136,7 @@ class OneProject(base.ProjectView):
         return Response(_document(project, request))
 
 
-class Dimensions(base.ProjectView):
+class ProjectDimensions(base.ProjectView):
     @snapshot()
     @operation("get_dimensions", {200: FacetsSerializer}, SELECTING)
     def get(self, request: Request, project: Project) -> Response:

@@ -32,12 +32,14 @@ urlpatterns: list[URLPattern] = [
     path(f"{_PROJECT}changes/", curation.Changes.as_view(), name="changes"),
     path("projects/", projects.Projects.as_view(), name="projects"),
     path(_PROJECT, projects.OneProject.as_view(), name="project"),
-    path(f"{_PROJECT}dimensions/", projects.Dimensions.as_view(), name="dimensions"),
+    path(f"{_PROJECT}dimensions/", projects.ProjectDimensions.as_view(), name="dimensions"),
     path(f"{_PROJECT}hosts/", projects.Hosts.as_view(), name="hosts"),
     path(f"{_PROJECT}hosts/periods/", projects.HostPeriods.as_view(), name="host-periods"),
     path(f"{_PROJECT}comparisons/", comparisons.Comparisons.as_view(), name="comparisons"),
     path("comparisons/<str:id>/", comparisons.OneComparison.as_view(), name="comparison"),
-    path("comparisons/<str:id>/runs/", comparisons.FrozenRuns.as_view(), name="comparison-runs"),
+    path(
+        "comparisons/<str:id>/runs/", comparisons.ComparisonRuns.as_view(), name="comparison-runs"
+    ),
     path("comparisons/<str:id>/refresh/", comparisons.Refresh.as_view(), name="refresh"),
     path("comparisons/<str:id>/export.csv", exports.AsCSV.as_view(), name="export-csv"),
     path("comparisons/<str:id>/export.md", exports.AsMarkdown.as_view(), name="export-md"),

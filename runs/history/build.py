@@ -21,7 +21,7 @@ from runs.catalog.selection import select
 from runs.compare.loading import Stored
 from runs.compare.spec import check_keys, check_metrics, metric_of
 from runs.dimensions import RESTATES, UNKNOWN
-from runs.history.document import ChangePoint, DimensionChange, History, Point, Series
+from runs.history.document import ChangePoint, DimensionChange, History, HistorySeries, Point
 from runs.history.spec import TIME, HistorySpec
 from runs.metrics import Metric, headline
 from runs.models import Project
@@ -124,7 +124,7 @@ class _Chart:
     def _series_of_point(self) -> Indices:
         return self.timeline.series.codes[self.timeline.first_run]
 
-    def series(self) -> list[Series]:
+    def series(self) -> list[HistorySeries]:
         margin, means = self.spec.margin, self._sides.runs.mean
         tested = {}
         if self.spec.over != TIME:
@@ -139,7 +139,7 @@ class _Chart:
         fitting = max(int(np.searchsorted(points, settings.LIMITS.cells, "right")), 1)
         return [self._one_series(*one) for one in found[:fitting]]
 
-    def _one_series(self, start: int, end: int, steps: Sequence[Step]) -> Series:
+    def _one_series(self, start: int, end: int, steps: Sequence[Step]) -> HistorySeries:
         first_runs = self.timeline.first_run[start:end]
         if self.spec.over == TIME:
             moments = (_EPOCH + _TICK * ticks for ticks in self.position[first_runs].tolist())

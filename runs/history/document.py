@@ -38,7 +38,7 @@ class ChangePoint(TypedDict):
     finding: str
 
 
-class Series(TypedDict):
+class HistorySeries(TypedDict):
     #: Its values of the `split` dimensions.
     series: Values
     name: str
@@ -57,5 +57,5 @@ class History(TypedDict):
     run_count: int
     #: How many series there are. Those with change points come first in `series`.
     series_count: int
-    series: list[Series]
+    series: list[HistorySeries]
     warnings: list[AuditWarning]

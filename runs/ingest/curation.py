@@ -288,6 +288,3 @@ def _locked(target: Target, columns: Sequence[str]) -> Iterator[tuple[Ledger, li
             )
         yield ledger, found
         ledger.close()
-
-
-edit_runs = change_runs  # FORWARD

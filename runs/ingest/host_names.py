@@ -187,6 +187,3 @@ def _locked(project: Project) -> Iterator[Ledger]:
         project.refresh_from_db(fields=["host_names"])
         yield ledger
         ledger.close()
-
-
-Renamed = HostRename  # FORWARD

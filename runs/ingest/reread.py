@@ -204,6 +204,3 @@ def _differences(old: Draft, new: Draft) -> Iterator[str]:
                     yield key if part == "detail" else f"{key}: {was.get(key)} -> {now.get(key)}"
         elif was != now:
             yield part if part == "warnings" else f"{part}: {was} -> {now}"
-
-
-Report = RereadReport  # FORWARD

@@ -2302,7 +2302,7 @@ components:
       - nearby
       - ratio
       - verdict
-    Chart:
+    ChartLink:
       type: object
       properties:
         name:
@@ -2321,7 +2321,7 @@ components:
         results:
           type: array
           items:
-            $ref: '#/components/schemas/Chart'
+            $ref: '#/components/schemas/ChartLink'
       required:
       - results
     Column:
@@ -3062,7 +3062,7 @@ components:
         series:
           type: array
           items:
-            $ref: '#/components/schemas/Series'
+            $ref: '#/components/schemas/HistorySeries'
         warnings:
           type: array
           items:
@@ -3078,6 +3078,28 @@ components:
       - series_count
       - split
       - warnings
+    HistorySeries:
+      type: object
+      properties:
+        series:
+          type: object
+          additionalProperties:
+            type: string
+        name:
+          type: string
+        points:
+          type: array
+          items:
+            $ref: '#/components/schemas/Point'
+        change_points:
+          type: array
+          items:
+            $ref: '#/components/schemas/ChangePoint'
+      required:
+      - change_points
+      - name
+      - points
+      - series
     Host:
       type: object
       properties:
@@ -3871,28 +3893,6 @@ components:
           description: Change nothing (409) unless this many runs match.
       required:
       - filter
-    Series:
-      type: object
-      properties:
-        series:
-          type: object
-          additionalProperties:
-            type: string
-        name:
-          type: string
-        points:
-          type: array
-          items:
-            $ref: '#/components/schemas/Point'
-        change_points:
-          type: array
-          items:
-            $ref: '#/components/schemas/ChangePoint'
-      required:
-      - change_points
-      - name
-      - points
-      - series
     SpecDocument:
       type: object
       description: What was asked. In a finished comparison every default is filled

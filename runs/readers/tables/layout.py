@@ -12,7 +12,7 @@ from runs.readers.tables.names import heading_of, is_recognised
 from runs.readers.tables.row_kinds import refuse_unnamed_intervals
 from runs.readers.tables.table import (
     WORKBOOK,
-    Grid,
+    CellRows,
     Table,
     TableColumn,
     check_size,
@@ -74,7 +74,7 @@ def _is_narrower(earlier: Sequence[str], row: Sequence[str]) -> bool:
     return 3 * _filled(earlier) < 2 * _filled(row) or _filled(earlier) <= 2 < _filled(row) - 1
 
 
-def header_index(grid: Grid, choices: Choices) -> int | None:
+def header_index(grid: CellRows, choices: Choices) -> int | None:
     """The row that has the most known names; failing that, the first that is about full."""
     if choices.header_row:
         return (
@@ -107,7 +107,7 @@ def header_index(grid: Grid, choices: Choices) -> int | None:
     return best
 
 
-def header_of(grid: Grid, index: int, choices: Choices) -> Header:
+def header_of(grid: CellRows, index: int, choices: Choices) -> Header:
     """The header around that row, with the row of groups above it and of units below it."""
     rows = grid.rows
     start, end = index, index + 1
@@ -183,7 +183,7 @@ _CODE = re.compile(r"""^[:=\\]|[{}]|[=(]["'\[]| = .*\(""")
 _LOG_OR_PROSE = re.compile(r"[:,;]$|[a-z0-9]: ?[A-Z0-9]")
 
 
-def find_header(grid: Grid, choices: Choices) -> Header:
+def find_header(grid: CellRows, choices: Choices) -> Header:
     index = header_index(grid, choices)
     if index is None:
         if choices.header_row:
@@ -196,7 +196,7 @@ def find_header(grid: Grid, choices: Choices) -> Header:
     return header
 
 
-def _check_names(grid: Grid, index: int, choices: Choices) -> None:
+def _check_names(grid: CellRows, index: int, choices: Choices) -> None:
     row, number = grid.rows[index], grid.numbers[index]
     escape = f"(if it is the header, add header_row={number})"
     texts = [cell for cell in row if cell and not is_number(cell)]
@@ -218,7 +218,7 @@ def _check_names(grid: Grid, index: int, choices: Choices) -> None:
             raise not_a_table(f"row {number} does not read like column names {escape}")
 
 
-def _check_rows(grid: Grid, header: Header, choices: Choices) -> None:
+def _check_rows(grid: CellRows, header: Header, choices: Choices) -> None:
     cells = [cell for cell in header.cells if cell]
     known = sum(is_recognised(cell, choices.declared) for cell in cells)
     # A plain header at the top is a table, whatever is wrong with the rows under it.
@@ -250,7 +250,7 @@ class _ResultRows:
     notes: list[int] = field(default_factory=list)
 
 
-def table_of(grid: Grid, choices: Choices) -> Table:
+def table_of(grid: CellRows, choices: Choices) -> Table:
     check_size(0, max(map(extent, grid.rows[:200]), default=0), choices.limits)
     header = find_header(grid, choices)
     check_size(len(grid.rows) - header.end, len(header.cells), choices.limits)
@@ -279,7 +279,7 @@ def table_of(grid: Grid, choices: Choices) -> Table:
     return Table(columns, body.numbers, grid.source, titles, warnings)
 
 
-def _lacks_row_number_name(grid: Grid, header: Header) -> bool:
+def _lacks_row_number_name(grid: CellRows, header: Header) -> bool:
     """R prints a number before each row but no name for it, so the header starts a cell early."""
     rows = grid.rows[header.end : header.end + 50]
     return (
@@ -296,7 +296,7 @@ def _section_name(row: list[str]) -> str:
     return next(filter(None, row)).strip("#*-: ")
 
 
-def _body_of(grid: Grid, header: Header, choices: Choices) -> _ResultRows:
+def _body_of(grid: CellRows, header: Header, choices: Choices) -> _ResultRows:
     body = _ResultRows()
     header_rows = grid.rows[header.start : header.end]
     leads = {row[0] for row in header_rows}
@@ -342,7 +342,7 @@ def _is_lone_text(row: list[str]) -> bool:
     return len(row) - row.count("") == 1 and not is_number(max(row))
 
 
-def _end_of_results(grid: Grid, header: Header) -> int:
+def _end_of_results(grid: CellRows, header: Header) -> int:
     """Where the notes under the table begin. A row that was cut off is not a note."""
     end, width = len(grid.rows), sum(map(bool, header.cells))
     leads: set[str] | None = None

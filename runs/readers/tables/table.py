@@ -163,7 +163,7 @@ _SAMPLE_SIZE = 150
 
 
 @dataclass(frozen=True, slots=True)
-class Grid:
+class CellRows:
     """Rows of tidied cells with the number that each has in the file; titles and all."""
 
     rows: Sequence[list[str]]

@@ -17,7 +17,7 @@ from runs.readers.tables.table import (
     ESCAPE_CODE,
     PER_CELL,
     PER_LINE,
-    Grid,
+    CellRows,
     check_size,
     is_missing,
     is_number,
@@ -35,7 +35,7 @@ _BARS = str.maketrans("│┃║", "|||")
 _BAR = re.compile(r"(?<!\\)\|")
 
 
-def text_grid(text: str, choices: Choices) -> Grid:
+def text_grid(text: str, choices: Choices) -> CellRows:
     choices.memory.take(2 * sys.getsizeof(text) + PER_LINE * text.count("\n"))
     if "```" in text or "~~~" in text:
         text = FENCE.sub("", text)
@@ -87,7 +87,7 @@ def _likeliest_separator(lines: Sequence[str], choices: Choices) -> str:
     return best
 
 
-def _score(grid: Grid, choices: Choices) -> tuple[bool, int]:
+def _score(grid: CellRows, choices: Choices) -> tuple[bool, int]:
     index = header_index(grid, choices)
     if index is None or len(header := grid.rows[index]) < 2:
         return False, 0
@@ -99,7 +99,7 @@ def _score(grid: Grid, choices: Choices) -> tuple[bool, int]:
 
 def _split(
     lines: Sequence[str], separator: str, clean: Callable[[str], str], is_trial: bool = False
-) -> Grid:
+) -> CellRows:
     if separator == "|":
         numbered = _barred_rows(lines)
     else:
@@ -110,7 +110,7 @@ def _split(
         if any(row):
             rows.append(_rejoined(row) if separator == "," and len(rows) < HEAD_ROWS else row)
             numbers.append(number)
-    return Grid(_without_padding(rows) if separator == "\t" else rows, numbers, separator)
+    return CellRows(_without_padding(rows) if separator == "\t" else rows, numbers, separator)
 
 
 def _rejoined(row: list[str]) -> list[str]:
@@ -188,7 +188,7 @@ _MOST_WORDS = 60
 _LONGEST_NAME = 5
 
 
-def aligned_grid(lines: Sequence[str], choices: Choices, is_trial: bool = False) -> Grid | None:
+def aligned_grid(lines: Sequence[str], choices: Choices, is_trial: bool = False) -> CellRows | None:
     numbered = [
         (number, line.expandtabs().rstrip())
         for number, line in enumerate(lines, 1)
@@ -225,7 +225,7 @@ def aligned_grid(lines: Sequence[str], choices: Choices, is_trial: bool = False)
             is_kept = fits_header and _may_be_row(cells, is_adjacent=number == previous + 1)
             cells = cells if is_kept else [tidy(text)]
         rows.append(cells)
-    return Grid(rows, [number for number, _ in numbered], " ")
+    return CellRows(rows, [number for number, _ in numbered], " ")
 
 
 def _may_be_row(cells: list[str], is_adjacent: bool) -> bool:

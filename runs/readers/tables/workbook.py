@@ -14,7 +14,15 @@ from runs.limits import Limits
 from runs.memory import Budget
 from runs.problems import LimitExceeded, Refusal, did_you_mean
 from runs.readers.tables.choices import Choices, bad_option
-from runs.readers.tables.table import PER_CELL, PER_LINE, WORKBOOK, Exact, Grid, check_size, tidy
+from runs.readers.tables.table import (
+    PER_CELL,
+    PER_LINE,
+    WORKBOOK,
+    CellRows,
+    Exact,
+    check_size,
+    tidy,
+)
 
 _OLD_EXCEL = bytes.fromhex("d0cf11e0a1b11ae1")
 _OPEN_DOCUMENT = b"mimetypeapplication/vnd.oasis.opendocument.spreadsheet"
@@ -39,7 +47,7 @@ def is_workbook(data: bytes) -> bool:
     return bool(members & {"xl/workbook.xml", "xl/workbook.bin"}) or _OPEN_DOCUMENT in data[:200]
 
 
-def sheet_grids(data: bytes, choices: Choices) -> dict[str, Grid]:
+def sheet_grids(data: bytes, choices: Choices) -> dict[str, CellRows]:
     """The chosen sheets by name, or else all that are visible."""
     if data.startswith(_OLD_EXCEL) or _OPEN_DOCUMENT in data[:200]:
         raise Refusal(
@@ -99,7 +107,7 @@ def _open(data: bytes, values: bool) -> Any:
     return book
 
 
-def _read(data: bytes, choices: Choices) -> Iterator[tuple[str, Grid]]:
+def _read(data: bytes, choices: Choices) -> Iterator[tuple[str, CellRows]]:
     with closing(_open(data, values=True)) as book:
         titles = [sheet.title for sheet in book.worksheets]
         for name in set(choices.sheets) - {"*", *titles}:
@@ -132,7 +140,7 @@ def _show_uncomputed_formulas(data: bytes, title: str, rows: dict[int, list[str]
                     rows[number][place] = tidy(str(cell.value))
 
 
-def _grid(rows: dict[int, list[str]]) -> Grid:
+def _grid(rows: dict[int, list[str]]) -> CellRows:
     filled = {number: row for number, row in rows.items() if any(row)}
     spans = [[place for place, cell in enumerate(row) if cell] for row in filled.values()]
     left = min((span[0] for span in spans), default=0)
@@ -142,7 +150,7 @@ def _grid(rows: dict[int, list[str]]) -> Grid:
         (row + [""] * (right - len(row) if index < 200 else 0))[left:right]
         for index, row in enumerate(filled.values())
     ]
-    return Grid(padded, list(filled), WORKBOOK)
+    return CellRows(padded, list(filled), WORKBOOK)
 
 
 def _text(cell: Any) -> str:

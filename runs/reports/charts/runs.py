@@ -10,7 +10,7 @@ from runs import metrics
 from runs.analysis import wording
 from runs.analysis.document import MetricEntry
 from runs.compare.evidence import FrozenRun
-from runs.history.document import History, Series
+from runs.history.document import History, HistorySeries
 from runs.history.spec import TIME
 from runs.models.run import run_url
 from runs.reports.charts import theme
@@ -286,7 +286,7 @@ def _thinned(seconds: Sequence[float], values: Sequence[Any]) -> list[tuple[floa
     return sorted(kept)
 
 
-def history_figure(history: History, series: Series) -> Figure:
+def history_figure(history: History, series: HistorySeries) -> Figure:
     """One series: its points, its levels and where they change."""
     points, is_timed = series["points"], history["over"] == TIME
     places = [point["at"] if is_timed else escape(point["at"]) for point in points]

@@ -1,1 +1,0 @@
-from runs.reports.page import answer_of, body_of  # noqa: F401  # FORWARD

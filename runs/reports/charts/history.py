@@ -1,1 +1,0 @@
-from runs.reports.charts.runs import history_figure  # noqa: F401  # FORWARD

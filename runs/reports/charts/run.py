@@ -1,1 +1,0 @@
-from runs.reports.charts.runs import charts_of  # noqa: F401  # FORWARD
