@@ -86,14 +86,14 @@ def _file(
     return HttpResponse(body, content_type=f"{media_type}; charset=utf-8", headers=headers)
 
 
-class _ChartLink(TypedDict):
+class _Chart(TypedDict):
     name: str
     title: str
     caption: str
 
 
 class _Charts(TypedDict):
-    results: list[_ChartLink]
+    results: list[_Chart]
 
 
 class _Figure(TypedDict):
@@ -116,7 +116,7 @@ class Charts(ComparisonView):
         """The charts that suit this comparison, in the order of its page."""
         document = finished_document(comparison)
         charts = charts_of(document, request.query_params.get("metric", ""))
-        keys = _ChartLink.__annotations__
+        keys = _Chart.__annotations__
         return Response({"results": [{key: getattr(one, key) for key in keys} for one in charts]})
 
 

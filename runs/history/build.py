@@ -79,7 +79,7 @@ def history_of(project: Project, spec: HistorySpec) -> History:
     table, position = table[measured & placed], position[measured & placed]
 
     timeline = timeline_of(table, position, spec)
-    chart = _Chart(table, position, timeline, metric, spec)
+    chart = _HistoryBuilder(table, position, timeline, metric, spec)
     series, warnings = chart.series() if len(table) else [], chart.warnings()
     if unplaced := int((measured & ~placed).sum()):
         remedy = " Order them by a dimension instead." if spec.over == TIME else ""
@@ -104,7 +104,7 @@ def history_of(project: Project, spec: HistorySpec) -> History:
 
 
 @dataclass(frozen=True)
-class _Chart:
+class _HistoryBuilder:
     table: RunTable
     position: Indices
     timeline: Timeline

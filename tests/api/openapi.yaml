@@ -2302,7 +2302,7 @@ components:
       - nearby
       - ratio
       - verdict
-    ChartLink:
+    Chart:
       type: object
       properties:
         name:
@@ -2321,7 +2321,7 @@ components:
         results:
           type: array
           items:
-            $ref: '#/components/schemas/ChartLink'
+            $ref: '#/components/schemas/Chart'
       required:
       - results
     Column:
