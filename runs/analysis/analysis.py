@@ -1,13 +1,11 @@
 """From a table of runs to a comparison's document. No database and no I/O."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
-
 import numpy as np
 
 from runs.analysis import wording
 from runs.analysis.arrangement import Arrangement, Axis, arrange, has_variant
 from runs.analysis.audit import Audit, suggestions_for
+from runs.analysis.context import Context
 from runs.analysis.differences import environment, find_differences
 from runs.analysis.document import METHOD_VERSION, Counts, Document, VariantEntry
 from runs.analysis.finding import finding_of, method_of, statements_of
@@ -17,24 +15,8 @@ from runs.analysis.spec import Spec
 from runs.analysis.summaries import concurrency_of, factors_of, subtotals_of
 from runs.analysis.table import RunTable, State
 from runs.analysis.why import why_of
-from runs.limits import Limits
-from runs.metrics import Metric
 from runs.problems import Refusal
 from runs.stats.arrays import counts
-
-
-@dataclass(frozen=True, slots=True)
-class Context:
-    """What a comparison depends on besides its spec and its runs."""
-
-    #: Every metric in the table.
-    metrics: Mapping[str, Metric]
-    latency_metric: str | None = None
-    acknowledged: Collection[str] = ()
-    #: Runs that pass the filters but were not loaded, since they lack a compared dimension.
-    without_variant: int = 0
-    without_series: int = 0
-    limits: Limits = field(default_factory=Limits)
 
 
 def analyse(selected: RunTable, spec: Spec, context: Context) -> tuple[Document, Arrangement]:
@@ -64,6 +46,7 @@ def analyse(selected: RunTable, spec: Spec, context: Context) -> tuple[Document,
         ],
         "latency_metric": context.latency_metric,
         "variants": _variants(layout, runs),
+        "baseline_builds": list(context.baseline_builds),
         "rows": list(layout.rows.values),
         "columns": list(layout.columns.values),
         "counts": _counts(layout, runs, without_variant),

@@ -11,15 +11,16 @@ METHOD_VERSION = 1
 
 #: Dimension to value. The value is "" where the runs have none.
 Values = dict[str, str]
-TestName = Literal["welch", "paired"]
+TestName = Literal["welch", "paired", "auto"]
 Verdict = Literal["better", "worse", "equivalent", "inconclusive", "untested"]
 #: Why figures are None; `runs.analysis.wording.REASONS` has a sentence for each.
 Reason = Literal[
     "single-run", "no-spread", "no-pairs", "zero-baseline", "negative", "zero-mean", "unbounded",
-    "out-of-range", "no-cells", "no-repetitions",
+    "out-of-range", "no-cells", "no-repetitions", "not-positive", "short-history",
 ]  # fmt: skip
 #: The warnings that concern one cell.
-Flag = Literal["confounded", "mixed", "one-batch", "noisy", "outlier", "unstable"]
+Flag = Literal["confounded", "mixed", "one-batch", "noisy", "outlier", "unstable", "provisional"]
+NoiseSource = Literal["runs", "history", "stated"]
 
 
 class SpecDocument(TypedDict):
@@ -40,6 +41,10 @@ class SpecDocument(TypedDict):
     subtotal: str | None
     warmup_s: float | None
     syscalls_per_s: float | None
+    noise: float | None
+    sequential: bool | None
+    last: int | None
+    over: str | None
 
 
 class MetricEntry(TypedDict):
@@ -99,6 +104,13 @@ class Cell(TypedDict):
     verdict: Verdict
     within_margin: bool | None
     runs_needed: int | None
+    #: The noise of one sample that the test used, as a share of the value. None if untested.
+    noise: float | None
+    noise_from: NoiseSource | None
+    #: For noise from history: "24 points of history on db1, builds 1012 to 1036".
+    noise_origin: str | None
+    #: The loss, as a share, that this cell alone would have shown four times in five.
+    smallest_loss: float | None
     #: Runs that a paired test left out for want of a partner.
     unpaired: int
     #: Each side's mean of the document's `latency_metric`.
@@ -333,6 +345,8 @@ class Document(TypedDict):
     latency_metric: str | None
     #: The baseline first, then in sort order.
     variants: list[VariantEntry]
+    #: With `last`: the builds that the baseline is made of, oldest first.
+    baseline_builds: list[str]
     rows: list[Values]
     columns: list[Values]
     counts: Counts

@@ -6,6 +6,7 @@ never change: a new way to average needs a new function, with `geomeans_v1` left
 
 import math
 from collections import defaultdict
+from typing import Any
 
 import orjson
 
@@ -17,7 +18,16 @@ def parse_document(stored: bytes | memoryview) -> Document:
     document: Document = orjson.loads(stored)
     if "geomeans" not in document.keys():  # noqa: SIM118  # The type says that it is always there.
         document["geomeans"] = geomeans_v1(document)
+    if "baseline_builds" not in document.keys():  # noqa: SIM118
+        _add_noise_fields(document)
     return document
+
+
+def _add_noise_fields(document: Any) -> None:
+    document["baseline_builds"] = []
+    document["spec"] |= {"noise": None, "sequential": False, "last": None, "over": None}
+    for cell in document["cells"]:
+        cell |= dict.fromkeys(("noise", "noise_from", "noise_origin", "smallest_loss"))
 
 
 def geomeans_v1(document: Document) -> list[Geomean]:

@@ -189,6 +189,8 @@ def cells_of(result: Result, differences: Differences, latency: Floats) -> list[
             for within, known in zip(result.within_margin.tolist(), decided, strict=True)
         ],
         "runs_needed": [needed and int(needed) for needed in figures(result.runs_needed)],
+        **{key: [None] * len(places) for key in ("noise", "noise_from", "noise_origin")},
+        "smallest_loss": [None] * len(places),
         "unpaired": counts(result.unpaired),
         "baseline_latency_ms": figures(latency[result.baseline_side]),
         "latency_ms": figures(latency[result.side]),

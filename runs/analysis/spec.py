@@ -6,11 +6,12 @@ from typing import Any, Literal
 from urllib.parse import urlencode
 
 from runs.analysis.document import SpecDocument, TestName
+from runs.stats.auto import Auto
 from runs.stats.estimate import StatisticalTest
 from runs.stats.paired import Paired
 from runs.stats.welch import Welch
 
-TESTS: Mapping[str, type[StatisticalTest]] = {test.name: test for test in (Welch, Paired)}
+TESTS: Mapping[str, type[StatisticalTest]] = {test.name: test for test in (Welch, Paired, Auto)}
 DEFAULT_PAIR_BY = ("experiment", "repetition")
 
 
@@ -36,6 +37,14 @@ class Spec:
     warmup_s: float | None = None
     #: A rate of system calls at which to predict overhead from a microbenchmark.
     syscalls_per_s: float | None = None
+    #: The noise of one run as a share of its value, for cells whose own runs cannot show it.
+    noise: float | None = None
+    #: Allow for runs that were repeated until decided. None leaves it to the runs' label.
+    sequential: bool | None = None
+    #: The baseline is its variant's last so many builds, in the order of `over`.
+    last: int | None = None
+    #: None orders builds by when they started.
+    over: str | None = None
 
     def as_json(self) -> SpecDocument:
         return {
@@ -53,6 +62,10 @@ class Spec:
             "subtotal": self.subtotal,
             "warmup_s": self.warmup_s,
             "syscalls_per_s": self.syscalls_per_s,
+            "noise": self.noise,
+            "sequential": self.sequential,
+            "last": self.last,
+            "over": self.over,
         }
 
     def as_query(self) -> str:
@@ -65,6 +78,8 @@ class Spec:
                 continue
             if name == "baseline":
                 value = tuple(f"{key}={level}" for key, level in value.items())
+            if isinstance(value, bool):
+                value = str(value).lower()
             items = (value or ("",)) if isinstance(value, tuple) else (value,)
             pairs += [(name, item) for item in items]
         return urlencode(pairs)

@@ -9,6 +9,9 @@ import numpy as np
 from runs.dimensions import UNKNOWN, sort_key
 from runs.stats.arrays import Floats, Indices, Mask
 
+#: The field that has each run's build, with `last`. No dimension can have this name.
+BUILD = "(build)"
+
 
 class State(IntEnum):
     OK = 0

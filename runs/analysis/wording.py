@@ -26,6 +26,8 @@ REASONS = {
     "out-of-range": "The ratio is too large to represent.",
     "no-cells": "No cell has a ratio.",
     "no-repetitions": "An interval needs two repetitions that each cover every cell on both sides.",
+    "not-positive": "A sample is zero or negative and has no logarithm, so Welch's test is used.",
+    "short-history": "There are fewer than six builds to learn this cell's noise from.",
 }
 INTERVAL_NOTE = (
     "Intervals are not adjusted for the number of cells, but verdicts are, "

@@ -21,6 +21,7 @@ Choice = TypeVar("Choice", bound=str)
 
 MAX_NAMES = 32
 MAX_FILTERS = 100
+MAX_LAST = 1000
 _BY_IS_REQUIRED = 'is required: the dimensions to compare, such as ["pti"].'
 
 
@@ -71,6 +72,13 @@ class NumberField(serializers.FloatField):
         return number
 
 
+class CountField(NumberField):
+    def to_internal_value(self, data: Any) -> int:
+        if not (number := super().to_internal_value(data)).is_integer():
+            raise ValidationError("must be a whole number.")
+        return int(number)
+
+
 class OneOfField(serializers.ChoiceField):
     def __init__(self, *choices: str) -> None:
         messages: Any = {"invalid_choice": f"must be one of: {', '.join(choices)}."}
@@ -109,12 +117,24 @@ class SpecSerializer(StrictSerializer):
     subtotal = NameField(required=False)
     warmup_s = NumberField(0, 1e9, "30")
     syscalls_per_s = NumberField(0, 1e12, "10000")
+    noise = NumberField(1e-6, 0.99, "0.015 for 1.5%")
+    sequential = serializers.BooleanField(
+        required=False, error_messages={"invalid": "must be true or false."}
+    )
+    last = CountField(1, MAX_LAST, "10")
+    over = NameField(required=False)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if not (by := attrs["by"]):
             raise ValidationError({"by": _BY_IS_REQUIRED})
         pair_by = attrs.get("pair_by")
-        if TESTS[attrs.setdefault("test", "paired" if pair_by else "welch")].takes_pair_by:
+        for_auto = [name for name in ("last", "noise") if name in attrs]
+        test = attrs.setdefault("test", "paired" if pair_by else "auto" if for_auto else "welch")
+        if for_auto and test != "auto":
+            raise ValidationError({for_auto[0]: "needs the auto test. Set 'test' to 'auto'."})
+        if attrs.get("over") and "last" not in attrs:
+            raise ValidationError({"over": "orders the builds for 'last'. Set 'last' too."})
+        if TESTS[test].takes_pair_by:
             attrs["pair_by"] = pair_by or tuple(key for key in DEFAULT_PAIR_BY if key not in by)
         elif pair_by:
             raise ValidationError({"pair_by": "needs the paired test. Set 'test' to 'paired'."})
@@ -221,6 +241,8 @@ def check_spec(project: Project, spec: Spec) -> None:
     if not catalog.occupied.any():
         raise Refusal("no-runs", "This project has no runs yet. Upload some, then compare them.")
     check_keys(catalog, spec.dimensions())
+    if spec.over and spec.over != "started_at":
+        check_keys(catalog, {"over": [spec.over]})
     check_metrics(catalog, spec.metric)
     if not filtered.at_most():
         raise Refusal(

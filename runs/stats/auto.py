@@ -1,0 +1,7 @@
+"""The `auto` test."""
+
+from runs.stats.welch import Welch
+
+
+class Auto(Welch):
+    name = "auto"
