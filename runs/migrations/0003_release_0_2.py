@@ -1,6 +1,8 @@
+import django.core.validators
 import django.db.models.deletion
 import django.db.models.functions.text
 import django.db.models.lookups
+import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
@@ -11,6 +13,37 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Channel",
+            fields=[
+                (
+                    "id",
+                    models.AutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        max_length=64,
+                        unique=True,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A[A-Za-z0-9][A-Za-z0-9._-]{0,63}\\Z",
+                                "A channel's name is up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or a digit.",
+                            )
+                        ],
+                    ),
+                ),
+                ("url", models.TextField()),
+                ("service", models.CharField(max_length=100)),
+                ("last_sent_at", models.DateTimeField(null=True)),
+                ("last_error", models.TextField(blank=True)),
+                ("last_error_at", models.DateTimeField(null=True)),
+                ("failures_in_a_row", models.IntegerField(default=0)),
+                ("paused_until", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
         migrations.CreateModel(
             name="Copy",
             fields=[
@@ -40,6 +73,51 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("slug", models.CharField(max_length=64, unique=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Message",
+            fields=[
+                (
+                    "id",
+                    models.AutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=200)),
+                ("title", models.TextField()),
+                ("text", models.TextField()),
+                ("link", models.TextField(blank=True)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting"),
+                            ("sent", "Sent"),
+                            ("abandoned", "Abandoned"),
+                        ],
+                        default="waiting",
+                        max_length=10,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("failures", models.IntegerField(default=0)),
+                ("attempts", models.IntegerField(default=0)),
+                ("queued_at", models.DateTimeField(null=True)),
+                ("claimed_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ProjectChannel",
+            fields=[
+                (
+                    "id",
+                    models.AutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("for_experiments", models.BooleanField(default=False)),
             ],
         ),
         migrations.CreateModel(
@@ -267,6 +345,42 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="message",
+            name="channel",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="messages",
+                to="runs.channel",
+            ),
+        ),
+        migrations.AddField(
+            model_name="message",
+            name="project",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="runs.project",
+            ),
+        ),
+        migrations.AddField(
+            model_name="projectchannel",
+            name="channel",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="picks", to="runs.channel"
+            ),
+        ),
+        migrations.AddField(
+            model_name="projectchannel",
+            name="project",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="channels",
+                to="runs.project",
+            ),
+        ),
+        migrations.AddField(
             model_name="revision",
             name="project",
             field=models.ForeignKey(
@@ -293,6 +407,24 @@ class Migration(migrations.Migration):
             model_name="demotion",
             constraint=models.UniqueConstraint(
                 fields=("project", "user"), name="one_demotion_per_project"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(
+                condition=models.Q(("state", "waiting")), fields=["due_at"], name="message_waiting"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="message",
+            constraint=models.UniqueConstraint(
+                fields=("project", "key", "channel"), name="message_is_unique"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="projectchannel",
+            constraint=models.UniqueConstraint(
+                fields=("project", "channel"), name="channel_is_picked_once"
             ),
         ),
         migrations.AddConstraint(

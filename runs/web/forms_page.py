@@ -8,15 +8,17 @@ from typing import Any, ClassVar
 from django import forms
 from django.conf import settings
 from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
 from django.views import View
 
 from runs.access.tokens import MAX_DAYS, issue_token
 from runs.models import Project, Scope, User
-from runs.problems import Refusal
+from runs.problems import Forbidden, Refusal
 
 _COOKIE = "shown_once"
 _COOKIE_LASTS_S = 60
@@ -138,3 +140,15 @@ class FormsPage(View, ABC):
 
     def _salt(self) -> str:
         return f"user {self.user.pk}"
+
+
+class AdministratorsPage(FormsPage):
+    #: What it is for, as in "Only an administrator manages accounts."
+    manages: ClassVar[str]
+
+    def dispatch(self, request: HttpRequest, *args: Any, **route: Any) -> HttpResponseBase:
+        if not request.user.is_authenticated:
+            return redirect_to_login(request.path)
+        if not self.user.is_superuser:
+            raise Forbidden("forbidden", f"Only an administrator manages {self.manages}.")
+        return super().dispatch(request, *args, **route)

@@ -8,12 +8,10 @@ from django import forms
 from django.contrib.auth import authenticate, update_session_auth_hash
 from django.contrib.auth import forms as auth
 from django.contrib.auth.mixins import LoginRequiredMixin
-from django.contrib.auth.views import redirect_to_login
 from django.db import transaction
 from django.db.models import Count
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
-from django.http.response import HttpResponseBase
 from django.shortcuts import render
 
 from runs.access import accounts, members, tokens
@@ -22,9 +20,9 @@ from runs.access.rights import Visitor, project_for
 from runs.analysis.wording import count
 from runs.jsontext import storable
 from runs.models import Scope, User
-from runs.problems import Forbidden, Refusal
+from runs.problems import Refusal
 from runs.rate_limits import admit_sign_in
-from runs.web.forms_page import FormsPage, TokenForm
+from runs.web.forms_page import AdministratorsPage, FormsPage, TokenForm
 from runs.web.frame import site_url
 from runs.web.sign_in import NewPasswordForm
 
@@ -87,15 +85,9 @@ class Account(LoginRequiredMixin, FormsPage):
         return self.done("projects", f"You have left {project.slug}.")
 
 
-class People(FormsPage):
+class People(AdministratorsPage):
     template = "access/people.html"
-
-    def dispatch(self, request: HttpRequest, *args: Any, **route: Any) -> HttpResponseBase:
-        if not request.user.is_authenticated:
-            return redirect_to_login(request.path)
-        if not self.user.is_superuser:
-            raise Forbidden("forbidden", "Only an administrator manages accounts.")
-        return super().dispatch(request, *args, **route)
+    manages = "accounts"
 
     def get(self, request: HttpRequest, **route: str) -> HttpResponse:
         if "disable" not in request.GET:

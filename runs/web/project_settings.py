@@ -23,6 +23,7 @@ from runs.compare import lifecycle
 from runs.dimensions import KEY
 from runs.jsontext import storable
 from runs.models import Project, Role, User
+from runs.notification import channels
 from runs.problems import NotFound, Refusal
 from runs.web.editing import changed_in, changed_values
 from runs.web.forms_page import FormsPage, TokenForm
@@ -88,6 +89,12 @@ class MetricForm(forms.Form):
     )
     direction = forms.ChoiceField(
         label="Better is", choices=[("higher", "higher"), ("lower", "lower")]
+    )
+
+
+class ChannelUseForm(forms.Form):
+    use = forms.ChoiceField(
+        choices=[("none", "nothing"), ("alerts", "alerts"), ("all", "alerts and experiments")]
     )
 
 
@@ -172,8 +179,9 @@ class ProjectSettings(FormsPage):
         return f"{self.project.get_absolute_url()}settings/"
 
     def context(self) -> dict[str, Any]:
-        project = self.project
+        project, uses = self.project, self._channel_uses()
         return {
+            "channels": [(one, uses.get(one.name, "none")) for one in channels.listed()],
             "project": project,
             "roles": Role.values,
             "memberships": project.memberships.select_related("user").order_by("user__username"),
@@ -192,6 +200,7 @@ class ProjectSettings(FormsPage):
             "role": RoleForm,
             "invite": InvitationForm,
             "token": TokenForm,
+            "channel": ChannelUseForm,
             "declare": MetricForm,
             "acknowledge": partial(AcknowledgedForm, initial=acknowledged),
             "delete": partial(DeletionForm, self.project),
@@ -243,6 +252,19 @@ class ProjectSettings(FormsPage):
         tokens.revoke(self.project.tokens.filter(public_id=self.posted("token")))
         return self.done("tokens", "That token no longer works.")
 
+    @transaction.atomic
+    def on_channel(self) -> HttpResponse:
+        self._lock_project()
+        channel = channels.named(self.posted("channel"))
+        current = {"use": self._channel_uses().get(channel.name, "none")}
+        use = changed_values(self.request.POST, self.valid().cleaned_data, current).get("use")
+        if use == "none":
+            self.project.channels.filter(channel=channel).delete()
+        elif use:
+            values = {"for_experiments": use == "all"}
+            self.project.channels.update_or_create(channel=channel, defaults=values)
+        return self.done("notifications", "Saved.")
+
     def on_unshare(self) -> HttpResponse:
         saved = lifecycle.saved_comparisons(self.project)
         for comparison in saved.filter(public_id=self.posted("comparison")):
@@ -283,6 +305,10 @@ class ProjectSettings(FormsPage):
         if not (locked := Project.objects.select_for_update().filter(pk=self.project.pk).first()):
             raise NotFound("project")
         self.project = locked
+
+    def _channel_uses(self) -> dict[str, str]:
+        picks = self.project.channels.values_list("channel__name", "for_experiments")
+        return {name: "all" if for_experiments else "alerts" for name, for_experiments in picks}
 
     def _member(self, name: str) -> User:
         if member := User.objects.filter(memberships__project=self.project, username=name).first():

@@ -2069,6 +2069,25 @@ components:
         runs_needed:
           type: integer
           nullable: true
+        noise:
+          type: number
+          format: double
+          nullable: true
+        noise_from:
+          enum:
+          - runs
+          - history
+          - stated
+          - null
+          type: string
+          nullable: true
+        noise_origin:
+          type: string
+          nullable: true
+        smallest_loss:
+          type: number
+          format: double
+          nullable: true
         unpaired:
           type: integer
         baseline_latency_ms:
@@ -2093,6 +2112,8 @@ components:
             - out-of-range
             - no-cells
             - no-repetitions
+            - not-positive
+            - short-history
             type: string
         flags:
           type: array
@@ -2104,6 +2125,7 @@ components:
             - noisy
             - outlier
             - unstable
+            - provisional
             type: string
       required:
       - baseline_cv
@@ -2120,6 +2142,9 @@ components:
       - mean
       - metric
       - n
+      - noise
+      - noise_from
+      - noise_origin
       - p
       - q
       - ratio
@@ -2128,6 +2153,7 @@ components:
       - runs
       - runs_needed
       - sample
+      - smallest_loss
       - speedup
       - unpaired
       - variant
@@ -2229,6 +2255,8 @@ components:
             - out-of-range
             - no-cells
             - no-repetitions
+            - not-positive
+            - short-history
             type: string
         threads:
           type: string
@@ -2394,6 +2422,10 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/VariantEntry'
+        baseline_builds:
+          type: array
+          items:
+            type: string
         rows:
           type: array
           items:
@@ -2527,6 +2559,7 @@ components:
           enum:
           - welch
           - paired
+          - auto
           type: string
         pair_by:
           type: array
@@ -2547,6 +2580,19 @@ components:
         syscalls_per_s:
           type: number
           format: double
+          nullable: true
+        noise:
+          type: number
+          format: double
+          nullable: true
+        sequential:
+          type: boolean
+          nullable: true
+        last:
+          type: integer
+          nullable: true
+        over:
+          type: string
           nullable: true
         title:
           type: string
@@ -3938,6 +3984,7 @@ components:
           enum:
           - welch
           - paired
+          - auto
           type: string
         pair_by:
           type: array
@@ -3959,17 +4006,34 @@ components:
           type: number
           format: double
           nullable: true
+        noise:
+          type: number
+          format: double
+          nullable: true
+        sequential:
+          type: boolean
+          nullable: true
+        last:
+          type: integer
+          nullable: true
+        over:
+          type: string
+          nullable: true
       required:
       - alpha
       - baseline
       - by
       - columns
       - filter
+      - last
       - margin
       - metric
+      - noise
+      - over
       - pair_by
       - rows
       - sample
+      - sequential
       - subtotal
       - syscalls_per_s
       - test
@@ -4029,6 +4093,8 @@ components:
             - out-of-range
             - no-cells
             - no-repetitions
+            - not-positive
+            - short-history
             type: string
         group:
           type: object
@@ -4121,6 +4187,8 @@ components:
             - out-of-range
             - no-cells
             - no-repetitions
+            - not-positive
+            - short-history
             type: string
         verdicts:
           type: object

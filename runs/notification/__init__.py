@@ -1,0 +1,1 @@
+"""Telling people: channels, and the queue of messages to them."""
