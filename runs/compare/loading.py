@@ -63,6 +63,12 @@ class Stored:
         return np.where(self._bucket("excluded"), State.EXCLUDED, _STATES[self._bucket("status")])
 
     @cached_property
+    def started(self) -> Floats:
+        """In seconds since 1970, or NaN. It must have been read with the key `started_at`."""
+        starts = self.columns["started_at"]
+        return np.array([start.timestamp() if start else np.nan for start in starts], float)
+
+    @cached_property
     def metrics(self) -> set[str]:
         """Those that a good run has."""
         layouts = np.unique(self._bucket("layout")[self.state == State.OK]).tolist()
