@@ -71,7 +71,7 @@ class Uploaders:
         for _ in range(5000):
             number = next(self._numbers)
             self.statuses[number] = status = upload(self.site, number).status
-            if self._stop.wait(0 if status == 201 else 0.1):
+            if self._stop.wait(0.02 if status == 201 else 0.1):
                 return
 
     def __enter__(self):

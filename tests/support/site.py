@@ -3,10 +3,14 @@
 import http.client
 import json
 import os
+import sqlite3
 import subprocess
 import sys
+import tempfile
 import urllib.error
 import urllib.request
+from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 from tests.support.processes import Process, free_port
@@ -62,18 +66,36 @@ class Site:
         return done.stdout
 
     def token(self, project, scope="full"):
+        self._copy_empty_database()
         return self.run("token", project, "--scope", scope).strip()
 
     def api(self, path, token=None, body=None, method=None):
         """A request under /api/v1/. A `body` makes it a POST: bytes as they are, else as JSON."""
         return fetch(f"{self.url}/api/v1/{path}", token, body, method)
 
+    def _copy_empty_database(self):
+        """Migrating takes over a second. `server.start()` and `run()` start from nothing."""
+        data = Path(self.env["BENCHDASH_DATA_DIR"])
+        is_todays = self.command[-1] == ROOT / "manage.py"
+        if is_todays and "DATABASE_URL" not in self.env and not data.exists():
+            data.mkdir(mode=0o700, parents=True)
+            (data / "benchdash.sqlite3").write_bytes(_empty_database())
+
     def __enter__(self):
+        self._copy_empty_database()
         self.server.start()
         return self
 
     def __exit__(self, *failure):
         self.server.stop()
+
+
+@cache
+def _empty_database():
+    with tempfile.TemporaryDirectory() as folder:
+        Site(folder).run("account", "list")
+        with closing(sqlite3.connect(Path(folder, "data", "benchdash.sqlite3"))) as database:
+            return database.serialize()
 
 
 class Reply:
