@@ -13,13 +13,39 @@ from runs.models.access import (
 from runs.models.change import Change
 from runs.models.comparison import Comparison
 from runs.models.identity import Alias, Copy, OpenLog, Superseded, Tombstone
+from runs.models.notification import Channel, Message, ProjectChannel
 from runs.models.project import FormerName, Project, Revision
 from runs.models.run import Bucket, DimensionSet, Layout, Run, RunDetail
 from runs.models.upload import Blob, Part, Upload
 
 __all__ = [
-    "Alias", "Blob", "Bucket", "Change", "Comparison", "Copy", "Demotion", "DimensionSet",
-    "FormerName", "Invitation", "Layout", "Membership", "OpenLog", "Part", "Project", "Revision",
-    "Role", "Run", "RunDetail", "Scope", "Submission", "Superseded", "Token", "Tombstone", "Upload",
+    "Alias",
+    "Blob",
+    "Bucket",
+    "Change",
+    "Channel",
+    "Comparison",
+    "Copy",
+    "Demotion",
+    "DimensionSet",
+    "FormerName",
+    "Invitation",
+    "Layout",
+    "Membership",
+    "Message",
+    "OpenLog",
+    "Part",
+    "Project",
+    "ProjectChannel",
+    "Revision",
+    "Role",
+    "Run",
+    "RunDetail",
+    "Scope",
+    "Submission",
+    "Superseded",
+    "Token",
+    "Tombstone",
+    "Upload",
     "User",
 ]  # fmt: skip

@@ -4,6 +4,7 @@ from django.urls import path
 from runs.web import (
     builder,
     cell,
+    channels,
     comparison,
     curation,
     history,
@@ -56,6 +57,7 @@ urlpatterns = [
     path("welcome/", sign_in.welcome, name="welcome"),
     path("account/", people.Account.as_view(), name="account"),
     path("people/", people.People.as_view(), name="people"),
+    path("channels/", channels.Channels.as_view(), name="channels"),
     path("projects/new/", project_settings.new_project, name="new-project"),
     path("p/<str:slug>/settings/", project_settings.ProjectSettings.as_view(), name="settings"),
 ]

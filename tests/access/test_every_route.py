@@ -84,7 +84,7 @@ ROUTES = {
 GENERAL = [
     "", "healthz", "readyz", "metrics", "agent.pyz", "sign-in/", "sign-out/", "welcome/",
     "account/", "people/", "projects/new/", f"{API}projects/", f"{API}schema/", f"{API}docs/",
-    f"{API}^(?P<route>.*)$",
+    "channels/", f"{API}^(?P<route>.*)$",
 ]  # fmt: skip
 ALL = {"read", "upload", "edit", "own"}
 PEOPLE = {
