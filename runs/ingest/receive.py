@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from django.conf import settings
 from django.db import IntegrityError, connection, transaction
@@ -41,6 +41,8 @@ class Receipt:
     reading: Reading
     #: Every execution that was read, once each.
     drafts: Sequence[Draft]
+    #: What became of each draft.
+    matches: MatchResult = field(default_factory=MatchResult)
 
 
 class _HostRenamed(Exception):
@@ -124,7 +126,9 @@ class _Ingestion:
                 corrections.supersede(ledger, replaced, upload, matches)
             ledger.close()
         is_new = bool(added or not (earlier or (duplicates and not replaced)))
-        return Receipt(upload, added, duplicates, is_new, warnings, self.read.reading, self.drafts)
+        return Receipt(
+            upload, added, duplicates, is_new, warnings, self.read.reading, self.drafts, matches
+        )
 
     def _store_upload(self, key: bytes, added: int, warnings: list[Notice]) -> Upload:
         project, delivery, reading = self.project, self.delivery, self.read.reading
