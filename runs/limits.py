@@ -18,6 +18,8 @@ class Limits:
     dimensions_per_run: int = 500
     metrics_per_run: int = 500
     value_length: int = 1000
+    #: One CPU profile, unpacked.
+    profile_bytes: int = 64 * MIB
     cells: int = 20_000
     large_uploads_at_once: int = 2
     #: How long a client may send or read nothing in the middle of a request.

@@ -187,6 +187,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="comparison",
+            name="frozen_profiles",
+            field=models.BinaryField(null=True),
+        ),
+        migrations.AddField(
+            model_name="comparison",
             name="listed",
             field=models.BooleanField(default=True),
         ),
@@ -194,6 +199,11 @@ class Migration(migrations.Migration):
             model_name="comparison",
             name="pinned_at",
             field=models.DateTimeField(null=True),
+        ),
+        migrations.AddField(
+            model_name="comparison",
+            name="shares_profiles",
+            field=models.BooleanField(default=False),
         ),
         migrations.AddField(
             model_name="run",

@@ -6,6 +6,13 @@ from runs.models.ids import new_public_id
 from runs.models.project import Project
 
 
+class _WithoutProfiles(models.Manager["Comparison"]):
+    """Profiles may be large, and are read only when they are asked for."""
+
+    def get_queryset(self) -> models.QuerySet["Comparison"]:
+        return super().get_queryset().defer("frozen_profiles")
+
+
 class Comparison(models.Model):
     """A question and, once computed, its frozen answer."""
 
@@ -34,6 +41,8 @@ class Comparison(models.Model):
     document = models.BinaryField(null=True)
     #: The runs' ids, values and dimensions.
     frozen_runs = models.BinaryField(null=True)
+    #: As `runs.compare.profiles` writes them.
+    frozen_profiles = models.BinaryField(null=True)
     finding = models.TextField(blank=True)
     #: A digest of the selected runs, and the project's revision when it last held.
     fingerprint = models.CharField(max_length=64, blank=True)
@@ -47,11 +56,15 @@ class Comparison(models.Model):
     notes = models.TextField(blank=True)
     #: Whether anyone with the link may see it, though its project is private.
     shared = models.BooleanField(default=False)
+    #: Whether a shared link shows the profiles too.
+    shares_profiles = models.BooleanField(default=False)
     #: Whether the project's lists show it. A link saved without the right to edit is not listed.
     listed = models.BooleanField(default=True)
     #: The comparison pinned last is the project's headline.
     pinned_at = models.DateTimeField(null=True)
     deleted_at = models.DateTimeField(null=True)
+
+    objects = _WithoutProfiles()
 
     class Meta:
         indexes = [

@@ -175,6 +175,8 @@ class RunDetail(models.Model):
     - `snapshot`, `client_snapshot`: the blobs that its host facts came from, in hex
     - `evidence`: {fact: sentence} for the facts that came from the database server
     - `execution`: the agent's id for it
+    - `profile`: marks a run made under a profiler: `blob`, `frequency_hz`, `duration_s` and its
+      operations a second, `rate`; or nothing, where the profile cannot be used
     - `sent_host`: the name that its host was sent with, where the project had renamed that
     - `filled_from`: [[upload id, position], ...] of the duplicates that added to it
     """

@@ -22,6 +22,9 @@ _PER_LINE, _DATABASE_COPIES = 200, 5
 _SQLITE_HEADER = 100
 #: Enough for the reader to tell what it was, and too little to hold any content.
 _KEPT_OF_DAMAGED = 10
+#: Logs have terminal codes, and NULs where a file was truncated while it was being written.
+_IN_TEXT = b"\0\a\b\t\n\f\r\x1b" + bytes(range(32, 256))
+_MOST_CONTROLS = 0.005
 
 
 def scrub(data: bytes, limits: Limits) -> bytes:
@@ -32,23 +35,40 @@ def scrub(data: bytes, limits: Limits) -> bytes:
     return _scrubbed(data, Allowance(limits, Budget(limits, len(data))), 1)
 
 
-def _scrubbed(data: bytes, allowance: Allowance, level: int) -> bytes:
+def scrub_attachment(data: bytes, limits: Limits) -> bytes:
+    """As `scrub`, for a part that no reader takes for a log. Binary files in it are kept whole."""
+    return _scrubbed(data, Allowance(limits, Budget(limits, len(data))), 1, keeps_binary=True)
+
+
+def _is_binary(data: bytes) -> bool:
+    """Whether control characters are common, both at its start and throughout."""
+    start = data[:4096]
+    if (encoding := encoding_of(start)).startswith(("utf-16", "utf-32")):
+        start = start.decode(encoding, "replace").encode()
+    return all(
+        len(some.translate(None, _IN_TEXT)) > _MOST_CONTROLS * len(some) for some in (start, data)
+    )
+
+
+def _scrubbed(data: bytes, allowance: Allowance, level: int, keeps_binary: bool = False) -> bytes:
     if is_packed(data):
-        return _archive(data, allowance, level)
+        return _archive(data, allowance, level, keeps_binary)
     if is_sqlite(data):
         allowance.memory.check(_DATABASE_COPIES * len(data))
         try:
             return _database(data, allowance.memory)
         except sqlite3.Error:
             pass  # No reader can use it either, so it may as well be treated as text.
+    elif keeps_binary and _is_binary(data):
+        return data
     return _text(data, allowance.memory)
 
 
-def _archive(data: bytes, allowance: Allowance, level: int) -> bytes:
+def _archive(data: bytes, allowance: Allowance, level: int, keeps_binary: bool) -> bytes:
     changed = {}
     for position, member in enumerate(members(data, allowance, level)):
         try:
-            cleaned = _scrubbed(member.data, allowance, level + 1)
+            cleaned = _scrubbed(member.data, allowance, level + 1, keeps_binary)
         except LimitExceeded:
             raise
         except Refusal:

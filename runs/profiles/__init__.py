@@ -1,0 +1,1 @@
+"""CPU profiles: reading them, and the difference between two. No Django."""
