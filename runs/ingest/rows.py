@@ -14,7 +14,7 @@ from runs.catalog import details_of
 from runs.catalog.records import COLUMNS, records_from
 from runs.ingest.drafts import Detail, Draft
 from runs.ingest.ledger import BucketKey, Ledger
-from runs.models import Alias, OpenLog, Run, RunDetail, Tombstone, sql
+from runs.models import Alias, OpenLog, Profile, Run, RunDetail, Tombstone, sql
 from runs.models.identity import Copy
 from runs.models.run import pack_detail, pack_values
 from runs.problems import Notice
@@ -131,7 +131,7 @@ def remove(ledger: Ledger, rows: Sequence[Sequence[Any]]) -> None:
         tombstones += [(key, *places[pk]) for key, pk, _ in aliases_of(list(places))]
         columns = ("key", "project_id", "upload_id", "position")
         sql.insert(Tombstone, columns, tombstones, ignore_conflicts=True)
-        for model in (Alias, Copy, OpenLog, RunDetail):
+        for model in (Alias, Copy, OpenLog, Profile, RunDetail):
             model.objects.filter(sql.Among(F("run_id"), list(places))).delete()
         with connection.cursor() as cursor:
             cursor.execute(f"DELETE FROM runs_run WHERE id IN ({','.join(map(str, places))})")

@@ -109,6 +109,24 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Profile",
+            fields=[
+                (
+                    "id",
+                    models.AutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.BinaryField(unique=True)),
+                ("compressed", models.BinaryField()),
+                ("stack_count", models.IntegerField()),
+                ("cpu_s", models.FloatField(null=True)),
+                ("duration_s", models.FloatField(null=True)),
+                ("sender", models.CharField(blank=True, max_length=200)),
+                ("received_at", models.DateTimeField(auto_now_add=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="ProjectChannel",
             fields=[
                 (
@@ -371,6 +389,20 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="+",
                 to="runs.project",
+            ),
+        ),
+        migrations.AddField(
+            model_name="profile",
+            name="project",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="+", to="runs.project"
+            ),
+        ),
+        migrations.AddField(
+            model_name="profile",
+            name="run",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="profiles", to="runs.run"
             ),
         ),
         migrations.AddField(

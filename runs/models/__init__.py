@@ -14,6 +14,7 @@ from runs.models.change import Change
 from runs.models.comparison import Comparison
 from runs.models.identity import Alias, Copy, OpenLog, Superseded, Tombstone
 from runs.models.notification import Channel, Message, ProjectChannel
+from runs.models.profile import Profile
 from runs.models.project import FormerName, Project, Revision
 from runs.models.run import Bucket, DimensionSet, Layout, Run, RunDetail
 from runs.models.upload import Blob, Part, Upload
@@ -35,6 +36,7 @@ __all__ = [
     "Message",
     "OpenLog",
     "Part",
+    "Profile",
     "Project",
     "ProjectChannel",
     "Revision",
