@@ -4,7 +4,7 @@ import numpy as np
 
 from runs.analysis import wording
 from runs.analysis.arrangement import Arrangement, Axis, arrange, has_variant
-from runs.analysis.audit import Audit, suggestions_for
+from runs.analysis.audit import Audit
 from runs.analysis.context import Context
 from runs.analysis.differences import environment, find_differences
 from runs.analysis.document import METHOD_VERSION, Counts, Document, VariantEntry
@@ -12,6 +12,7 @@ from runs.analysis.finding import finding_of, method_of, statements_of
 from runs.analysis.geomeans import geomeans_v1
 from runs.analysis.results import cells_of, refuse_too_many_cells, results_for, unmatched_of
 from runs.analysis.spec import Spec
+from runs.analysis.suggestions import suggestions_for
 from runs.analysis.summaries import concurrency_of, factors_of, subtotals_of
 from runs.analysis.table import RunTable, State
 from runs.analysis.why import why_of
@@ -26,7 +27,7 @@ def analyse(selected: RunTable, spec: Spec, context: Context) -> tuple[Document,
         raise _no_runs(spec, context)
     layout = arrange(runs, spec)
     refuse_too_many_cells(layout, context.limits.cells)
-    results = results_for(layout, [context.metrics[name] for name in spec.metric])
+    results = results_for(layout, [context.metrics[name] for name in spec.metric], context)
     differences = find_differences(layout, context.acknowledged)
     unmatched = [entry for result in results for entry in unmatched_of(result)]
     warnings = Audit(layout, results, differences, unmatched, context.without_series).warnings()

@@ -11,12 +11,15 @@ import numpy as np
 
 from runs.analysis import wording
 from runs.analysis.document import Values
-from runs.analysis.spec import DEFAULT_PAIR_BY, Spec
-from runs.analysis.table import RunTable, State
+from runs.analysis.spec import DEFAULT_PAIR_BY, SEQUENTIAL_LABEL, Spec
+from runs.analysis.table import BUILD, RunTable, State
 from runs.dimensions import CASE_FACTS, RESTATES, is_environment, is_inert
 from runs.problems import Refusal, did_you_mean
 from runs.stats.arrays import Floats, Indices, Mask, combine, varies_within
 from runs.stats.samples import Sides
+
+#: Labels that name a build, rather than anything that it was measured under.
+_BUILD_NAMES = frozenset({"build", "commit", "revision", "sha", "date", "day", "night"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +45,8 @@ class Arrangement:
     spec: Spec
     #: The rows that were added because runs differ in them.
     added_rows: Sequence[str]
+    #: With `last`: the keys that differ from build to build by nature.
+    per_build: Collection[str]
     #: The runs in the grid, which the axes describe; and the failed and incomplete ones.
     table: RunTable
     spoiled: RunTable
@@ -79,13 +84,15 @@ class Arrangement:
         values = self.table.values[metric]
         kept = np.isfinite(values)
         n, sd = self.table.samples_of(metric)
-        batch = self.table.fields["batch"].codes
+        batch = self.table.fields[BUILD if self.spec.last else "batch"].codes
         arrays: tuple[np.ndarray, ...] = (self.side, values, n, sd, batch, self.pair)
         return Sides(len(self.side_place), *(array[kept] for array in arrays))
 
     @cached_property
     def pair(self) -> Indices:
         """By run: what it is paired on, or else its repetition; -1 if it has neither."""
+        if self.spec.last:
+            return np.full(len(self.table), -1)
         keys = self.spec.pair_by or [key for key in DEFAULT_PAIR_BY if key not in self.spec.by]
         codes = [np.full(len(self.table), -1), *(self.table.column(key).codes for key in keys)]
         return np.where(np.max(codes, axis=0) >= 0, combine(*codes)[0], -1)
@@ -137,7 +144,12 @@ def arrange(runs: RunTable, spec: Spec) -> Arrangement:
     numbering = DEFAULT_PAIR_BY if "repetition" in spec.pair_by else ()
     paired_on = [key for key in spec.pair_by if key not in numbering]
     stratum = Axis.of(table, paired_on).codes
-    row_keys, column_keys, added = _keys(table, spec, variant, stratum)
+    per_build = _per_build(table[variant == 0], spec) if spec.last else set()
+    row_keys, column_keys, added = _keys(table, spec, variant, stratum, per_build)
+    if spec.sequential is None:
+        # With other values beside `yes`, the label is somebody's own and means something else.
+        is_marked = table.column(SEQUENTIAL_LABEL).present() == ["yes"]
+        spec = replace(spec, sequential=is_marked and SEQUENTIAL_LABEL not in spec.by)
     rows, columns = Axis.of(table, row_keys), Axis.of(table, column_keys)
     place, of_place = combine(rows.codes, columns.codes)
     side, of_side = combine(place, variant)
@@ -147,6 +159,7 @@ def arrange(runs: RunTable, spec: Spec) -> Arrangement:
             spec, baseline=variants.values[0], rows=row_keys, columns=column_keys, subtotal=subtotal
         ),
         added_rows=added,
+        per_build=per_build,
         table=table,
         spoiled=runs[~is_good],
         spoiled_variant=variants.codes[~is_good],
@@ -178,8 +191,22 @@ def _baseline_first(variants: Axis, is_good: Mask, spec: Spec) -> Axis:
     return Axis([variants.values[index] for index in order], np.argsort(order)[variants.codes])
 
 
+def _per_build(baseline: RunTable, spec: Spec) -> set[str]:
+    """Besides the known names, whatever has one value in a build and a new one in most builds."""
+    found = {*_BUILD_NAMES, *filter(None, [spec.over])}
+    build = combine(baseline.fields[BUILD].codes)[0]
+    count = int(build.max(initial=-1)) + 1
+    for key in baseline.keys - found:
+        if key == "db_version" or not (is_environment(key) or key.startswith("param.")):
+            column = baseline.column(key)
+            is_new = len(column.present()) > max(count / 2, 2)
+            if is_new and not varies_within(build, count, column.codes).any():
+                found.add(key)
+    return found
+
+
 def _keys(
-    table: RunTable, spec: Spec, variant: Indices, stratum: Indices
+    table: RunTable, spec: Spec, variant: Indices, stratum: Indices, per_build: Collection[str]
 ) -> tuple[tuple[str, ...], tuple[str, ...], list[str]]:
     taken = {key for keys in spec.dimensions().values() for key in keys}
 
@@ -192,7 +219,7 @@ def _keys(
         rows = (spec.subtotal, *rows)
     added = []
     if spec.rows is None:
-        added = default_rows(table, variant, stratum, (*rows, *columns), taken)
+        added = default_rows(table, variant, stratum, (*rows, *columns), {*taken, *per_build})
     return (*rows, *added), columns, added
 
 
@@ -237,10 +264,14 @@ def default_rows(
     side, sides = combine(place, variant, stratum)
     for key in in_order_of_trial(table.keys - {*fixed, *taken}):
         column = table.column(key)
-        if len(column.values) < 2 or not varies_within(side, len(sides), column.captured).any():
+        if len(column.values) < 2:
             continue
+        if not (pooling := varies_within(side, len(sides), column.captured)).any():
+            continue
+        pools = np.bincount(variant[sides], pooling) > 0
         split = combine(place, column.codes)[0]
-        if _is_shared(_matched_runs(place, variant, runs), _matched_runs(split, variant, runs)):
+        before, after = _matched_runs(place, variant, runs), _matched_runs(split, variant, runs)
+        if _is_worth_splitting(before, after, pools | pools[0]):
             added.append(key)
             place = split
             side, sides = combine(place, variant, stratum)
@@ -257,6 +288,10 @@ def _matched_runs(place: Indices, variant: Indices, runs: Floats) -> Floats:
     )
 
 
-def _is_shared(before: Floats, after: Floats) -> bool:
-    """Whether, for every variant, one side keeps at least half of its runs in matched cells."""
-    return bool((2 * after >= before).any(axis=0).all())
+def _is_worth_splitting(before: Floats, after: Floats, pools: Mask) -> bool:
+    """A variant shares the values if one side keeps at least half of its runs in matched cells.
+
+    All must, or else one whose cells would pool unlike runs: it must not pay for the others.
+    """
+    shares = (2 * after >= before).any(axis=0)
+    return bool(shares.all() or (shares & pools & before.any(axis=0)).any())

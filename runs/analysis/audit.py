@@ -1,20 +1,25 @@
-"""A comparison's warnings, most serious first, and what to run or ask next because of them."""
+"""A comparison's warnings, most serious first."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from runs.analysis.arrangement import Arrangement
 from runs.analysis.differences import Differences
-from runs.analysis.document import AuditWarning, Suggestion, Unmatched
+from runs.analysis.document import AuditWarning, Unmatched
 from runs.analysis.results import Result
-from runs.analysis.spec import DEFAULT_PAIR_BY, Spec
 from runs.analysis.table import State
-from runs.analysis.wording import count, listing, percent, place_name, variant_name
-from runs.dimensions import is_environment
-from runs.stats.arrays import Indices, Mask, combine
+from runs.analysis.wording import (
+    PROVISIONAL_NOTE,
+    count,
+    listing,
+    percent,
+    place_name,
+    variant_name,
+)
+from runs.stats.arrays import Indices, Mask
+from runs.stats.cold_start import cold_start
 from runs.stats.samples import NOISY_CV
 from runs.stats.steadiness import STALLED, TRENDING
 
@@ -23,6 +28,8 @@ NAMED_RUNS = 20
 #: A few sides are noisy by chance. The warning needs this share of them, or one that is far over.
 NOISY_SHARE = 0.1
 VERY_NOISY_CV = 2 * NOISY_CV
+#: Up to so many samples on a side, Welch's test suffers from many more on the other.
+FEW_SAMPLES = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,14 +162,55 @@ def _unmatched(audit: Audit) -> AuditWarning | None:
 def _single_run(audit: Audit) -> AuditWarning | None:
     if not (cells := audit.cells(lambda result: result.verdicts == "untested")):
         return None
-    too_few = audit.cells(lambda result: ~result.test.has_repeats)
+    too_few = audit.cells(lambda result: ~result.test.has_repeats & ~result.test.is_tested)
     few = audit.results[0].test.too_few
     causes = [few] * (too_few > 0) + ["no spread between runs"] * (too_few < cells)
+    if audit.layout.spec.last:
+        causes = ["too little history of values above zero"]
     message = (
         f"With {' or '.join(causes)}, {audit.share(cells)} {'is' if cells == 1 else 'are'} "
         "untested, so a change there may be noise."
     )
     return {"code": "single-run", "message": message, "cells": cells}
+
+
+def _provisional(audit: Audit) -> AuditWarning | None:
+    if not (cells := audit.cells(lambda result: result.test.is_provisional)):
+        return None
+    message = (
+        f"In {audit.share(cells)}, a side was measured once, so the verdict is provisional: "
+        f"{PROVISIONAL_NOTE}. Measure again before you act on it."
+    )
+    return {"code": "provisional", "message": message, "cells": cells}
+
+
+def _unequal_sides(audit: Audit) -> AuditWarning | None:
+    def unequal(result: Result) -> Mask:
+        fewer, more = np.sort([result.test.baseline.n, result.test.variant.n], axis=0)
+        return result.test.is_tested & (fewer <= FEW_SAMPLES) & (more >= 2 * fewer)
+
+    if audit.layout.spec.test != "welch" or not (cells := audit.cells(unequal)):
+        return None
+    message = (
+        f"In {audit.share(cells)}, one side has few samples and the other at least twice as many. "
+        "Welch's test then finds too many changes between equal systems. Use the auto test."
+    )
+    return {"code": "unequal-sides", "message": message, "cells": cells}
+
+
+def _cold_first_run(audit: Audit) -> AuditWarning | None:
+    layout, result = audit.layout, audit.results[0]
+    repetition, values = layout.table.fields["repetition"], layout.table.values[result.metric.name]
+    runs = np.flatnonzero((repetition.codes >= 0) & (values > 0))
+    goodness = np.log(values[runs]) * (1 if result.higher_is_better else -1)
+    if not (cold := cold_start(layout.side[runs], repetition.codes[runs], goodness)):
+        return None
+    message = (
+        f"The first repetition is the worst on {cold.worst:,} of {cold.sides:,} sides, typically "
+        f"by {percent(cold.shortfall)}, as when caches start cold. That hides small changes and "
+        "can fake others. Warm up before measuring, or filter that repetition out."
+    )
+    return audit.about_runs("cold-first-run", message, runs[cold.runs])
 
 
 def _unpaired(audit: Audit) -> AuditWarning | None:
@@ -259,120 +307,7 @@ def _no_pcid(audit: Audit) -> AuditWarning | None:
 
 
 _CHECKS = (
-    _not_comparable, _confounded, _mixed, _one_batch, _errors, _unmatched, _single_run, _unpaired,
-    _no_series, _several_experiments, _unstable, _outlier, _noisy, _no_pcid,
+    _not_comparable, _confounded, _mixed, _one_batch, _errors, _unmatched, _single_run,
+    _provisional, _unequal_sides, _unpaired, _no_series, _several_experiments, _cold_first_run,
+    _unstable, _outlier, _noisy, _no_pcid,
 )  # fmt: skip
-
-
-#: Labels that name an occasion, as a host's facts name a machine, rather than a kind of work.
-_OCCASIONS = ("date", "day", "night", "build", "commit", "round", "trial", "run", "iteration")
-
-
-def suggestions_for(
-    asked: Spec, results: Sequence[Result], warnings: Sequence[AuditWarning]
-) -> list[Suggestion]:
-    layout = results[0].layout
-    # A suggested comparison keeps the baseline and the metric, but finds its own default rows.
-    asked = replace(asked, baseline=layout.spec.baseline, metric=layout.spec.metric)
-    found = {warning["code"]: warning for warning in warnings}
-    return [
-        *_other_questions(asked, layout, found),
-        *_pairing(asked, results[0]),
-        *_more_runs(results, found),
-    ]
-
-
-def _suggest(code: str, message: str, spec: Spec | None = None) -> Suggestion:
-    document: Any = spec and spec.as_json()
-    return {"code": code, "message": message, "spec": document}
-
-
-def _other_questions(
-    asked: Spec, layout: Arrangement, found: dict[str, AuditWarning]
-) -> Iterator[Suggestion]:
-    rows = layout.spec.rows or ()
-    taken = {key for keys in layout.spec.dimensions().values() for key in keys}
-    if "not-comparable" in found and "nopm" in layout.table.values:
-        yield _suggest("use-nopm", "Compare nopm instead.", replace(asked, metric=("nopm",)))
-    if "mixed" in found and (key := found["mixed"]["dimensions"][0]) not in taken:
-        yield _suggest("split", f"Split the rows by {key}.", replace(asked, rows=(*rows, key)))
-    if "several-experiments" in found and "experiment" not in (*rows, *layout.spec.by):
-        can_split = "experiment" not in taken or layout.spec.pair_by == DEFAULT_PAIR_BY
-        if can_split and "experiment" not in (layout.spec.columns or ()):
-            split = replace(asked, rows=(*rows, "experiment"))
-            yield _suggest("split", "See whether the experiments agree.", split)
-
-
-def _pairing(asked: Spec, result: Result) -> Iterator[Suggestion]:
-    layout, test = result.layout, result.test
-    if test.takes_pair_by or not len(result.side):
-        return
-    if not test.has_repeats.any():
-        if keys := _row_to_pair_on(result):
-            yield _suggest(
-                "pair",
-                f"With {listing(keys)} as a row, no cell can be tested. Pair the runs on it "
-                "instead, and each of its values becomes a repetition.",
-                replace(asked, test="paired", pair_by=keys),
-            )
-        return
-    samples = np.maximum(test.baseline.n, test.variant.n)
-    all_pair_up = (result.samples.pair_count == samples) & (samples >= 2)
-    if all_pair_up.all() and not result.one_batch.any():
-        pair_by = tuple(key for key in DEFAULT_PAIR_BY if key not in layout.spec.by)
-        yield _suggest(
-            "pair",
-            "The runs pair up by repetition. If the variants were measured in alternation, "
-            "the paired test removes the drift that they share.",
-            replace(asked, test="paired", pair_by=pair_by),
-        )
-
-
-def _row_to_pair_on(result: Result) -> tuple[str, ...]:
-    """The default rows that name a machine or an occasion, if pairing on them gives repeats."""
-    layout, table = result.layout, result.layout.table
-    keys = [key for key in layout.added_rows if key in _OCCASIONS or _names_machine(key)]
-    if not keys:
-        return ()
-    codes = [table.column(key).codes for key in keys]
-    occasion = combine(*codes)[0]
-    # `cores` may have become the row only because it comes before `host` in the alphabet.
-    for plainer in ("host", "date"):
-        if plainer in table.keys and plainer not in layout.spec.by:
-            own = table.column(plainer).codes
-            if combine(own, occasion)[0].max() == combine(own)[0].max() == occasion.max():
-                keys = [plainer]
-    others = [k for k in (*(layout.spec.rows or ()), *(layout.spec.columns or ())) if k in keys]
-    return tuple(keys) if set(others) <= set(layout.added_rows) else ()
-
-
-def _names_machine(key: str) -> bool:
-    return is_environment(key) and key not in ("db", "malloc") and not key.startswith("setting.")
-
-
-def _more_runs(results: Sequence[Result], found: dict[str, AuditWarning]) -> Iterator[Suggestion]:
-    layout = results[0].layout
-    if "confounded" in found:
-        keys = listing(found["confounded"]["dimensions"])
-        yield _suggest("hold-equal", f"Measure the variants again with the same {keys}.")
-    if "one-batch" in found:
-        yield _suggest(
-            "more-batches",
-            "Measure each variant in at least three batches, in alternation. "
-            "More runs in the same batch do not help.",
-        )
-    if "unmatched" in found and found["unmatched"].get("cells"):
-        cells = count(found["unmatched"]["cells"], "unmatched cell")
-        yield _suggest("fill-in", f"Measure the missing side of {cells}.")
-    if any((~result.test.has_repeats).any() for result in results):
-        yield _suggest("repeat", "Run each variant at least three times, in alternation.")
-    first = results[0]
-    if len(needed := first.runs_needed[np.isfinite(first.runs_needed)]):
-        unit = "batches" if first.samples.by_batch.any() else "runs"
-        typical, most = int(np.ceil(np.median(needed))), int(needed.max())
-        yield _suggest(
-            "more-runs",
-            f"To see a {100 * layout.spec.margin:g}% change in "
-            f"{count(len(needed), 'inconclusive cell')} takes about {typical:,} {unit} a side"
-            f"{f', and {most:,} in the noisiest' if most > typical else ''}.",
-        )

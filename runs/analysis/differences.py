@@ -75,7 +75,7 @@ def find_differences(layout: Arrangement, acknowledged: Collection[str]) -> Diff
     differing, mixed, across_pairs = {}, {}, []
     for key in in_order_of_trial(kinds.keys):
         column = kinds.column(key)
-        if len(column.values) < 2:
+        if len(column.values) < 2 or key in layout.per_build:
             continue
         differing[key], mixed[key] = (
             strata.differing(column.captured),
@@ -90,6 +90,7 @@ def find_differences(layout: Arrangement, acknowledged: Collection[str]) -> Diff
     ]
     group, example = combine(layout.side, layout.stratum)
     experiments = varies_within(group, len(example), table.fields["experiment"].codes)
+    experiments &= not layout.spec.last  # Each build may well be an experiment of its own.
     return Differences(
         confounded=_without_restatements(differing, layout.spec.by),
         mixed=_without_restatements(mixed, ()),

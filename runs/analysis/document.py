@@ -16,7 +16,7 @@ Verdict = Literal["better", "worse", "equivalent", "inconclusive", "untested"]
 #: Why figures are None; `runs.analysis.wording.REASONS` has a sentence for each.
 Reason = Literal[
     "single-run", "no-spread", "no-pairs", "zero-baseline", "negative", "zero-mean", "unbounded",
-    "out-of-range", "no-cells", "no-repetitions", "not-positive", "short-history",
+    "out-of-range", "no-cells", "no-repetitions", "not-positive", "short-history", "shared-luck",
 ]  # fmt: skip
 #: The warnings that concern one cell.
 Flag = Literal["confounded", "mixed", "one-batch", "noisy", "outlier", "unstable", "provisional"]

@@ -1,6 +1,6 @@
 """The result in words, built from the figures and never stronger than they are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from runs.analysis.document import Overall, Summary
 from runs.analysis.results import Result
 from runs.analysis.summaries import by_variant
 from runs.stats.arrays import Indices
+from runs.stats.moderation import MIN_VARIANCES
 
 #: With more variants than this, the finding names only the worst and the best.
 NAMED_VARIANTS = 3
@@ -28,6 +29,7 @@ class Statement:
     measured: str
     tested: str
     caveats: tuple[str, ...]
+    is_provisional: bool
 
 
 def statements_of(result: Result, differences: Differences) -> list[Statement]:
@@ -41,13 +43,15 @@ def statements_of(result: Result, differences: Differences) -> list[Statement]:
         verdicts = {verdict: found.count(verdict) for verdict in wording.VERDICTS}
         measured = _measured(result, entry, cells)
         tested = _tested(result, cells, verdicts)
-        caveats = _caveats(result, differences, cells)
+        tested = " ".join(filter(None, (tested, _why_both_hold(result, entry, verdicts))))
+        caveats = (*_caveats(result, differences, cells), *_about_noise(result, cells))
         finding = " ".join(filter(None, (measured, tested, *caveats)))
         speedup = entry["geomean"]
         if speedup and not result.higher_is_better:
             speedup = 1 / speedup
         summary: Summary = {**entry, "verdicts": verdicts, "finding": finding}
-        statements.append(Statement(summary, speedup, measured, tested, caveats))
+        is_provisional = bool(result.test.is_provisional[cells].any())
+        statements.append(Statement(summary, speedup, measured, tested, caveats, is_provisional))
     return statements
 
 
@@ -77,7 +81,7 @@ def finding_of(layout: Arrangement, by_metric: Sequence[Sequence[Statement]]) ->
             caveat = f"For {names}: {caveat[0].lower()}{caveat[1:]}"
         sentences.append(caveat)
     for statements in others:
-        sentences += [_in_brief(statements[index].summary, len(first) > 1) for index in chosen]
+        sentences += [_in_brief(statements[index], len(first) > 1) for index in chosen]
     return " ".join(filter(None, sentences))
 
 
@@ -86,9 +90,11 @@ def _measured(result: Result, entry: Overall, cells: Indices) -> str:
     variant, baseline = wording.variant_name(entry["variant"]), layout.variant_name(0)
     if not len(cells):
         return f"{variant} and {baseline} have no cell in common, so {metric} cannot be compared."
-    test = result.test
-    means, baseline_means = test.variant.mean[cells], test.baseline.mean[cells]
-    lower, higher = int((means < baseline_means).sum()), int((means > baseline_means).sum())
+    if layout.spec.last:
+        builds = wording.count(int(result.test.baseline.n[cells].max()), "build")
+        baseline = f"the last {builds.removeprefix('1 ')} of {baseline}"
+    direction = result.test.direction[cells]
+    lower, higher = int((direction < 0).sum()), int((direction > 0).sum())
     if not lower and not higher:
         return f"{variant} measured the same {metric} as {baseline}."
     geomean = entry["geomean"]
@@ -125,6 +131,8 @@ def _tested(result: Result, cells: Indices, verdicts: Mapping[str, int]) -> str:
     test, spec = result.test, result.layout.spec
     if verdicts["untested"] == len(cells):
         runs = result.sides.runs.n
+        if spec.last:
+            return f"Too little history, {_UNTESTED}"
         if (runs[result.side[cells]] == 1).all() and (runs[result.baseline_side[cells]] == 1).all():
             return f"One run per cell, {_UNTESTED}"
         if test.has_repeats[cells].all():
@@ -142,10 +150,43 @@ def _tested(result: Result, cells: Indices, verdicts: Mapping[str, int]) -> str:
     ]
     if len(found) > 1:
         parts = [f"{cells:,} {'is' if cells == 1 else 'are'} {phrase}" for cells, phrase in found]
-        return f"Of those cells, {wording.listing(parts)}."
+        return f"Of all {len(cells):,} cells, {wording.listing(parts)}."
     subject = "That is" if len(cells) == 1 else "Every cell is"
     doubt = ", with a change neither shown nor ruled out" if verdicts["inconclusive"] else ""
     return f"{subject} {found[0][1]}{doubt}."
+
+
+def _why_both_hold(result: Result, entry: Overall, verdicts: Mapping[str, int]) -> str:
+    """For an interval that excludes no change, beside verdicts that show none."""
+    low, high = entry["ci_low"], entry["ci_high"]
+    if low is None or high is None or low <= 1 <= high:
+        return ""
+    if verdicts["worse"] or verdicts["better"] or not verdicts["inconclusive"]:
+        return ""
+    if entry["cells"] == 1:
+        return (
+            "The interval is for this cell alone, while the verdict allows for "
+            f"{wording.count(result.tested_count, 'cell')} having been tested."
+        )
+    return (
+        "Both hold because the overall interval draws on all the cells together, "
+        "while each cell alone has too few runs to show the change."
+    )
+
+
+def _about_noise(result: Result, cells: Indices) -> Iterator[str]:
+    spec, test = result.layout.spec, result.test
+    sources = set(result.noise_from[cells].tolist())
+    grounds = [f"assuming a noise of {100 * (spec.noise or 0):g}%"] * ("stated" in sources)
+    grounds += ["going by the noise of earlier builds"] * ("history" in sources)
+    ground = "".join(f", {one}" for one in grounds)
+    if provisional := int(test.is_provisional[cells].sum()):
+        subject = "This is" if provisional == len(cells) else "Some of this is"
+        yield f"{subject} provisional{ground}: {wording.PROVISIONAL_NOTE}."
+    elif grounds:
+        yield f"The verdicts hold {' and '.join(grounds)}."
+    if spec.test == "auto" and sources == {""}:
+        yield wording.how_to_test(is_auto=True, has_last=bool(spec.last))
 
 
 def _caveats(result: Result, differences: Differences, cells: Indices) -> tuple[str, ...]:
@@ -169,7 +210,8 @@ def _caveats(result: Result, differences: Differences, cells: Indices) -> tuple[
     return tuple(caveats)
 
 
-def _in_brief(summary: Summary, with_name: bool) -> str:
+def _in_brief(statement: Statement, with_name: bool) -> str:
+    summary = statement.summary
     if summary["geomean"] is None:
         return ""
     proven = [
@@ -178,11 +220,36 @@ def _in_brief(summary: Summary, with_name: bool) -> str:
         if summary["verdicts"][verdict]
     ]
     evidence = f"{' and '.join(proven)} of {wording.count(summary['cells'], 'cell')}"
+    evidence += ", provisionally" if statement.is_provisional else ""
     name = f" for {wording.variant_name(summary['variant'])}" if with_name else ""
     return (
         f"Meanwhile {summary['metric']} changed by {wording.change(summary['geomean'])}{name} "
         f"({evidence if proven else 'not shown to be more than noise'})."
     )
+
+
+def _noise_sentences(results: Sequence[Result]) -> list[str]:
+    noise = results[0].layout.spec.noise
+    sources = np.concatenate([result.noise_from for result in results])
+    paired = np.concatenate([result.test.is_paired for result in results]) & (sources == "runs")
+    kinds = {
+        "from the runs": (sources == "runs") & ~paired,
+        "from the differences within pairs of runs": paired,
+        "from history": sources == "history",
+        f"from the stated {100 * (noise or 0):g}%": sources == "stated",
+    }
+    parts = [
+        f"{kind} in {wording.count(int(cells.sum()), 'cell')}"
+        for kind, cells in kinds.items()
+        if cells.any()
+    ]
+    sentences = [
+        f"The noise comes {wording.listing(parts)}; measured noise is shared across a metric's "
+        f"cells where it has {MIN_VARIANCES} or more."
+    ]
+    if noise and "stated" not in sources:
+        sentences.append("The stated noise is not used, since the runs show their own.")
+    return sentences
 
 
 def method_of(layout: Arrangement, results: Sequence[Result], differences: Differences) -> str:
@@ -194,7 +261,7 @@ def method_of(layout: Arrangement, results: Sequence[Result], differences: Diffe
     test = results[0].test
     described = test.description.format(samples=samples, pair_by=wording.listing(spec.pair_by))
     sentences = [
-        f"Ratios are the variant's mean over the mean of the baseline, {layout.variant_name(0)}.",
+        f"Ratios are the variant's {test.ratio_of} of the baseline, {layout.variant_name(0)}.",
         f"{described}, with the false discovery rate held at {100 * spec.alpha:g}% over "
         f"{wording.count(results[0].tested_count, 'tested cell')}; "
         f"{wording.confidence(spec.alpha)} {test.interval_name} intervals; "
@@ -202,6 +269,13 @@ def method_of(layout: Arrangement, results: Sequence[Result], differences: Diffe
     ]
     if not results[0].tested_count:
         sentences[-1] = "No cell could be tested."
+    elif spec.test == "auto":
+        sentences += _noise_sentences(results)
+    if spec.sequential:
+        sentences.append(
+            f"The runs were repeated until decided, so p is multiplied by {spec.penalty}, "
+            "and intervals and equivalence are that much stricter."
+        )
     if differences.across_pairs:
         sentences.append(
             f"Pairs differ from each other in {wording.listing(differences.across_pairs)}."

@@ -1,14 +1,16 @@
 """Each metric's cells with their tests and verdicts: as arrays, then as the document has them."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, cast
 
 import numpy as np
 
+from runs.analysis import wording
 from runs.analysis.arrangement import Arrangement, Axis
+from runs.analysis.context import Context, HistoryNoise
 from runs.analysis.differences import Differences
 from runs.analysis.document import Cell, Unmatched
 from runs.analysis.spec import TESTS
@@ -17,8 +19,29 @@ from runs.metrics import Metric
 from runs.problems import LimitExceeded
 from runs.stats import verdict
 from runs.stats.arrays import Floats, Indices, Mask, combine, counts, figures, pool
+from runs.stats.auto import AgainstLastBuilds
 from runs.stats.estimate import StatisticalTest
+from runs.stats.moderation import moderate
 from runs.stats.samples import NOISY_CV, CellSamples, Sides, outliers
+
+
+@dataclass(frozen=True, slots=True)
+class OutsideNoise:
+    """What is known of one metric's noise besides the runs compared."""
+
+    stated: float | None = None
+    history: Callable[[], HistoryNoise] | None = None
+
+    @classmethod
+    def of(cls, layout: Arrangement, metric: str, context: Context) -> "OutsideNoise":
+        source = context.history
+        return cls(layout.spec.noise, cache(lambda: source(layout, metric)) if source else None)
+
+    def moderated_history(self, places: Indices) -> tuple[Floats, Floats]:
+        assert self.history
+        found = self.history()
+        variance, degrees = moderate(found.variance, found.degrees_of_freedom)
+        return variance[places], degrees[places]
 
 
 @dataclass(frozen=True)
@@ -27,6 +50,7 @@ class Result:
 
     layout: Arrangement
     metric: Metric
+    outside: OutsideNoise
     sides: Sides
     baseline_side: Indices
     side: Indices
@@ -59,29 +83,37 @@ class Result:
 
     @cached_property
     def interval(self) -> tuple[Floats, Floats]:
-        return self.test.interval(self.layout.spec.alpha)
+        return self.test.interval(self.layout.spec.strict_alpha)
 
     @cached_property
     def within_margin(self) -> Mask:
         spec = self.layout.spec
-        return verdict.within_margin(self.test, spec.alpha, spec.margin)
+        return verdict.within_margin(self.test, spec.strict_alpha, spec.margin)
 
     @cached_property
     def verdicts(self) -> np.ndarray:
         alpha = self.layout.spec.alpha
         return verdict.verdicts(self.test, self.q, self.within_margin, alpha, self.higher_is_better)
 
+    @property
+    def lone_alpha(self) -> float:
+        """What `p` must be below in a cell that is the only one to change."""
+        return self.layout.spec.strict_alpha / max(self.tested_count, 1)
+
+    @cached_property
+    def noise_from(self) -> np.ndarray:
+        """The document's name for each cell's source of noise; "" if it is untested."""
+        return np.where(self.test.is_tested, self.test.noise_from, "")
+
     @cached_property
     def runs_needed(self) -> Floats:
-        spec = self.layout.spec
-        alpha = spec.alpha / max(self.tested_count, 1)
-        needed = self.test.runs_needed(alpha, spec.margin)
+        needed = self.test.runs_needed(self.lone_alpha, self.layout.spec.margin)
         return np.where(self.verdicts == "inconclusive", needed, np.nan)
 
     @cached_property
     def one_batch(self) -> Mask:
         """An untested cell claims no effect, so no lucky boot can fake one."""
-        return self.samples.one_batch & self.test.is_tested
+        return self.samples.one_batch & self.test.is_tested & ~self.test.allows_for_batches
 
     @cached_property
     def unpaired(self) -> Floats:
@@ -117,20 +149,33 @@ class Result:
 
 
 def apply_test(
-    layout: Arrangement, sides: Sides, baseline: Indices, variant: Indices
+    layout: Arrangement, sides: Sides, baseline: Indices, variant: Indices, outside: OutsideNoise
 ) -> tuple[CellSamples, StatisticalTest]:
-    samples = sides.cells(baseline, variant, use_batches=layout.spec.sample != "run")
-    return samples, TESTS[layout.spec.test].of(samples)
+    spec, places = layout.spec, layout.side_place[variant]
+    samples = replace(
+        sides.cells(baseline, variant, use_batches=spec.sample != "run"),
+        variant_number=layout.side_variant[variant],
+        stated_noise=outside.stated,
+        history=partial(outside.moderated_history, places) if outside.history else None,
+    )
+    return samples, (AgainstLastBuilds if spec.last else TESTS[spec.test]).of(samples)
 
 
-def results_for(layout: Arrangement, metrics: Sequence[Metric]) -> list[Result]:
-    """The metrics are one family: the false discovery rate is held over all their cells."""
+def results_for(
+    layout: Arrangement, metrics: Sequence[Metric], context: Context | None = None
+) -> list[Result]:
+    """The metrics are one family: the false discovery rate is held over all their cells.
+
+    Without a `context`, only the runs' own noise is used.
+    """
     parts = []
     for metric in metrics:
         sides = layout.sides_of(metric.name)
         baseline, variant = layout.matched(sides.runs.n > 0)
-        samples, test = apply_test(layout, sides, baseline, variant)
-        parts.append((metric, sides, baseline, variant, samples, test, test.p))
+        outside = OutsideNoise.of(layout, metric.name, context) if context else OutsideNoise()
+        samples, test = apply_test(layout, sides, baseline, variant, outside)
+        p = np.minimum(test.p * layout.spec.penalty, 1)
+        parts.append((metric, outside, sides, baseline, variant, samples, test, p))
     if not parts:
         return []
     q = verdict.adjusted(np.concatenate([part[-1] for part in parts]))
@@ -189,8 +234,10 @@ def cells_of(result: Result, differences: Differences, latency: Floats) -> list[
             for within, known in zip(result.within_margin.tolist(), decided, strict=True)
         ],
         "runs_needed": [needed and int(needed) for needed in figures(result.runs_needed)],
-        **{key: [None] * len(places) for key in ("noise", "noise_from", "noise_origin")},
-        "smallest_loss": [None] * len(places),
+        "noise": figures(np.where(tested, test.noise, np.nan)),
+        "noise_from": [source or None for source in result.noise_from.tolist()],
+        "noise_origin": _noise_origins(result),
+        "smallest_loss": figures(test.smallest_loss(result.lone_alpha, result.higher_is_better)),
         "unpaired": counts(result.unpaired),
         "baseline_latency_ms": figures(latency[result.baseline_side]),
         "latency_ms": figures(latency[result.side]),
@@ -199,6 +246,16 @@ def cells_of(result: Result, differences: Differences, latency: Floats) -> list[
     }
     rows = zip(*columns.values(), strict=True)
     return [cast(Cell, dict(zip(columns, row, strict=True))) for row in rows]
+
+
+def _noise_origins(result: Result) -> list[str | None]:
+    origins: list[str | None] = [None] * len(result.side)
+    for cell in np.flatnonzero(result.noise_from == "history").tolist():
+        assert result.outside.history
+        history, place = result.outside.history(), result.place[cell]
+        points = wording.count(int(history.points[place]), "point")
+        origins[cell] = f"{points} of history {history.origin[place]}".strip()
+    return origins
 
 
 def _reasons(result: Result) -> dict[str, Mask]:
@@ -229,6 +286,7 @@ def _flags(result: Result, differences: Differences) -> dict[str, Mask]:
         "noisy": result.on_either_side(result.noisy_sides),
         "outlier": having(result.outlying_runs),
         "unstable": having(layout.table.steadiness > 0),
+        "provisional": result.test.is_provisional,
     }
 
 

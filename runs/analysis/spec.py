@@ -13,6 +13,10 @@ from runs.stats.welch import Welch
 
 TESTS: Mapping[str, type[StatisticalTest]] = {test.name: test for test in (Welch, Paired, Auto)}
 DEFAULT_PAIR_BY = ("experiment", "repetition")
+#: Runs that were repeated until decided have this label, with the value `yes`.
+SEQUENTIAL_LABEL = "sequential"
+#: Looking at such runs several times gives about so many times the false alarms.
+SEQUENTIAL_PENALTY = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +49,16 @@ class Spec:
     last: int | None = None
     #: None orders builds by when they started.
     over: str | None = None
+
+    @property
+    def penalty(self) -> int:
+        """What `p` is multiplied by."""
+        return SEQUENTIAL_PENALTY if self.sequential else 1
+
+    @property
+    def strict_alpha(self) -> float:
+        """For intervals, equivalence and power, so that they agree with `p`."""
+        return self.alpha / self.penalty
 
     def as_json(self) -> SpecDocument:
         return {

@@ -25,7 +25,7 @@ from runs.analysis.results import Result, apply_test
 from runs.dimensions import as_number
 from runs.stats import verdict
 from runs.stats.arrays import Floats, Indices, combine, counts, figures
-from runs.stats.estimate import ratio_of_ratios
+from runs.stats.estimate import StatisticalTest, ratio_of_ratios
 from runs.stats.samples import Pairs
 
 
@@ -36,9 +36,16 @@ def describe(result: Result, group: Indices, variants: Indices) -> list[Overall]
     geomeans = figures(verdict.geometric_means(group, count, result.ratio))
     lows, medians, highs = map(figures, verdict.ranges(group, count, result.ratio))
     interval = verdict.repetition_interval(
-        result.samples.pairs, np.where(has_ratio, group, -1), count, layout.spec.alpha
+        result.samples.pairs, np.where(has_ratio, group, -1), count, layout.spec.strict_alpha
     )
-    ci_lows, ci_highs = figures(interval.low), figures(interval.high)
+    shares_luck = np.bincount(group, result.test.allows_for_batches, count) > 0
+    bounds = np.where(shares_luck, np.nan, (interval.low, interval.high))
+    # A group of one cell is that cell, and must not show a second interval for it.
+    is_lone = np.bincount(group, has_ratio, count) == 1
+    lone = has_ratio & is_lone[group]
+    bounds[:, group[lone]] = [end[lone] for end in result.interval]
+    is_unbounded = is_lone & (np.bincount(group, lone & result.test.is_tested, count) > 0)
+    ci_lows, ci_highs = map(figures, bounds)
     sizes, worse, better = (
         counts(np.bincount(group, weights, count))
         for weights in (None, result.speedup < 1, result.speedup > 1)
@@ -49,7 +56,12 @@ def describe(result: Result, group: Indices, variants: Indices) -> list[Overall]
         if geomeans[index] is None:
             reasons.append("no-cells" if lows[index] is None else "zero-mean")
         elif ci_lows[index] is None or ci_highs[index] is None:
-            reasons.append("no-spread" if interval.repetitions[index] > 1 else "no-repetitions")
+            if is_unbounded[index]:
+                reasons.append("unbounded")
+            elif shares_luck[index]:
+                reasons.append("shared-luck")
+            else:
+                reasons.append("no-spread" if interval.repetitions[index] > 1 else "no-repetitions")
         entries.append(
             {
                 "metric": result.metric.name,
@@ -189,11 +201,16 @@ def _effects(result: Result, dimension: str) -> list[Effect]:
     sides = np.flatnonzero(result.sides.runs.n > 0)
     reference = _reset(result, sides, dimension)
     kept = (reference >= 0) & (reference != sides)
-    samples, test = apply_test(layout, result.sides, reference[kept], sides[kept])
-    cells = (test.ratio, *test.interval(layout.spec.alpha))
+    samples, test = apply_test(layout, result.sides, reference[kept], sides[kept], result.outside)
+    ratio, low, high = test.ratio, *test.interval(layout.spec.strict_alpha)
+    # An effect against the baseline itself is a cell of the grid, and has that cell's interval.
+    in_grid = layout.side_variant[reference[kept]] == 0
+    cell = np.searchsorted(result.side, sides[kept][in_grid])
+    low[in_grid], high[in_grid] = (end[cell] for end in result.interval)
+    cells = (ratio, low, high)
     baseline = layout.variants.values[0]
     effects: list[Effect] = []
-    for variant, entry in _by_variant(result, sides[kept], cells, samples.pairs):
+    for variant, entry in _by_variant(result, sides[kept], cells, samples.pairs, test):
         at = {key: value for key, value in variant.items() if key != dimension}
         entry["finding"] = (
             f"With {wording.variant_name(at)}, {wording.variant_name(variant, [dimension])} "
@@ -221,11 +238,12 @@ def _interactions(result: Result) -> list[Interaction]:
         result.sides,
         np.concatenate([only_second[kept], neither[kept]]),
         np.concatenate([both[kept], only_first[kept]]),
+        result.outside,
     )
     over = np.arange(count)
-    cells = ratio_of_ratios(test, over, over + count, layout.spec.alpha)
+    cells = ratio_of_ratios(test, over, over + count, layout.spec.strict_alpha)
     interactions: list[Interaction] = []
-    for variant, entry in _by_variant(result, both[kept], cells, samples.pairs, (2.0, -2.0)):
+    for variant, entry in _by_variant(result, both[kept], cells, samples.pairs, test, (2.0, -2.0)):
         low, high = entry["ci_low"], entry["ci_high"]
         judgement = "That is not tested."
         if low is not None and high is not None:
@@ -244,6 +262,7 @@ def _by_variant(
     sides: Indices,
     cells: tuple[Floats, Floats, Floats],
     pairs: Pairs,
+    test: StatisticalTest,
     weights: Sequence[float] = (1.0,),
 ) -> list[tuple[Values, FactorRatio]]:
     """`pairs` has a block of cells for each of `weights`, which turn their mean log into ours."""
@@ -252,8 +271,9 @@ def _by_variant(
     geomeans = figures(verdict.geometric_means(variant, count, ratio))
     group = np.tile(np.where(np.isnan(ratio), -1, variant), len(weights))
     weight = np.repeat(weights, len(sides))
-    interval = verdict.repetition_interval(pairs, group, count, layout.spec.alpha, weight)
-    lows, highs = figures(interval.low), figures(interval.high)
+    interval = verdict.repetition_interval(pairs, group, count, layout.spec.strict_alpha, weight)
+    shares_luck = np.bincount(np.tile(variant, len(weights)), test.allows_for_batches, count) > 0
+    lows, highs = map(figures, np.where(shares_luck, np.nan, (interval.low, interval.high)))
 
     members: dict[int, list[Any]] = {}
     for index, place, *values in zip(

@@ -26,9 +26,12 @@ REASONS = {
     "out-of-range": "The ratio is too large to represent.",
     "no-cells": "No cell has a ratio.",
     "no-repetitions": "An interval needs two repetitions that each cover every cell on both sides.",
-    "not-positive": "A sample is zero or negative and has no logarithm, so Welch's test is used.",
+    "not-positive": "A sample of zero or less has no logarithm, so only Welch's test applies.",
+    "shared-luck": "The cells share the luck of one boot or build, so their mean has no interval.",
     "short-history": "There are fewer than six builds to learn this cell's noise from.",
 }
+PROVISIONAL_NOTE = "one measurement cannot tell a change from a bad night"
+QUIETEN = "Quieten the machine or run for longer"
 INTERVAL_NOTE = (
     "Intervals are not adjusted for the number of cells, but verdicts are, "
     "so an inconclusive cell's interval can exclude no change."
@@ -93,6 +96,17 @@ def probability(value: float | None) -> str:
     if value is None:
         return NO_FIGURE
     return f"{value:.3f}" if value >= 0.001 else f"{value:.1e}" if value > 1e-300 else "<1e-300"
+
+
+def how_to_test(*, is_auto: bool, has_last: bool) -> str:
+    """What would make untested cells testable."""
+    if has_last:
+        return "To test this, measure at least six builds of the baseline, or state the noise."
+    history = "gather" if is_auto else "use the auto test with"
+    return (
+        "To test this, run each variant at least three times in alternation, state the noise of "
+        f"one run, or {history} six other builds of history."
+    )
 
 
 def count(amount: int, noun: str, plural: str = "") -> str:

@@ -21,6 +21,7 @@ from runs.analysis.spec import TESTS
 from runs.models import Comparison
 from runs.problems import NotFound, Refusal
 from runs.stats.arrays import Indices, figures
+from runs.stats.estimate import REASONABLE_RUNS
 
 FORMAT = 1
 
@@ -170,16 +171,30 @@ def explain(document: Document, cell: Cell) -> list[str]:
     spec = document["spec"]
     batches = cell["sample"] == "batch"
     sample = "batch mean" if batches else TESTS[spec["test"]].side_sample
+    level = (
+        f"{wording.number(cell['baseline_mean'])} over {wording.count(cell['baseline_n'], sample)}"
+    )
+    if spec["last"]:
+        builds = wording.count(cell["baseline_n"], "build")
+        level = f"a median of {wording.number(cell['baseline_mean'])} over {builds}"
     sentences = [
         f"{wording.variant_name(cell['variant'], spec['by'])} averaged "
         f"{wording.number(cell['mean'])} {cell['metric']} over {wording.count(cell['n'], sample)}, "
-        f"against {wording.number(cell['baseline_mean'])} over "
-        f"{wording.count(cell['baseline_n'], sample)} for {document['variants'][0]['name']}."
+        f"against {level} for {document['variants'][0]['name']}."
     ]
     if cell["ratio"] is not None:
         bounds = wording.interval(cell["ci_low"], cell["ci_high"])
         bounds = bounds and f", with a {wording.confidence(spec['alpha'])} interval of {bounds}"
-        sentences.append(f"That is a change of {wording.change(cell['ratio'])}{bounds}.")
+        is_geometric = (
+            spec["test"] == "auto"
+            and not spec["last"]
+            and "not-positive" not in cell["reasons"]
+            and max(cell["n"], cell["baseline_n"]) > 1
+        )
+        subject = "In geometric means, that" if is_geometric else "That"
+        sentences.append(f"{subject} is a change of {wording.change(cell['ratio'])}{bounds}.")
+    if spec["test"] == "auto" and cell["noise"] is not None:
+        sentences.append(_noise_sentence(cell))
     if cell["p"] is not None:
         sentences.append(
             "If the two were really equal, noise alone would give a difference this large with "
@@ -188,13 +203,32 @@ def explain(document: Document, cell: Cell) -> list[str]:
             f"a change needs q below {spec['alpha']:g}."
         )
     sentences.append(f"Verdict: {wording.VERDICTS[cell['verdict']]}.")
+    if "provisional" in cell["flags"]:
+        sentences.append(f"It is provisional: {wording.PROVISIONAL_NOTE}.")
+    if spec["last"] and cell["smallest_loss"] is not None:
+        loss = wording.percent(cell["smallest_loss"])
+        sentences.append(f"A loss of {loss} here would have been shown four times in five.")
     if cell["verdict"] in ("better", "worse") and cell["within_margin"]:
         sentences.append(f"The change is real, but within the {100 * spec['margin']:g}% margin.")
     if cell["verdict"] == "inconclusive" and cell["p"] is not None and cell["p"] < spec["alpha"]:
         sentences.append(wording.INTERVAL_NOTE)
-    if cell["runs_needed"]:
+    if (cell["runs_needed"] or 0) > REASONABLE_RUNS:
+        sentences.append(
+            f"At this noise, {wording.count(REASONABLE_RUNS, sample)} a side would not show a "
+            f"{100 * spec['margin']:g}% change. {wording.QUIETEN}."
+        )
+    elif cell["runs_needed"]:
+        if cell["noise_from"] == "history":
+            sample = "separate run"
         sentences.append(
             f"About {wording.count(cell['runs_needed'], sample)} a side would show a "
             f"{100 * spec['margin']:g}% change four times in five."
         )
     return sentences + [wording.REASONS[reason] for reason in cell["reasons"]]
+
+
+def _noise_sentence(cell: Cell) -> str:
+    noise = wording.percent(cell["noise"])
+    if cell["noise_from"] == "stated":
+        return f"This is assuming a noise of {noise} a run, as stated."
+    return f"The noise is {noise}, from {cell['noise_origin'] or 'the runs of this comparison'}."

@@ -17,6 +17,8 @@ from runs.stats.samples import CellSamples
 POWER = 0.8
 #: Beyond this an estimate of the runs needed says only "too many".
 MOST_RUNS = 1_000_000
+#: More runs a side than this are no advice: the machine needs to be quieter.
+REASONABLE_RUNS = 50
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class StatisticalTest(ABC):
     #: For the statement of method, with `{samples}` and `{pair_by}`.
     description: ClassVar[str]
     interval_name: ClassVar[str] = "Fieller"
+    ratio_of: ClassVar[str] = "mean over the mean"
     #: What `n` counts: for one side, and for the cell. Then why a cell has no repeats.
     side_sample: ClassVar[str] = "run"
     cell_samples: ClassVar[str] = "runs"
@@ -45,10 +48,46 @@ class StatisticalTest(ABC):
     def of(cls, samples: CellSamples) -> "StatisticalTest":
         """It is given the whole grid, so one cell's test may use the noise of the others."""
 
-    @abstractmethod
     def _noise_per_sample(self) -> tuple[Floats, Floats | float]:
         """With one sample a side: the difference's variance, with the baseline taken as 1, and
-        the degrees of freedom that each further sample adds."""
+        the degrees of freedom that each further sample adds. For `noise` and `runs_needed`."""
+        raise NotImplementedError
+
+    @property
+    @np.errstate(all="ignore")
+    def noise(self) -> Floats:
+        """Of one sample, as a share of the value."""
+        return np.sqrt(self._noise_per_sample()[0] / 2)
+
+    @property
+    def noise_from(self) -> np.ndarray:
+        return np.full(len(self.standard_error), "runs")
+
+    @property
+    def is_provisional(self) -> Mask:
+        """The cells whose verdict rests on one measurement of a side."""
+        return np.zeros(len(self.standard_error), dtype=bool)
+
+    @property
+    def is_paired(self) -> Mask:
+        return np.full(len(self.standard_error), self.takes_pair_by)
+
+    @property
+    def allows_for_batches(self) -> Mask:
+        """The cells whose error has the luck of a boot in it, even with one batch a side."""
+        return np.zeros(len(self.standard_error), dtype=bool)
+
+    @property
+    @np.errstate(all="ignore")
+    def direction(self) -> Floats:
+        """1 where the variant is higher than the baseline, -1 where lower, and else 0."""
+        return np.sign(self.variant.mean - self.baseline.mean)
+
+    @np.errstate(all="ignore")
+    def smallest_loss(self, alpha: float, higher_is_better: bool) -> Floats:
+        """The loss, as a share of the baseline, that each cell shows four times in five."""
+        loss = errors_to_show(self.degrees_of_freedom, alpha) * self.relative_error
+        return np.where(self.is_tested & (loss > 0), loss, np.nan)
 
     def left_out(self, samples: CellSamples) -> Floats:
         """How many runs of each cell it does not use."""
@@ -127,15 +166,7 @@ class StatisticalTest(ABC):
         while (high - low > 1)[low < MOST_RUNS].any():
             middle = np.ceil((low + high) / 2)
             degrees = (middle - 1) * freedom_per_sample
-            enough = (
-                middle
-                >= (
-                    scipy.special.stdtrit(degrees, POWER)
-                    - scipy.special.stdtrit(degrees, alpha / 2)
-                )
-                ** 2
-                * noise
-            )
+            enough = middle >= errors_to_show(degrees, alpha) ** 2 * noise
             low, high = np.where(enough, low, middle), np.where(enough, middle, high)
         needed = np.maximum(high, np.minimum(self.baseline.n, self.variant.n) + 1)
         return np.where((needed < MOST_RUNS) & ~np.isnan(self.ratio), needed, np.nan)
@@ -160,6 +191,11 @@ class StatisticalTest(ABC):
             (variant.sd / baseline.mean) ** 2 / variant.n,
             (baseline.sd / baseline.mean) ** 2 / baseline.n,
         )
+
+
+def errors_to_show(degrees: Floats | float, alpha: float) -> Floats:
+    """How many standard errors a change must be, to be found four times in five."""
+    return scipy.special.stdtrit(degrees, POWER) - scipy.special.stdtrit(degrees, alpha / 2)
 
 
 def unit_of(baseline: Moments, variant: Moments) -> Floats:

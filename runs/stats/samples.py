@@ -1,5 +1,6 @@
 """What counts as one sample (a run, a batch mean or a pair), and which runs are outliers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,7 +43,7 @@ class Pairs:
     batches: Indices
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class CellSamples:
     """What a statistical test is given: some sides against others, one entry a cell."""
 
@@ -58,10 +59,46 @@ class CellSamples:
     #: By pair, the sample that it is part of; and by such sample, its cell.
     pair_sample: Indices
     sample_cell: Indices
+    #: The runs, and each cell's two sides among them.
+    sides: "Sides"
+    baseline_side: Indices
+    side: Indices
+    #: The same for the cells of one variant.
+    variant_number: Indices
+    #: Noise from outside these runs. `history` gives a log variance and its degrees of freedom.
+    stated_noise: float | None = None
+    history: Callable[[], tuple[Floats, Floats]] | None = None
+
+    @cached_property
+    def logarithms(self) -> tuple[Moments, Moments]:
+        """`baseline` and `variant`, of the samples' logarithms. NaN if one is not positive."""
+        sides = self.sides
+        runs = _logarithms(sides.side, sides.count, sides.value, sides.n, sides.sd)
+        baseline, variant = runs[self.baseline_side], runs[self.side]
+        if not self.by_batch.any():
+            return baseline, variant
+        means = sides.batches.moments.mean
+        ones = np.ones(len(means))
+        batches = _logarithms(sides.batches.side, sides.count, means, ones, 0 * ones)
+        return (
+            baseline.replaced(self.by_batch, batches[self.baseline_side]),
+            variant.replaced(self.by_batch, batches[self.side]),
+        )
 
     @property
     def pair_count(self) -> Floats:
         return np.bincount(self.sample_cell, minlength=len(self.by_batch)).astype(float)
+
+
+@np.errstate(all="ignore")
+def _logarithms(side: Indices, count: int, value: Floats, n: Floats, sd: Floats) -> Moments:
+    """The runs behind a summary row are taken to be log-normal."""
+    variance = np.log1p((sd / value) ** 2)
+    logs = np.log(value) - variance * (n - 1) / (2 * n)
+    known = np.isfinite(logs)
+    found = pool(side, count, np.where(known, logs, 0), n, np.sqrt(np.where(known, variance, 0)))
+    spoiled = np.where(np.bincount(side, ~known, count) > 0, np.nan, 0)
+    return Moments(found.n, found.mean + spoiled, found.sd + spoiled)
 
 
 @dataclass(frozen=True)
@@ -87,7 +124,7 @@ class Sides:
         by_batch = one_batch = np.zeros(count, dtype=bool)
         of_baseline, of_variant = self.runs[baseline], self.runs[variant]
         if self.batch.max(initial=-1) >= 0:
-            batches = self._batches
+            batches = self.batches
             named = np.bincount(batches.side, batches.key <= self.batch.max(), self.count)
             means = pool(batches.side, self.count, batches.moments.mean)
             shared = common_keys(batches.side, batches.key, baseline, variant)[0]
@@ -103,7 +140,17 @@ class Sides:
         return CellSamples(
             of_baseline, of_variant, self.runs[baseline], self.runs[variant],
             by_batch, one_batch, pairs, sample, pairs.cell[example],
+            self, baseline, variant, np.zeros(count, np.int64),
         )  # fmt: skip
+
+    @cached_property
+    def occasions(self) -> Floats:
+        """By side: its batches, and its runs outside any batch."""
+        batches = self.batches
+        named = batches.key <= self.batch.max(initial=-1)
+        return np.bincount(batches.side, np.where(named, 1, batches.moments.n), self.count).astype(
+            float
+        )
 
     @cached_property
     def _own_batch(self) -> Indices:
@@ -112,7 +159,7 @@ class Sides:
         return np.where(self.batch < 0, spare, self.batch)
 
     @cached_property
-    def _batches(self) -> Units:
+    def batches(self) -> Units:
         return self._units(self._own_batch)
 
     @cached_property

@@ -40,7 +40,7 @@ def within_margin(test: StatisticalTest, alpha: float, margin: float) -> Mask:
 def verdicts(
     test: StatisticalTest, q: Floats, is_within: Mask, alpha: float, higher_is_better: bool
 ) -> np.ndarray:
-    improved = (test.variant.mean > test.baseline.mean) == higher_is_better
+    improved = (test.direction > 0) == higher_is_better
     return np.select(
         [~test.is_tested, (q < alpha) & improved, q < alpha, is_within],
         ["untested", "better", "worse", "equivalent"],
