@@ -16,12 +16,14 @@ from runs.analysis.document import Document, MetricEntry, place_keys
 from runs.analysis.wording import title_of
 from runs.catalog import details_of
 from runs.compare.evidence import Evidence, FrozenRun, cell_evidence, finished_document
+from runs.compare.profiles import profiles_for
 from runs.models import Comparison
 from runs.problems import NotFound
 from runs.reports.charts.comparison import metric_entry
 from runs.reports.charts.runs import CellSide, dots_figure, series_figure
 from runs.reports.charts.theme import variant_colour
 from runs.reports.grid import shade_of
+from runs.reports.profiles import profile_html
 from runs.web.comparison import question_url
 from runs.web.figures import figure_response
 
@@ -49,6 +51,7 @@ def cell_page(request: HttpRequest, id: str, index: int) -> HttpResponse:
         for side in opened.sides
         for run in side.runs
     ]
+    profile = next(profiles_for(Visitor.of(request), comparison, index), None)
     context = {
         "project": comparison.project if opened.is_member else None,
         "back_url": comparison.get_absolute_url() if comparison.saved else question_url(comparison),
@@ -65,6 +68,7 @@ def cell_page(request: HttpRequest, id: str, index: int) -> HttpResponse:
         "sides": opened.sides,
         "has_series": bool(_series(opened)),
         "costs": list(_costs(opened)),
+        "profile": profile_html(opened.document, profile) if profile else "",
         "runs": listed,
         "has_batches": any(run["batch"] for _, _, run, _ in listed),
         "is_cut": any(len(side.runs) == _MOST_RUNS for side in opened.sides),

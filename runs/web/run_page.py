@@ -16,6 +16,7 @@ from runs.catalog import RunRecord, detail_of, record_of
 from runs.catalog.records import fact_evidence
 from runs.dimensions import DATABASE_FACTS, HOST_FACTS, LABEL_FIELDS
 from runs.ingest.changes import history_of
+from runs.ingest.profiles import attached_to
 from runs.models import Project, Run
 from runs.models.run import run_url, unpack_values
 from runs.problems import NotFound
@@ -171,6 +172,8 @@ def run_page(request: HttpRequest, id: str) -> HttpResponse:
         "has_output": upload.format != "table",
         "output": upload.format != "table" and is_small and excerpt_of(_output(run, detail)),
         "is_large": not is_small,
+        "profiles": attached_to(run),
+        "is_profiled": "profile" in detail,
         "changes": history_of(run, _CHANGES),
         "opened": form_values_of(record),
         "snippets": snippets_for(request, project, python_call("run", "run", id), f"runs/{id}/"),
