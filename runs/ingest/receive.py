@@ -113,7 +113,7 @@ class _Ingestion:
         if earlier and earlier[0].replaced_by:
             matches = MatchResult(warnings=[_superseded(earlier[0].replaced_by)])
         else:
-            matches = matching.match(ledger, self.drafts)
+            matches = matching.match(ledger, self.drafts, earlier[0] if earlier else None)
         added = len(matches.new) + len(matches.completed)
         duplicates = len(self.read.drafts) - added
         warnings = _summarised([*self.read.warnings, *matches.warnings, *_run_warnings(matches)])

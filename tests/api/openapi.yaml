@@ -2114,6 +2114,7 @@ components:
             - no-repetitions
             - not-positive
             - short-history
+            - shared-luck
             type: string
         flags:
           type: array
@@ -2257,6 +2258,7 @@ components:
             - no-repetitions
             - not-positive
             - short-history
+            - shared-luck
             type: string
         threads:
           type: string
@@ -4095,6 +4097,7 @@ components:
             - no-repetitions
             - not-positive
             - short-history
+            - shared-luck
             type: string
         group:
           type: object
@@ -4189,6 +4192,7 @@ components:
             - no-repetitions
             - not-positive
             - short-history
+            - shared-luck
             type: string
         verdicts:
           type: object
