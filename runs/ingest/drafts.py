@@ -11,7 +11,7 @@ import orjson
 from runs.dimensions import HOST_FACTS, LABEL_FIELDS, resolve
 from runs.jsontext import storable
 from runs.problems import Notice
-from runs.readers.merging import merged_fields
+from runs.readers.merging import gives_way, merged_fields
 from runs.readers.parsed import ParsedRun
 
 _RATES = ("tps", "eps", "tpm", "qps")
@@ -33,6 +33,8 @@ class Detail(TypedDict, total=False):
     client_snapshot: str
     evidence: dict[str, str]
     execution: str
+    job_id: str
+    query_sets: list[dict[str, float]]
     sent_host: str
     filled_from: list[list[Any]]
 
@@ -91,8 +93,12 @@ class Draft:
 
     @property
     def is_row(self) -> bool:
-        """Whether it was just read from a table. A row has no identity but its key."""
+        """Whether it was just read from a table."""
         return bool(self.parsed and self.parsed.from_table)
+
+    @property
+    def shapes(self) -> set[str]:
+        return {shape for _, shape in self.aliases if shape}
 
     @property
     def interval_count(self) -> int:
@@ -143,6 +149,10 @@ class Draft:
         elif self.status == "incomplete":
             # Only `complete` finishes a run, since it takes the longer output's results too.
             other.status = "incomplete"
+        if gives_way(self.shapes, other.shapes):
+            self.facts = {**self.facts, **without_host_facts(other.facts)}
+            self.metrics = {**self.metrics, **other.metrics}
+            self.detail = self.detail | only(other.detail, "query_sets")
         for name, value in merged_fields(self, other).items():
             setattr(self, name, value)
         self.fields = tuple(a or b for a, b in zip(self.fields, other.fields, strict=True))

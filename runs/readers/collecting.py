@@ -9,11 +9,17 @@ from itertools import islice
 
 from runs.limits import Limits
 from runs.memory import Budget
-from runs.problems import LimitExceeded
+from runs.problems import LimitExceeded, Notice
 from runs.readers.parsed import ParsedRun, ReadOptions
 
 _LINES_AT_ONCE = 10_000
 _MOST_ERRORS, _LONGEST_ERROR = 5, 500
+
+NO_RESULT = Notice(
+    "no-result",
+    "A run began, but no result of it was read, so it counts as incomplete. It is still going, was "
+    "cut off, or ends in a summary of an unknown layout, whose figures can be sent as a table.",
+)
 
 
 def own_text(lines: Iterable[str]) -> str:
@@ -53,8 +59,10 @@ def place_in_file(runs: Iterable[ParsedRun], file_text: str, limits: Limits) -> 
     occurrences: Counter[str] = Counter()
     for index, run in enumerate(found):
         occurrences[run.identity] += 1
+        is_unexplained = run.status == "incomplete" and not run.warnings
         found[index] = replace(
             run,
+            warnings=[NO_RESULT] if is_unexplained else run.warnings,
             identity=f"{run.identity}\n#{occurrences[run.identity]}",
             is_open=run.is_open and index == len(found) - 1,
             file_text=file_text,

@@ -11,6 +11,7 @@ from runs.limits import Limits
 from runs.memory import Budget, decoded_size
 from runs.problems import LimitExceeded, Refusal
 from runs.readers import hammerdb, pgbench, sysbench, tables
+from runs.readers.other_tools import refuse_other_tools
 from runs.readers.parsed import ParsedRun, Reading, ReadOptions
 from runs.readers.sqlite_file import is_sqlite
 from runs.readers.text import decode, normalise
@@ -65,6 +66,7 @@ def read_file(data: bytes, options: ReadOptions, *, reads_tables: bool = True) -
     # A table's title or cells may name a tool.
     if logs and (logs.runs or not reads_tables or not _has_cells(text)):
         return logs
+    refuse_other_tools(text, _ACCEPTED)
     text = text[:_SAMPLE]
     if not reads_tables:
         if is_workbook or tables.looks_like_table(data):
@@ -75,9 +77,10 @@ def read_file(data: bytes, options: ReadOptions, *, reads_tables: bool = True) -
     try:
         return tables.read(data, options)
     except Refusal as refusal:
-        if logs and refusal.code in ("not-a-table", "per-second-table"):
+        if logs and refusal.code in ("not-a-table", "no-header", "per-second-table"):
             return logs
-        if refusal.code != "not-a-table" or is_workbook or tables.looks_like_table(data):
+        is_meant_as_table = is_workbook or any(options.table.values())
+        if refusal.code != "not-a-table" or is_meant_as_table or tables.looks_like_table(data):
             raise
         raise _unknown(_beginning(text)) from refusal
 
@@ -130,8 +133,16 @@ def _read_logs(text: str, options: ReadOptions) -> Reading | None:
     with options.memory.holding(lines_size(text)):
         readings = [reader.read(text, options) for reader in readers]
     with_runs = [reading for reading in readings if reading.runs]
-    if len(with_runs) <= 1:
-        return next(iter(with_runs or readings), None)
+    if not with_runs:
+        return readings[0]
+    warnings = [
+        warning
+        for reading in readings
+        for warning in reading.warnings
+        if reading.runs or warning.code != "no-runs"
+    ]
+    if len(with_runs) == 1:
+        return replace(with_runs[0], warnings=warnings)
     runs = [run for reading in with_runs for run in reading.runs]
     runs.sort(key=lambda run: run.lines or (0, 0))
     return Reading(
@@ -140,7 +151,7 @@ def _read_logs(text: str, options: ReadOptions) -> Reading | None:
             replace(run, index_in_file=index, is_open=run.is_open and run is runs[-1])
             for index, run in enumerate(runs)
         ],
-        [warning for reading in with_runs for warning in reading.warnings],
+        warnings,
         declared={name: way for reading in with_runs for name, way in reading.declared.items()},
     )
 

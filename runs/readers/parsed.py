@@ -84,6 +84,12 @@ class ParsedRun:
     index_in_file: int = 0
     lines: tuple[int, int] | None = None
 
+    @property
+    def result_keys(self) -> list[str]:
+        """`result_key`, and a finished job's id, for shapes that disagree on the job's result."""
+        job_id = self.metrics and self.details.get("job_id")
+        return [key for key in (self.result_key, job_id and f"result of job {job_id}") if key]
+
 
 @dataclass(frozen=True, slots=True)
 class FileReport:

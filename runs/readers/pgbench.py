@@ -47,6 +47,8 @@ def read(text: str, options: ReadOptions) -> Reading:
         "This is pgbench output, but no run starts in it: initialisation measures nothing. "
         "For results, send the output of pgbench without -i."
     )
+    if not runs and (error := _ERROR.search(text)):
+        message += " It reports: " + text[error.start() : error.start() + 300].partition("\n")[0]
     return Reading("pgbench", runs, [] if runs else [Notice("no-runs", message)])
 
 
@@ -68,6 +70,7 @@ _ABORT = re.compile(
     r"(?:pgbench: \w+: )?(?:[Cc]lient \d+ (?:script \d+ )?aborted |Run was aborted)"
 )
 _ERROR = re.compile(r"pgbench: (?:error|fatal): |[Cc]onnection to database .{0,200} failed")
+_CONNECTING = re.compile(rf"initial connection time = {_N} ms", re.ASCII)
 _INITIALISING = ("dropping old tables", "creating tables", "generating data")
 
 _SETTINGS = {
@@ -107,13 +110,18 @@ class _PgbenchOutput:
     scripts: list[tuple[str, str]] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     metrics: dict[str, float] = field(default_factory=dict)
+    #: What `tps` leaves out: the seconds spent connecting or, before 14, the rate with them.
+    connecting_s: float = 0
+    tps_with_connecting: float = 0
     has_vacuumed: bool = False
     #: It could not even connect, so pgbench exited.
     was_refused: bool = False
 
     @property
     def is_a_run(self) -> bool:
-        """A script's own `number of clients: 8` is no run."""
+        """A script's own `number of clients: 8` is no run, and nor is a failure of `pgbench -i`."""
+        if any(error.endswith("connection for initialization") for error in self.errors):
+            return False
         return len(self.lines) > 1 or "threads" not in self.facts
 
 
@@ -190,7 +198,8 @@ class _PgbenchSplitter:
         may_be_abort = "Run was aborted".startswith(error.text.rpartition(": ")[2])
         if may_be_abort and error.number == self._unfinished_line:
             return False
-        return self._preambles.expects_run or not self._is_initialising
+        is_setup = self._is_initialising or self._preambles.expects_setup
+        return self._preambles.expects_run or not is_setup
 
     def _standard_output(self, line: LogLine) -> bool:
         text = line.text
@@ -201,8 +210,13 @@ class _PgbenchSplitter:
         elif tps := _TPS.match(text):
             counts_connecting = tps[2] == "including" and "reconnection" not in tps[3]
             run = self._summary_with(line, "tps" + "+connecting" * counts_connecting)
-            if not counts_connecting:
+            if counts_connecting:
+                run.tps_with_connecting = float(tps[1])
+            else:
                 run.metrics["tps"] = float(tps[1])
+        elif (connecting := _CONNECTING.match(text)) and (latest := self._latest()):
+            latest.connecting_s = float(connecting[1]) / 1000
+            return False  # The line is no part of a run's identity.
         elif latency := _LATENCY.match(text):
             name = "latency_avg_ms" if latency[1] == "average" else "latency_stddev_ms"
             self._summary_with(line, name).metrics[name] = float(latency[2])
@@ -271,9 +285,18 @@ def _parsed_run(run: _PgbenchOutput) -> ParsedRun:
         printed.pop("param.scale", None)
     facts, warnings = run.preamble.merged_with(printed)
     metrics, metric_warnings = _metrics(run)
-    status: Status = "failed" if run.errors else "ok" if "tps" in metrics else "incomplete"
+    has_result = "tps" in metrics and not run.errors
+    if shortfall := has_result and _shortfall(run):
+        message = (
+            f"{shortfall}, so clients probably aborted, and the run counts as incomplete. "
+            "Capture standard error too (2>&1) to see why."
+        )
+        warnings.append(Notice("short-run", message))
+    status: Status = (
+        "failed" if run.errors else "incomplete" if shortfall or not has_result else "ok"
+    )
     # Standard error is often lost, so a summary is the same run with or without the progress lines.
-    own_lines = run.summary.values() if status == "ok" else (line.text for line in run.lines)
+    own_lines = run.summary.values() if has_result else (line.text for line in run.lines)
     identity, lines = own_text(own_lines), (run.lines[0].number, run.lines[-1].number)
     run.lines.clear()
     series, epoch_start = _series(run)
@@ -308,14 +331,31 @@ def _metrics(run: _PgbenchOutput) -> tuple[dict[str, float], list[Notice]]:
             "as incomplete. Send the whole output, as pgbench printed it."
         )
         warnings.append(Notice("partial-summary", message))
-    planned = counts.get("planned", 0)
-    if "tps" in metrics and not run.errors and sum(counts.values()) - planned < planned:
+    if skipped := counts.get("transactions skipped"):
         message = (
-            f"Only {processed} of {planned} transactions ran, so clients probably aborted. "
-            "Capture standard error too (2>&1) to see why."
+            f"pgbench skipped {skipped:,} transactions that were already over the latency limit. "
+            "The server did not keep up with the rate, and the latencies leave those out."
         )
-        warnings.append(Notice("short-run", message))
+        warnings.append(Notice("skipped-transactions", message, {"count": skipped}))
     return metrics, warnings
+
+
+def _shortfall(run: _PgbenchOutput) -> str:
+    """How far the run fell short of its -t or -T, if it did."""
+    counts = run.counts
+    processed, planned = counts.get("transactions actually processed"), counts.get("planned", 0)
+    if sum(counts.values()) - planned < planned:
+        return f"Only {processed} of {planned} transactions ran"
+    if not any(counts.values()) and processed == 0:
+        return "No transaction ran"
+    duration = int(run.facts.get("param.time", 0))
+    if not (processed and (tps := run.tps_with_connecting or run.metrics["tps"])):
+        return ""
+    seconds = processed / tps + run.connecting_s
+    # Under --rate, pgbench stops at the last transaction that is due, which may be several early.
+    if duration - seconds > max(0.05 * duration, 10 / tps if processed > 10 else 0.9 * duration):
+        return f"The run lasted {seconds:.3g} of its {duration} seconds"
+    return ""
 
 
 def _series(run: _PgbenchOutput) -> tuple[Series | None, datetime | None]:

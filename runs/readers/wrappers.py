@@ -207,6 +207,8 @@ class PreambleReader:
         self._tool = tool
         self._commands: list[ToolCommand] = []
         self._follows_command = False
+        #: Whether the latest command prepares or cleans up, and no run has printed since.
+        self.expects_setup = False
         self._is_loop = False
         self._continued = ""
         self._recent: list[str] = []
@@ -231,13 +233,14 @@ class PreambleReader:
                 self._commands = []
             if command.is_run and self._commands[-1:] != [command]:
                 self._commands.append(command)
+            self.expects_setup = not self._commands
             self._is_loop = bool(_LOOP.search(text))
         self._follows_command = command is not None
 
     def discard(self) -> None:
         """Forgets the lines seen so far: they lay within a run's output, not before a run."""
         self._recent = []
-        self._follows_command = False
+        self._follows_command = self.expects_setup = False
         if not self._is_loop:
             self._commands = []
 

@@ -6,6 +6,7 @@ import pytest
 
 from benchdash_agent import cli
 from tests.support.api import accepted
+from tests.support.figures import as_printed
 from tests.support.samples import SYSBENCH
 from tests.support.shared import CORPUS, needs_shared
 
@@ -37,7 +38,7 @@ def test_a_real_file_gives_its_runs_once(api, path, entry):
         assert {key: run["dimensions"][key] for key in stated} == {k: str(known[k]) for k in stated}
         assert run["status"] == known.get("status", run["status"])
         assert run["interval_count"] == known.get("intervals", run["interval_count"])
-        assert known["metrics"].items() <= run["metrics"].items()
+        assert as_printed(run["metrics"], known["metrics"]) == known["metrics"]
         about = known.get("about", {})
         assert {name: run["metrics"][name] for name in about} == pytest.approx(about, rel=0.01)
         assert run["metrics"].keys().isdisjoint(known.get("absent", ()))

@@ -168,7 +168,12 @@ def test_a_cut_off_log_never_gives_a_cut_off_number(path):
             assert run.is_open or run.identity == whole.identity, cut
             assert run.facts.get("threads") in (None, whole.facts["threads"]), cut
             if run.status == "ok":
-                assert run.metrics == whole.metrics, cut
+                # Cut before `sum:`, the mean latency has only the two decimals printed.
+                mean = {
+                    "latency_avg_ms": pytest.approx(whole.metrics.get("latency_avg_ms"), abs=0.005)
+                }
+                is_coarse = "sum:" in text and "latency_avg_ms" in whole.metrics
+                assert run.metrics == whole.metrics | (mean if is_coarse else {}), cut
             for name, column in run.series.columns.items() if run.series else ():
                 values = [value for value in column if value is not None]
                 assert values == whole.series.columns[name][: len(values)], cut

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.figures import as_printed
 from tests.support.logs import read_log
 from tests.support.shared import CORPUS, needs_shared
 
@@ -23,7 +24,7 @@ def test_a_real_log_gives_its_known_runs(case):
             if expected[key] is not None:
                 assert run.facts[key] == str(expected[key])
         assert len(run.series.seconds if run.series else ()) == expected["intervals"]
-        assert expected["metrics"].items() <= run.metrics.items()
+        assert as_printed(run.metrics, expected["metrics"]) == expected["metrics"]
         for name, value in expected.get("about", {}).items():
             assert run.metrics[name] == pytest.approx(value, rel=0.01)
         assert run.metrics.keys().isdisjoint(expected.get("absent", ()))

@@ -188,6 +188,8 @@ def _status(messages: Sequence[Message], outcome: ExecutionOutcome) -> tuple[Sta
         elif all(warning.code != "monitor-failed" for warning in outcome.warnings):
             text = f"The monitor failed after it had printed the result, which stands. {words}"
             outcome.warnings.append(Notice("monitor-failed", text))
+    if not errors and outcome.error:
+        return "failed", outcome.error
     if not errors:
         return ("ok" if outcome.is_complete else "incomplete"), ""
     first_error = next(iter(errors.values()))

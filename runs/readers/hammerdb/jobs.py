@@ -164,11 +164,12 @@ def read_report(document: Mapping[str, Any]) -> Iterator[ParsedRun]:
         # These are the settings for a build, and 1 is what they are when nobody set them.
         facts[f"param.{key}"] = "" if (size := _whole(config.get(key))) == "1" else size
     run = ParsedRun(
-        "ok" if outcome.is_complete else "incomplete",
+        "failed" if outcome.error else "ok" if outcome.is_complete else "incomplete",
         outcome.result_key,
         outcome.metrics,
         {key: value for key, value in facts.items() if value},
         details=outcome.details,
+        error=outcome.error,
         warnings=outcome.warnings,
         result_key=outcome.result_key,
     )

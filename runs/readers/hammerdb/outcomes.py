@@ -22,6 +22,8 @@ class ExecutionOutcome:
     warnings: list[Notice] = field(default_factory=list)
     #: The same in every shape of output that carries this result. It is stored: never change it.
     result_key: str = ""
+    #: Why the result itself shows that the execution failed.
+    error: str = ""
 
 
 _USERS = re.compile(r" users=\d+ ")
@@ -82,6 +84,7 @@ def add_result(outcome: ExecutionOutcome, db: str, users: str, nopm: float, tpm:
     if nopm == 0:
         message = "No new order was entered during the test. Check that the users were working."
         outcome.warnings.append(Notice("zero-nopm", message))
+        outcome.error = "The result is 0 NOPM."
     elif tpm == 0:
         message = (
             "TPM is 0 although orders were entered: the server's counter did not move, as when "

@@ -30,6 +30,9 @@ _SIGNS = tuple(
         r"Total operations: \d++ \( *+\d++\.\d\d per second\)",
         r"events per second: ++\d++\.\d\d\n",
         r"total number of events:[ \t]++\d",
+        r"read: ++IOPS=\d++\.\d\d \d++\.\d\d MiB/s",
+        r"File operations:\n[^\n]{0,200}reads/s: ++\d",
+        r"B transferred \( *+\d++\.\d\d Mi?B/sec\)",
         r"\[ *+\d++s ?\] (?:thds|threads|reads): \d",
         r'"time": *+\d++,\n\s*+"threads": *+\d++,\n\s*+"tps": *+[\d.]++,\n\s*+"qps": *+\{',
     )
@@ -61,7 +64,19 @@ def read(text: str, options: ReadOptions) -> Reading:
     splitters = [SysbenchSplitter(lines, unfinished_line) for lines in unwrap(text, _LINE_STARTS)]
     runs = collect((map(_parsed_run, splitter.split()) for splitter in splitters), text, options)
     errors = [error for splitter in splitters for error in splitter.errors_outside_runs]
+    if unread := sorted(line for splitter in splitters for line in splitter.unread_runs):
+        return Reading("sysbench", runs, [*([] if runs else [_no_runs(errors)]), _unread(unread)])
     return Reading("sysbench", runs, [] if runs else [_no_runs(errors)])
+
+
+def _unread(lines: list[int]) -> Notice:
+    others = f", nor {len(lines) - 1:,} more after it" if lines[1:] else ""
+    return Notice(
+        "unread-run",
+        f"The run at line {lines[0]} was not read{others}: its output is missing, or has no "
+        "layout that sysbench prints. Send the output unaltered, or its figures as a table.",
+        {"lines": lines[:100]},
+    )
 
 
 def _no_runs(errors: list[str]) -> Notice:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from runs.readers.command import pasted_command
 from runs.readers.sysbench import intervals
 from runs.readers.sysbench.intervals import IntervalReport
 from runs.readers.sysbench.summary import SummaryLine, SysbenchSummary, read_entry
@@ -19,6 +20,8 @@ _OPTIONS = "Running the test with following options:"
 _BUCKET = re.compile(r"(\d{1,9}\.\d{3})\s++\|[*\s]*+(\d{1,18})", re.ASCII)
 _FORCED_SHUTDOWN = "limit has expired, forcing shutdown"
 _ERRORS = ("FATAL:", "PANIC:")
+#: A result under any label, as a wrapper or a fork prints it.
+_FIGURE = re.compile(r"[\w\"][^:=]{0,40}[:=]\s*\d+\.\d|(?:[\d.]+[,;\t]){3}", re.ASCII)
 
 
 @dataclass(slots=True)
@@ -61,21 +64,43 @@ class SysbenchSplitter:
         self._json: dict[str, float] = {}
         #: Errors outside any run, such as those of `prepare`.
         self.errors_outside_runs: list[str] = []
+        #: The lines at which a run showed itself, but never began in a known layout.
+        self.unread_runs: list[int] = []
+        self._awaited_since = 0
 
     def split(self) -> Iterator[SysbenchOutput]:
         """Each run, as soon as the next begins."""
         for line in self._lines:
             if not self._read(line):
                 self._between.append(line)
+                self._watch_for_unread_run(line)
                 self._preambles.see(line.text)
             if len(self._runs) > 1 and (ended := self._runs.pop(0)).is_a_run:
                 yield ended
+        self._give_up_on_run()
         yield from (run for run in self._runs if run.is_a_run)
+
+    def _watch_for_unread_run(self, line: LogLine) -> None:
+        if self._awaited_since:
+            if pasted_command(line.text):
+                self._give_up_on_run()
+        elif self._preambles.expects_setup:
+            return
+        elif (self._banner or self._preambles.expects_run) and _FIGURE.match(line.text):
+            self._awaited_since = (self._banner[0] if self._banner else line).number
+
+    def _give_up_on_run(self) -> None:
+        if self._awaited_since and self._awaited_since not in self.unread_runs[-1:]:
+            self.unread_runs.append(self._awaited_since)
+        self._awaited_since = 0
 
     def _read(self, line: LogLine) -> bool:
         """Whether the line is sysbench's own."""
         text = line.text
         if "sysbench " in text and (banner := BANNER.search(text)):
+            if self._banner:
+                self._give_up_on_run()
+            self._awaited_since = line.number if self._preambles.expects_run else 0
             self._run, self._banner = None, (line._replace(text=banner[0]), banner[1])
             return True
         if text[0] == "[" and (report := intervals.read_text_report(text)):
@@ -104,6 +129,7 @@ class SysbenchSplitter:
             run.lines.insert(0, banner)
             run.facts["tool_version"] = version
         self._run, self._banner, self._between = run, None, []
+        self._awaited_since = 0
         self._runs.append(run)
         return run
 

@@ -11,7 +11,7 @@ from runs.readers.sysbench.intervals import MILLISECONDS, in_milliseconds, perce
 # sysbench prints a fixed number of decimals, so a number with fewer was cut off.
 _N = r"(\d{1,20}\.\d{2,9})"
 _PRECISE = r"(\d{1,20}\.\d{4,9})"
-_RATE = rf"\d+ ?\( ?{_N} per sec\.\)"
+_RATE = rf"(\d+) ?\( ?{_N} per sec\.\)"
 #: People write notes beside the figures. One must not look like more of the number, or its unit.
 _NOTE = r"(?: ?(?![.,]?\d)[^\w .,].*| ?[^\x00-\x7f].*)?"
 
@@ -20,17 +20,17 @@ _NOTE = r"(?: ?(?![.,]?\d)[^\w .,].*| ?[^\x00-\x7f].*)?"
 _FIELDS = {
     label: (re.compile(pattern + _NOTE, re.ASCII), names)
     for label, pattern, *names in (
-        ("transactions", _RATE, "tps"),
-        ("queries", _RATE, "qps"),
-        ("read/write requests", _RATE, "requests"),
-        ("other operations", _RATE, "other"),
-        ("deadlocks", _RATE, "errors_per_s"),
-        ("ignored errors", _RATE, "errors_per_s"),
-        ("reconnects", _RATE, "reconnects_per_s"),
+        ("transactions", _RATE, "tps count", "tps"),
+        ("queries", _RATE, "qps count", "qps"),
+        ("read/write requests", _RATE, "requests count", "requests"),
+        ("other operations", _RATE, "other count", "other"),
+        ("deadlocks", _RATE, "errors_per_s count", "errors_per_s"),
+        ("ignored errors", _RATE, "errors_per_s count", "errors_per_s"),
+        ("reconnects", _RATE, "reconnects_per_s count", "reconnects_per_s"),
         ("events per second", _N, "cpu_eps"),
         ("events/s (eps)", _PRECISE, "eps"),
-        ("Total operations", rf"\d+ \( ?{_N} per second\)", "ops_per_s"),
-        ("Operations performed", rf"\d+ \( ?{_N} ops/sec\)", "ops_per_s"),
+        ("Total operations", rf"(\d+) \( ?{_N} per second\)", "ops_per_s count", "ops_per_s"),
+        ("Operations performed", rf"(\d+) \( ?{_N} ops/sec\)", "ops_per_s count", "ops_per_s"),
         ("reads/s", _N, "reads_per_s"),
         ("writes/s", _N, "writes_per_s"),
         ("fsyncs/s", _N, "fsyncs_per_s"),
@@ -182,12 +182,39 @@ _HIGHEST_BUCKET_MS = 100_000
 _REAL_LATENCY_MS = 0.1
 
 
+#: Below this, two decimals can be wrong by over 0.5%, so sums and counts are used instead.
+_COARSE_BELOW = 1
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.6g}") if value < _COARSE_BELOW else round(value, 2)
+
+
+def _refined(printed: Mapping[str, float]) -> dict[str, float]:
+    """The figures, with each small one worked out again, if that rounds to what was printed."""
+    exact = {}
+    if seconds := printed.get("elapsed_s"):
+        counts = {name: printed.get(f"{name} count") for name in printed}
+        counts["cpu_eps"] = printed.get("events")
+        exact = {name: count / seconds for name, count in counts.items() if count}
+    busy_ms = printed.get("busy_ms") or 1000 * printed.get("busy_s", 0)
+    if busy_ms and (events := printed.get("events")):
+        exact["latency_avg_ms"] = busy_ms / events
+    return {
+        name: _rounded(exact[name])
+        if name in exact and value < _COARSE_BELOW and abs(exact[name] - value) < 0.00501
+        else value
+        for name, value in printed.items()
+        if not name.endswith(" count")
+    }
+
+
 def metrics_of(summary: SysbenchSummary) -> dict[str, float]:
-    figures = summary.figures
+    figures = _refined(summary.figures)
     metrics = {name: value for name, value in figures.items() if describe(name)}
     if "requests" in figures and "other" in figures:
         # 1.x counts BEGIN and COMMIT among its queries; 0.x lists them apart.
-        metrics.setdefault("qps", round(figures["requests"] + figures["other"], 2))
+        metrics.setdefault("qps", _rounded(figures["requests"] + figures["other"]))
     if "cpu_eps" in figures:
         metrics.setdefault("eps", figures["cpu_eps"])
     if "events" in figures and figures.get("elapsed_s") and "eps" not in metrics:
@@ -209,8 +236,8 @@ def metrics_across(stretches: Sequence[SysbenchSummary]) -> dict[str, float]:
     for name in parts[0]:
         if name.endswith(("tps", "qps", "_per_s")) and all(name in part for part in parts):
             amount = sum(part[name] * time for part, time in zip(parts, seconds, strict=True))
-            metrics[name] = round(amount / total, 2)
-    figures = [stretch.figures for stretch in stretches]
+            metrics[name] = _rounded(amount / total)
+    figures = [_refined(stretch.figures) for stretch in stretches]
     if all("events" in part for part in figures):
         metrics["eps"] = round(sum(part["events"] for part in figures) / total, 4)
         metrics.update(_latency_across([part for part in figures if part["events"]]))
@@ -224,7 +251,7 @@ def _latency_across(parts: Sequence[Mapping[str, float]]) -> dict[str, float]:
     busy_ms = sum(part["latency_avg_ms"] * part["events"] for part in parts)
     return {
         "latency_min_ms": min(part["latency_min_ms"] for part in parts),
-        "latency_avg_ms": round(busy_ms / sum(part["events"] for part in parts), 2),
+        "latency_avg_ms": _rounded(busy_ms / sum(part["events"] for part in parts)),
         "latency_max_ms": max(part["latency_max_ms"] for part in parts),
     }
 

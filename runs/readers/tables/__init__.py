@@ -16,7 +16,7 @@ from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers.parsed import Reading, ReadOptions
 from runs.readers.tables import json_rows, roles
 from runs.readers.tables.assembly import RunMaker
-from runs.readers.tables.choices import OPTIONS, ROLES, Choices, choices_from
+from runs.readers.tables.choices import OPTIONS, ROLES, Choices, bad_option, choices_from
 from runs.readers.tables.layout import table_of
 from runs.readers.tables.names import key_of
 from runs.readers.tables.plan import plan
@@ -38,7 +38,7 @@ _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\ufffd]")
 _MARKUP = re.compile(r"\s*<(!doctype|\?xml|html|head|body|table|div|svg|p>|h[1-6]>)", re.IGNORECASE)
 _EXPORT_HEADERS = {"id", "url", "status", "excluded"}
 #: Refusals which say that a sheet holds something other than results.
-_NOT_RESULTS = ("not-a-table", "no-rows", "no-metric", "per-second-table")
+_NOT_RESULTS = ("not-a-table", "no-header", "no-rows", "no-metric", "per-second-table")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +53,8 @@ def read(data: bytes, options: ReadOptions) -> Reading:
     choices = choices_from(options)
     if is_workbook(data):
         sheets = _planned_sheets(data, choices)
+    elif choices.range:
+        raise bad_option("range", "The option range is for a workbook, and this file is text.")
     else:
         sheets = {"": _planned(_text_table(decode(data), choices), choices)}
     maker = RunMaker(choices)
@@ -143,7 +145,7 @@ def _planned_sheets(data: bytes, choices: Choices) -> Mapping[str, _Planned]:
             refusals[name] = refusal
     if not sheets:
         if not refusals:
-            raise not_a_table("the workbook is empty")
+            raise not_a_table(f"the {'range' if choices.range else 'workbook'} is empty")
         raise _in_sheet(*min(refusals.items(), key=lambda item: item[1].code == "not-a-table"))
     if len(sheets) > 1 and not choices.sheets:
         raise Refusal(

@@ -20,6 +20,7 @@ OPTIONS: Mapping[str, str] = {
     "decimal": "The decimal mark: point or comma.",
     "separator": "What separates cells: comma, semicolon, tab, pipe or space.",
     "sheet": "The sheet of a workbook to read. Repeat it, or give *, to read several.",
+    "range": "The cells of a workbook's sheet to read, such as B3:F20, or whole columns: B:F.",
     "header_row": "The number of the row that names the columns, counted from 1.",
     "date_order": "The order of a date such as 01/02/2026: dmy, mdy or ymd.",
     "blanks": "What a blank cell of a dimension means: above (the same as above) or missing.",
@@ -28,6 +29,7 @@ OPTIONS: Mapping[str, str] = {
     "wide_metric": "The metric that the cells of a wide table hold, such as qps.",
 }
 
+LAST_ROW = 1_048_576
 SEPARATORS = {"tab": "\t", "pipe": "|", "semicolon": ";", "comma": ",", "space": " "}
 #: Fields of a run that no label may be named after.
 RESERVED = frozenset(FIELDS) - frozenset(LABEL_FIELDS)
@@ -43,6 +45,13 @@ class ColumnChoice:
 
 
 @dataclass(frozen=True, slots=True)
+class CellRange:
+    #: Rows are counted from 1, as a sheet shows them.
+    rows: range
+    columns: slice
+
+
+@dataclass(frozen=True, slots=True)
 class Choices:
     """The sender's options, checked, and the upload's limits. What is empty is inferred."""
 
@@ -53,6 +62,7 @@ class Choices:
     decimal: str
     separator: str
     sheets: Sequence[str]
+    range: CellRange | None
     header_row: int
     date_order: str
     blanks: str
@@ -93,6 +103,7 @@ def choices_from(options: ReadOptions) -> Choices:
         decimal=one_of("decimal", {"point": ".", "comma": ","}),
         separator=one_of("separator", SEPARATORS),
         sheets=given.get("sheet", ()),
+        range=_cell_range(single("range")),
         header_row=int(header_row or 0),
         date_order=one_of("date_order", {order: order for order in ("dmy", "mdy", "ymd")}),
         blanks=one_of("blanks", {"above": "above", "missing": "missing"}),
@@ -102,6 +113,25 @@ def choices_from(options: ReadOptions) -> Choices:
         limits=options.limits,
         memory=options.memory,
     )
+
+
+def _cell_range(text: str) -> CellRange | None:
+    if not text:
+        return None
+    from openpyxl.utils import range_boundaries  # It is slow to import, and seldom needed.
+
+    try:
+        left, top, right, bottom = range_boundaries(text.replace(" ", "").upper())
+    except ValueError:
+        left = top = right = bottom = 0
+    cells = CellRange(range(top or 1, (bottom or LAST_ROW) + 1), slice((left or 1) - 1, right))
+    if ":" not in text or not (left or top) or not cells.rows or (left or 0) > (right or 0):
+        raise bad_option(
+            "range",
+            f"range={text[:100]} is not a range such as B3:F20, from top left to bottom right. "
+            "Name its sheet with sheet=NAME.",
+        )
+    return cells
 
 
 def _column_choice(text: str) -> ColumnChoice:

@@ -7,6 +7,7 @@ from itertools import pairwise, zip_longest
 
 from runs.problems import Refusal
 from runs.readers.tables import names
+from runs.readers.tables.barred import with_parent_headings
 from runs.readers.tables.choices import Choices, bad_option
 from runs.readers.tables.names import heading_of, is_recognised
 from runs.readers.tables.row_kinds import refuse_unnamed_intervals
@@ -202,6 +203,13 @@ def _check_names(grid: CellRows, index: int, choices: Choices) -> None:
     texts = [cell for cell in row if cell and not is_number(cell)]
     if not texts and row[0]:
         refuse_unnamed_intervals(grid.rows[index:])
+    if index + 1 < len(grid.rows) and _is_like_next(row, grid.rows[index + 1], choices):
+        raise Refusal(
+            "no-header",
+            f"The table has no header: row {number} holds results like those under it {escape}. "
+            "Put a row of column names above it.",
+            option="header_row",
+        )
     if len(texts) < sum(map(bool, row)) and not is_series(row) and not choices.wide_dimension:
         leads = [other[0] for other in grid.rows[index + 1 : index + 3]]
         is_named = any(is_recognised(cell, choices.declared) for cell in texts)
@@ -216,6 +224,19 @@ def _check_names(grid: CellRows, index: int, choices: Choices) -> None:
         is_worded = grid.source == " " and _LOG_OR_PROSE.search(cell)
         if is_unbalanced or is_worded or _CODE.search(cell):
             raise not_a_table(f"row {number} does not read like column names {escape}")
+
+
+def _is_like_next(row: list[str], below: list[str], choices: Choices) -> bool:
+    """Whether a row that seems to hold names, as `range=100,52000` does, is one of a kind."""
+
+    def kind(cell: str) -> str:
+        heading = heading_of(cell, choices.declared)
+        named = "metric" if heading.metric else "values" if heading.values else "text"
+        return "number" if is_number(cell) else named
+
+    kinds = list(map(kind, row[:200]))
+    is_alike = kinds == list(map(kind, below[:200]))
+    return is_alike and "number" in kinds and not {"metric", "values"}.isdisjoint(kinds)
 
 
 def _check_rows(grid: CellRows, header: Header, choices: Choices) -> None:
@@ -270,9 +291,11 @@ def table_of(grid: CellRows, choices: Choices) -> Table:
         if text or any(cells)
     ]
     notes = [*grid.numbers[: header.start], *body.notes]
+    if grid.source == "|":
+        body.sections = with_parent_headings(grid, body.numbers, body.sections)
     if len(set(body.sections)) > 1:
         columns.append(TableColumn("section", body.sections, body.numbers, len(header.cells) + 1))
-        used = set(body.sections)
+        used = {name for section in set(body.sections) for name in (section, *section.split(" / "))}
         text_of = dict(zip(grid.numbers, grid.rows, strict=True))
         notes = [number for number in notes if _section_name(text_of[number]) not in used]
     warnings = [rows_left_out(notes, "titles and notes are not results")] if notes else []

@@ -24,6 +24,9 @@ from runs.readers.tables.table import (
 from runs.readers.tables.values import canonical, value_of
 
 _WORKLOAD = re.compile(r"oltp|read|write|select|insert|update|tpc|tproc", re.IGNORECASE)
+_CLIENTS = re.compile(r"client|conn|user|session|terminal|concurrency|vu", re.IGNORECASE)
+_JOBS = re.compile(r"thr|thd", re.IGNORECASE)
+_VERSION = re.compile(r"v?[0-9]+(\.[0-9]+)+([-+_~a-z][\w.+~-]{0,40})?")
 
 
 def plan(uses: list[Use], table: Table, choices: Choices, warnings: list[Notice]) -> list[Use]:
@@ -43,6 +46,8 @@ def plan(uses: list[Use], table: Table, choices: Choices, warnings: list[Notice]
     uses = [
         roles.resolve_unknown(use, uses, warnings) if use.role == UNDECIDED else use for use in uses
     ]
+    if not table.is_export:
+        uses = _with_clients_as_threads(uses, warnings)
     uses = _with_distinct_names([roles.without_notes(use, uses) for use in uses])
     for use in uses:
         if use.role == "ignore" and use.reason and not use.is_settled:
@@ -179,6 +184,22 @@ def _tied(sd: Use, before: Sequence[Use], uses: Sequence[Use], choices: Choices)
     return replace(sd, name=owner.name, values=owner.values, heading=tied)
 
 
+def _with_clients_as_threads(uses: list[Use], warnings: list[Notice]) -> list[Use]:
+    """Beside a count of clients, `threads` are the load generator's own, as pgbench's -j."""
+    counts = [use for use in uses if use.role == "dimension" and use.name == "threads"]
+    clients = [use for use in counts if _CLIENTS.search(use.column.header)]
+    jobs = [use for use in counts if _JOBS.search(use.column.header) and not use.is_settled]
+    if (len(counts), len(clients), len(jobs)) != (2, 1, 1) or clients[0] is jobs[0]:
+        return uses
+    title = jobs[0].column.title
+    remark = (
+        f"was read as param.jobs, and {shown(clients[0].column.title)} as threads, the "
+        f"concurrency. If that is wrong, add column={title}:dimension:threads."
+    )
+    warnings.append(jobs[0].column.notice("dimension-assumed", remark))
+    return [replace(use, name="param.jobs") if use is jobs[0] else use for use in uses]
+
+
 def _with_distinct_names(uses: list[Use]) -> list[Use]:
     in_headers = {key for use in uses for key, _ in use.values}
     wanted = Counter(use.name for use in uses if use.role == "dimension")
@@ -189,7 +210,7 @@ def _with_distinct_names(uses: list[Use]) -> list[Use]:
             if not use.name or not (use.column.header or use.column.is_numeric):
                 use = replace(use, name=_name_for_labels(use, {*wanted, *in_headers}))
             elif wanted[use.name] > 1 and own[:1].isalpha():
-                # Beside `threads`, `clients` is something else, and keeps its own name.
+                # Beside `threads`, `workers` is something else, and keeps its own name.
                 use = replace(use, name=own)
         named.append(use)
     _refuse_duplicate_columns(named, in_headers)
@@ -239,6 +260,12 @@ def with_cells_named(
     is_plainly_wide = bool(cells or self_evident or choices.wide_dimension)
     if not cells and (choices.wide_metric or not has_metrics or len(self_evident) > 1):
         cells = self_evident or _measured(undecided)
+    elif cells or any(_names_a_variant(use) for use in uses if use.role == "metric"):
+        # To give one of the columns its role leaves the others as they were.
+        is_first = len(cells) == 1 and not has_metrics and not self_evident
+        peers = [use for use in uses if use in cells or use.role == UNDECIDED]
+        cells += [use for use in _measured(peers) if use not in cells] if is_first else []
+        cells += [use for use in self_evident if _has_version(use) or cells]
     if not cells:
         return uses
     stated = _stated_metric(uses, table, choices, is_plainly_wide, warnings)
@@ -255,7 +282,9 @@ def with_cells_named(
     def named(use: Use) -> Use:
         own = use.heading
         is_bare = names.VALUES.fullmatch(names.key_of(own.rest)) and own.rest.isascii()
-        is_lone = len(cells) == 1 and not own.values and not choices.wide_dimension
+        is_lone = len(cells) == 1 and not (
+            own.values or choices.wide_dimension or _has_version(use)
+        )
         heading = replace(
             stated,
             values=own.values,
@@ -271,7 +300,11 @@ def with_cells_named(
 
 
 def _names_a_variant(use: Use) -> bool:
-    return bool(use.heading.values) or is_number(use.column.header)
+    return bool(use.heading.values) or is_number(use.column.header) or _has_version(use)
+
+
+def _has_version(use: Use) -> bool:
+    return bool(_VERSION.fullmatch(use.column.header))
 
 
 def _measured(undecided: list[Use]) -> list[Use]:
@@ -370,10 +403,14 @@ def with_header_values(
     per_metric = Counter(
         metric for metric, _ in {(u.heading.metric, u.heading.rest) for u in worded}
     )
-    is_wide = bool(choices.wide_dimension) or (
-        max(per_metric.values(), default=0) > 1
-        and len(worded) == len(metrics)
-        and not any(names.QUALIFIERS.fullmatch(use.heading.rest.lower()) for use in worded)
+    is_wide = (
+        bool(choices.wide_dimension)
+        or any(map(_has_version, worded))
+        or (
+            max(per_metric.values(), default=0) > 1
+            and len(worded) == len(metrics)
+            and not any(names.QUALIFIERS.fullmatch(use.heading.rest.lower()) for use in worded)
+        )
     )
     if not (is_wide and worded):
         return [replace(use, values=_checked(use, use.heading.values)) for use in uses]

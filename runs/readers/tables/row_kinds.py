@@ -190,6 +190,7 @@ _CLOCK = re.compile(
 #: Names that no one gives to the length of a run, so that two rows are evidence enough.
 _SURE_CLOCK = re.compile(r"sec|second|tick|ts")
 _SECONDS = re.compile(r"\[? ?([0-9]{1,19}(?:[.,][0-9]+)?) ?s? ?\]?")
+_UNIX_TIME = re.compile(r"[12][0-9]{9}(?:[0-9]{3}|[.,][0-9]+)?")
 _SAMPLE_ROWS = 5000
 #: Between dated rows, a step longer than this is more likely the time from one run to the next.
 _LONGEST_DATED_STEP = 10
@@ -199,7 +200,12 @@ def refuse_intervals(table: Table, settled: Sequence[TableColumn]) -> None:
     """`settled` are the columns whose role the sender gave, which are not clocks."""
     for clock in table.columns:
         key = names.key_of(clock.header)
-        if clock in settled or table.is_export or not _CLOCK.fullmatch(key):
+        if clock in settled or table.is_export:
+            continue
+        # A header that is short of a name puts a metric's above the times.
+        holds_times = all(map(_UNIX_TIME.fullmatch, clock.cells[:_SAMPLE_ROWS]))
+        is_misnamed = holds_times and bool(heading_of(clock.title, {}).metric)
+        if not (is_misnamed or _CLOCK.fullmatch(key)):
             continue
         others = [column for column in table.columns if column is not clock]
         cases = [
@@ -216,7 +222,12 @@ def refuse_intervals(table: Table, settled: Sequence[TableColumn]) -> None:
             for column in others
         )
         fewest_steps = 1 if _SURE_CLOCK.fullmatch(key) else 2
-        if has_results and _has_even_steps(clock.cells[:_SAMPLE_ROWS], cases, fewest_steps):
+        cells = clock.cells[:_SAMPLE_ROWS]
+        if is_misnamed and not _CLOCK.fullmatch(key):
+            are_samples = _has_even_steps(cells, [], fewest_steps, longest_dated_step=3600)
+        else:
+            are_samples = has_results and _has_even_steps(cells, cases, fewest_steps)
+        if are_samples:
             raise _refusal(
                 f"Column {shown(clock.title)}",
                 f" If each row is a whole run, add column={clock.title}:dimension:NAME, "
@@ -248,7 +259,10 @@ def _seconds(cell: str) -> float | None:
 
 
 def _has_even_steps(
-    cells: Sequence[str], cases: Sequence[Sequence[str]], fewest_steps: int
+    cells: Sequence[str],
+    cases: Sequence[Sequence[str]],
+    fewest_steps: int,
+    longest_dated_step: int = _LONGEST_DATED_STEP,
 ) -> bool:
     """Whether, within each case, most rows come one same step after the row before."""
     series = defaultdict(list)
@@ -267,5 +281,5 @@ def _has_even_steps(
     if step <= 0 or count < fewest_steps or count < 0.6 * steps.total():
         return False
     if start > 1e8:
-        return step <= _LONGEST_DATED_STEP
+        return step <= longest_dated_step
     return start <= 2 * step or (step >= 1 and count >= 4)

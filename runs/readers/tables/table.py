@@ -44,10 +44,15 @@ def storable(text: str) -> str:
 
 
 def tidy(cell: str) -> str:
-    """A cell without its bold marks, its odd spaces or escape codes."""
+    """A cell without odd spaces or escape codes, and a number without its bold marks."""
     if _IS_TIDY(cell):
         return cell
     cell = unicodedata.normalize("NFC", ESCAPE_CODE.sub("", cell).translate(_PLAIN_FORMS))
+    cell = " ".join(cell.split())
+    return bare if (bare := _unmarked(cell)) != cell and is_number(bare) else cell
+
+
+def _unmarked(cell: str) -> str:
     return " ".join(_MARKED.sub(lambda match: match[2] or match[4] or "", cell).split())
 
 
@@ -55,6 +60,7 @@ def tidy_markdown(cell: str) -> str:
     if _IS_TIDY(cell := cell.strip()) and not cell.startswith("_"):
         return cell
     cell = tidy(_LINK.sub(r"\1", _BREAK.sub(" ", cell)).replace("\\_", "_").replace("\\|", "|"))
+    cell = _unmarked(cell)
     return match[2] if (match := _EMPHASIS.fullmatch(cell)) else cell
 
 

@@ -10,6 +10,7 @@ from itertools import pairwise
 from runs.problems import LimitExceeded, Refusal
 from runs.readers.collecting import PER_ROW
 from runs.readers.tables import names
+from runs.readers.tables.barred import RULE, barred_rows
 from runs.readers.tables.choices import Choices
 from runs.readers.tables.layout import HEAD_ROWS, header_index, is_series, is_units_row
 from runs.readers.tables.names import heading_of, is_recognised
@@ -25,14 +26,12 @@ from runs.readers.tables.table import (
     is_whole,
     not_a_table,
     tidy,
-    tidy_markdown,
 )
 
 FENCE = re.compile(r"^ {0,3}(```|~~~)[\w+-]* *$", re.MULTILINE)
 _EXCEL_HINT = re.compile(r'"?sep=([,;|\t])"?[,;\t]*$', re.IGNORECASE)
 
 _BARS = str.maketrans("│┃║", "|||")
-_BAR = re.compile(r"(?<!\\)\|")
 
 
 def text_grid(text: str, choices: Choices) -> CellRows:
@@ -101,7 +100,7 @@ def _split(
     lines: Sequence[str], separator: str, clean: Callable[[str], str], is_trial: bool = False
 ) -> CellRows:
     if separator == "|":
-        numbered = _barred_rows(lines)
+        numbered = barred_rows(lines)
     else:
         numbered = _quoted_rows(lines, separator, clean, is_trial)
     rows: list[list[str]] = []
@@ -151,21 +150,6 @@ def _quoted_rows(
             ) from None
 
 
-def _barred_rows(lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
-    is_framed = None
-    for number, line in enumerate(map(str.strip, lines), 1):
-        if RULE.fullmatch(line):
-            is_framed = is_framed if "|" in line else None
-            continue
-        # Jira and Confluence double the bars of a header.
-        cells = _BAR.split(line.replace("||", "|") if re.match(r"\|\|.*\|\|$", line) else line)
-        if len(cells) > 1 and is_framed is None:
-            is_framed = not cells[0] and not cells[-1]
-        if len(cells) > 1 and is_framed:
-            cells = cells[0 if cells[0] else 1 : None if cells[-1] else -1]
-        yield number, [cell.strip('"') or cell for cell in map(tidy_markdown, cells)]
-
-
 def _without_padding(rows: list[list[str]]) -> list[list[str]]:
     """People line columns up with as many tabs as it takes; a program writes one a cell."""
     if len({len(row) for row in rows if len(row) > 1}) < 2:
@@ -173,9 +157,6 @@ def _without_padding(rows: list[list[str]]) -> list[list[str]]:
     packed = [list(filter(None, row)) for row in rows]
     return packed if len({len(row) for row in packed if len(row) > 1}) == 1 else rows
 
-
-#: A line that is only drawn: Markdown's `|---|:-:|`, a shell's `+---+`, `----- -----`.
-RULE = re.compile(r"(?=.*(?:[-=_─━═]{3}|:-|-:|\|-+\|))[-=_+|:\s─-╿]*")
 
 Splitter = Callable[[str], list[str]]
 

@@ -13,7 +13,7 @@ from typing import IO, Any
 from runs.limits import Limits
 from runs.memory import Budget
 from runs.problems import LimitExceeded, Refusal, did_you_mean
-from runs.readers.tables.choices import Choices, bad_option
+from runs.readers.tables.choices import LAST_ROW, Choices, bad_option
 from runs.readers.tables.table import (
     PER_CELL,
     PER_LINE,
@@ -27,7 +27,8 @@ from runs.readers.tables.table import (
 _OLD_EXCEL = bytes.fromhex("d0cf11e0a1b11ae1")
 _OPEN_DOCUMENT = b"mimetypeapplication/vnd.oasis.opendocument.spreadsheet"
 _FIXED_DECIMALS = re.compile(r"[#,0]*0\.(0{1,15})")
-_LAST_ROW = 1_048_576
+#: What a number format shows as it is: quoted text, an escaped character, padding, a colour.
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
 _BLOCK, _ROW_GROWTH = 64 * 1024, 150
 #: How many times its size a part takes in memory. openpyxl loads all but the sheets whole.
 _GROWTH = {"worksheets/": 2, "sharedStrings": 15, "styles": 60, "workbook": 60, "Content_Types": 60}
@@ -119,7 +120,7 @@ def _read(data: bytes, choices: Choices) -> Iterator[tuple[str, CellRows]]:
                 for number, cells in enumerate(sheet.iter_rows(), 1):
                     choices.memory.take(PER_LINE + PER_CELL * len(cells))
                     check_size(len(rows), 1, choices.limits)
-                    if number > _LAST_ROW:
+                    if number > LAST_ROW:
                         raise LimitExceeded(
                             "unpacked_bytes", choices.limits.unpacked_bytes, "The workbook"
                         )
@@ -127,6 +128,10 @@ def _read(data: bytes, choices: Choices) -> Iterator[tuple[str, CellRows]]:
                         rows[number] = [_text(cell) for cell in cells]
                 if any("" in row for row in rows.values()):
                     _show_uncomputed_formulas(data, sheet.title, rows)
+                if within := choices.range:
+                    rows = {
+                        at: row[within.columns] for at, row in rows.items() if at in within.rows
+                    }
                 yield tidy(sheet.title), _grid(rows)
 
 
@@ -169,7 +174,9 @@ def _text(cell: Any) -> str:
 
 
 def _number(value: float, number_format: str) -> Exact:
-    if number_format.endswith("%"):
+    # A format has a section each for positive numbers, negative ones and zero.
+    sections = _LITERAL.sub("", number_format).split(";")
+    if "%" in sections[1 if value < 0 and sections[1:] else 0]:
         return Exact(f"{(Decimal(repr(value)) * 100).normalize():f}%")
     # A version typed as 5.10 is stored as 5.1; only its format keeps the zero.
     if match := _FIXED_DECIMALS.fullmatch(number_format):
