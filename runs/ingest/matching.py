@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from runs.ingest import partial_logs, rows
 from runs.ingest.drafts import Draft
 from runs.ingest.ledger import Ledger
+from runs.ingest.pairing import paired
 from runs.ingest.parsing import drafts_of
 from runs.ingest.rows import StoredRun
 from runs.models import Alias, Project, Run, Upload, sql
@@ -36,7 +37,7 @@ def known_runs(drafts: Sequence[Draft]) -> dict[bytes, int]:
         # One statement for what an agent sends.
         return sql.run_with_key(keys[0])
     known = dict(sql.rows_by_key(Run, '"key", id', keys))
-    unknown = [one.key for one in drafts if one.key not in known and not one.is_row]
+    unknown = [one.key for one in drafts if one.key not in known]
     return {**dict(sql.rows_by_key(Alias, '"key", run_id', unknown)), **known}
 
 
@@ -48,11 +49,12 @@ def without_repeats(drafts: Sequence[Draft]) -> list[Draft]:
     for draft in drafts:
         first = kept.get(draft.key)
         if draft.aliases and not first:
-            for result, _ in _results_of(draft):
-                first = next(
-                    (one for one in by_result[result] if _is_other_shape(one, draft)), None
-                )
-                by_result[result] += [] if first else [draft]
+            results = [by_result[result] for result, _ in _results_of(draft)]
+            first = next(
+                (one for same in results for one in same if _is_other_shape(one, draft)), None
+            )
+            for same in results:
+                same.append(first or draft)
         if first:
             first.fill(draft)
         else:
@@ -66,8 +68,11 @@ def _results_of(draft: Draft) -> list[tuple[bytes, str]]:
     return [(key, shape) for key, shape in draft.aliases if shape]
 
 
-def match(ledger: Ledger, drafts: Sequence[Draft]) -> MatchResult:
-    """Changes the stored runs' drafts in memory, and writes nothing."""
+def match(ledger: Ledger, drafts: Sequence[Draft], earlier: Upload | None = None) -> MatchResult:
+    """Changes the stored runs' drafts in memory, and writes nothing.
+
+    `earlier` is this very upload, if it was sent before.
+    """
     matches = MatchResult()
     result_keys = [key for draft in drafts if draft.aliases for key, _ in _results_of(draft)]
     if result_keys:
@@ -117,6 +122,12 @@ def match(ledger: Ledger, drafts: Sequence[Draft]) -> MatchResult:
             _merge(matches, run, draft, is_longer)
         else:
             matches.new.append(draft)
+    if earlier and matches.new:
+        # An earlier release's readers may have given its runs other identities.
+        own = set(earlier.runs.values_list("id", flat=True))
+        unmatched = rows.load(ledger, own - taken - set(matches.duplicates.values()))
+        pairs, matches.new = paired(unmatched.values(), matches.new)
+        matches.duplicates.update((draft.position, run.pk) for run, draft in pairs)
     matches.new.sort(key=lambda draft: draft.position)
     return matches
 

@@ -7,18 +7,25 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.utils.timezone import now
 
 from runs.ingest import matching, rows
 from runs.ingest.changes import record_change
 from runs.ingest.delivery import Delivery
 from runs.ingest.drafts import Draft, only, without
 from runs.ingest.ledger import BucketKey, Ledger
+from runs.ingest.pairing import paired
 from runs.ingest.parsing import drafts_of, parse
 from runs.ingest.partial_logs import without_file_text
 from runs.ingest.rows import StoredRun
 from runs.memory import Budget
-from runs.models import Project, Tombstone, Upload, sql
+from runs.models import Alias, Project, Run, Tombstone, Upload, sql
 from runs.problems import Refusal
+from runs.readers.merging import gives_way
+
+_BY = "benchdash reread"
+#: Refusals which say that what was once stored from the file never was results.
+_NOT_RUNS = ("per-second-table", "no-header")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,23 +36,28 @@ class RereadReport:
     #: By run id, what differs, as "qps: 10.0 -> 12.0".
     changed: Mapping[str, list[str]] = field(default_factory=dict)
     added: int = 0
-    #: Stored runs that today's readers do not find. They are left as they are.
+    #: Stored runs that today's readers do not find, and that are left as they are.
     not_found: Sequence[str] = ()
-    #: Why today's readers refuse the upload, whose runs are then left as they are.
+    #: Why today's readers refuse the upload.
     refusal: str = ""
+    #: By run id, why it is no run of its own and is excluded.
+    excluded: Mapping[str, str] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
-        return bool(self.changed or self.added or self.not_found or self.refusal)
+        return bool(self.changed or self.added or self.not_found or self.refusal or self.excluded)
 
 
 def reread(upload: Upload, *, apply: bool = False) -> RereadReport:
     project, host_names = upload.project, upload.project.host_names
     if upload.replaced_by_id:
         return RereadReport(upload)
+    refused = ""
     try:
-        drafts = _read(project, upload)
+        drafts, unread_paths = _read(project, upload)
     except Refusal as refusal:
-        return RereadReport(upload, refusal=refusal.message)
+        if refusal.code not in _NOT_RUNS:
+            return RereadReport(upload, refusal=refusal.message)
+        drafts, unread_paths, refused = [], set(), refusal.message
 
     with transaction.atomic():
         ledger = Ledger(project)
@@ -57,36 +69,97 @@ def reread(upload: Upload, *, apply: bool = False) -> RereadReport:
             return reread(upload, apply=apply)
         stored = rows.load(ledger, upload.runs.values_list("id", flat=True))
         pairs, unclaimed = _paired(stored, drafts)
+        if len(drafts) == upload.run_count + upload.duplicate_count:
+            # No row is new, so one that has changed is a duplicate of another upload's run.
+            unclaimed = [draft for draft in unclaimed if not draft.is_row]
         pairs = [(run, without_file_text(project, draft)) for run, draft in pairs]
         # Its text and its duplicates are freed before other uploads are read.
         del drafts
         sources = _sources(project, pairs)
         changed, rewritten = {}, []
+        kept_labels = any(warning["code"] == "labels-differ" for warning in upload.warnings)
         for run, draft in pairs:
-            today = _as_read_today(run.draft, draft, sources[run.pk])
+            today = _as_read_today(run.draft, draft, sources[run.pk], kept_labels)
             if differences := list(_differences(run.draft, today)):
                 changed[today.key.hex()] = differences
             if differences or (today.aliases, today.position) != _aliases_and_position(run.draft):
                 rewritten.append(replace(run, draft=today))
         new = matching.match(ledger, _not_deleted(upload, unclaimed)).new
+        found = {run.pk for run, _ in pairs}
+        lost = [run for pk, run in stored.items() if pk not in found]
+        reason = refused or "Today's readers do not find it in its upload."
+        surplus = [
+            (run, reason) for run in lost if run.draft.detail.get("path") not in unread_paths
+        ]
+        surplus = [
+            (run, why)
+            for run, why in (*surplus, *_reports_of_stored_jobs(ledger, rewritten))
+            if not (run.draft.excluded or (run.draft.curation or {}).get("excluded_by_reread"))
+        ]
         if apply:
-            rows.rewrite(ledger, rewritten)
+            _rewrite_and_exclude(ledger, rewritten, surplus)
             rows.insert(ledger, upload.pk, new, [BucketKey.of(draft) for draft in new])
-            if changed or new:
-                pks = [run.pk for run in rewritten if run.draft.key.hex() in changed]
+            if changed or new or surplus:
+                pks = {run.pk for run in rewritten if run.draft.key.hex() in changed}
+                pks |= {run.pk for run, _ in surplus}
                 description = f"Read upload {upload.public_id} again"
-                record_change(project, "benchdash reread", description, changed=pks, added=len(new))
+                record_change(project, _BY, description, changed=pks, added=len(new))
             ledger.close()
-    found = {run.pk for run, _ in pairs}
-    not_found = [run.draft.key.hex() for pk, run in stored.items() if pk not in found]
-    return RereadReport(upload, changed, len(new), not_found)
+    excluded = {run.draft.key.hex(): why for run, why in surplus}
+    kept = [run.draft.key.hex() for run in lost if not run.draft.excluded]
+    not_found = [key for key in kept if key not in excluded]
+    return RereadReport(upload, changed, len(new), not_found, refused if kept else "", excluded)
 
 
-def _read(project: Project, upload: Upload) -> list[Draft]:
+def _reports_of_stored_jobs(
+    ledger: Ledger, runs: Sequence[StoredRun]
+) -> list[tuple[StoredRun, str]]:
+    """HammerDB reports that were stored beside the output of their own job, with the reason."""
+    jobs = {run.draft.detail.get("job_id"): run for run in runs if run.draft.metrics}
+    jobs.pop(None, None)
+    keys = [key for run in jobs.values() for key, shape in run.draft.aliases if shape]
+    pks = {pk for (pk,) in sql.rows_by_key(Alias, "run_id", keys)} - {run.pk for run in runs}
+    return [
+        (report, f"It is the report of run {output.draft.key.hex()}.")
+        for other in rows.load(ledger, pks).values()
+        if (own := jobs.get(other.draft.detail.get("job_id")))
+        for report, output in ((own, other), (other, own))
+        if gives_way(report.draft.shapes, output.draft.shapes)
+    ]
+
+
+def _rewrite_and_exclude(
+    ledger: Ledger, rewritten: Sequence[StoredRun], surplus: Sequence[tuple[StoredRun, str]]
+) -> None:
+    """The mark in `curation` lets a person include a run again for good."""
+    runs, curated = {run.pk: run for run in rewritten}, []
+    for run, reason in surplus:
+        runs[run.pk] = replace(run, draft=replace(run.draft, excluded=True))
+        noted = {"reason": reason, "excluded_by_reread": True, "by": _BY, "at": now().isoformat()}
+        curated.append(Run(pk=run.pk, curation={**(run.draft.curation or {}), **noted}))
+    rows.rewrite(ledger, list(runs.values()))
+    Run.objects.bulk_update(curated, ["curation"], 500)
+
+
+def _paired(
+    stored: Mapping[int, StoredRun], drafts: Sequence[Draft]
+) -> tuple[list[tuple[StoredRun, Draft]], list[Draft]]:
+    """The upload's own runs with their drafts; and the drafts that are no stored run."""
+    own = {key: pk for pk, run in stored.items() for key, shape in run.draft.aliases if not shape}
+    known = matching.known_runs(drafts) | own
+    left = dict(stored)
+    pairs = [(left.pop(known[one.key]), one) for one in drafts if known.get(one.key) in left]
+    changed, unclaimed = paired(left.values(), [one for one in drafts if one.key not in known])
+    return pairs + changed, unclaimed
+
+
+def _read(project: Project, upload: Upload) -> tuple[list[Draft], set[str]]:
+    """The drafts, and the paths of an archive's files that may hold runs but cannot be read."""
     read = parse(project, Delivery.of(upload), settings.LIMITS)
     # The stored runs are loaded beside the new ones.
     Budget(settings.LIMITS).check(read.reading.memory * 7 // 5)
-    return matching.without_repeats(read.drafts)
+    unread = {file.path for file in read.reading.files if file.outcome == "refused"}
+    return matching.without_repeats(read.drafts), unread
 
 
 def _sources(
@@ -123,42 +196,6 @@ def _aliases_and_position(run: Draft) -> tuple[Any, int]:
     return run.aliases, run.position
 
 
-def _paired(
-    stored: Mapping[int, StoredRun], drafts: Sequence[Draft]
-) -> tuple[list[tuple[StoredRun, Draft]], list[Draft]]:
-    """The upload's own runs with their drafts; and the drafts that are no stored run."""
-    own = {key: pk for pk, run in stored.items() for key, shape in run.draft.aliases if not shape}
-    known = matching.known_runs(drafts) | own
-    left = dict(stored)
-    pairs = [(left.pop(known[one.key]), one) for one in drafts if known.get(one.key) in left]
-    # A reader that now sees a run's bounds differently gives it a new identity at the same place.
-    by_place = {_place(run.draft): run for run in left.values()}
-    unclaimed = []
-    for draft in drafts:
-        if draft.key not in known:
-            if run := by_place.pop(_place(draft), None):
-                pairs.append((run, draft))
-            else:
-                unclaimed.append(draft)
-    # Where runs before it were found or lost, its position has moved, but not its lines.
-    for draft in list(unclaimed):
-        if run := next((run for run in by_place.values() if _overlap(run.draft, draft)), None):
-            pairs.append((by_place.pop(_place(run.draft)), draft))
-            unclaimed.remove(draft)
-    return pairs, unclaimed
-
-
-def _place(draft: Draft) -> tuple[str, int]:
-    first_line = draft.detail.get("lines", [draft.position])[0]
-    return draft.detail.get("path", ""), first_line
-
-
-def _overlap(one: Draft, other: Draft) -> bool:
-    ours, theirs = one.detail.get("lines"), other.detail.get("lines")
-    is_same_file = one.detail.get("path") == other.detail.get("path")
-    return bool(is_same_file and ours and theirs and ours[0] <= theirs[1] and theirs[0] <= ours[1])
-
-
 def _not_deleted(upload: Upload, drafts: Sequence[Draft]) -> list[Draft]:
     keys_of = {one.position: {one.key, *(key for key, _ in one.aliases)} for one in drafts}
     every_key = [key for keys in keys_of.values() for key in keys]
@@ -173,12 +210,15 @@ def _not_deleted(upload: Upload, drafts: Sequence[Draft]) -> list[Draft]:
     ]
 
 
-def _as_read_today(run: Draft, draft: Draft, duplicates: Mapping[tuple[str, int], Draft]) -> Draft:
+def _as_read_today(
+    run: Draft, draft: Draft, duplicates: Mapping[tuple[str, int], Draft], kept_labels: bool
+) -> Draft:
+    """With `kept_labels`, a shorter copy of the log came first, and its labels stood."""
     today = draft.as_run(run)
-    today.aliases |= run.aliases
     sources = run.detail.get("filled_from", [])
     for public_id, position in sources:
         today.fill(duplicates.get((public_id, position), run))
+    today.aliases |= run.aliases
     if "snapshot" in run.detail and "snapshot" not in today.detail:
         # It came with the upload that first held the run, before the log grew.
         today.facts = {**run.facts, **today.facts}
@@ -187,7 +227,9 @@ def _as_read_today(run: Draft, draft: Draft, duplicates: Mapping[tuple[str, int]
     if sources:
         today.detail = {**today.detail, "filled_from": sources}
     if not (draft.parsed and draft.parsed.from_table):
-        today.all_labels = {**today.all_labels, **run.all_labels}
+        from_path = draft.parsed.labels if draft.parsed and not kept_labels else {}
+        corrected = {key: value for key, value in draft.all_labels.items() if key in from_path}
+        today.all_labels = {**today.all_labels, **run.all_labels, **corrected}
     today.apply_curation()
     if today.dimensions.get("host") == run.dimensions.get("host"):
         today.detail = without(today.detail, "sent_host") | only(run.detail, "sent_host")

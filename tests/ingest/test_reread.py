@@ -83,10 +83,15 @@ def test_a_run_that_was_overlooked_is_added_and_a_deleted_one_stays_deleted(api)
     assert sorted(run["metrics"]["qps"] for run in api.runs()) == [40, 95, 100]
 
 
-def test_a_run_that_is_no_longer_found_is_kept_and_reported(api):
+def test_a_run_that_is_no_longer_found_is_excluded_until_someone_includes_it(api):
     api.upload(TABLE)
 
     with faulty_reader(lambda runs: runs[:-1]):
+        assert "1 would be excluded" in reread()
+        assert not any(run["excluded"] for run in api.runs())
+        assert "1 were excluded" in reread("--apply")
+        assert [run["excluded"] for run in api.runs()] == [False] * 4 + [True]
+        api.patch(f"runs/{api.runs()[4]['id']}/", {"excluded": False})
         assert "no longer found" in reread("--apply")
 
-    assert len(api.runs()) == 5
+    assert [run["excluded"] for run in api.runs()] == [False] * 5

@@ -31,28 +31,35 @@ class Command(BaseCommand):
             if not uploads.exists():
                 raise CommandError(f"There is no upload {options['upload']!r}.")
         pks = list(uploads.values_list("pk", flat=True))
-        changed = added = 0
+        changed = added = excluded = 0
         for pk in pks:
             upload = Upload.objects.select_related("project").filter(pk=pk).first()
             if upload and (report := reread(upload, apply=options["apply"])):
                 self._show(report)
                 changed, added = changed + len(report.changed), added + report.added
+                excluded += len(report.excluded)
         outcome = f"{changed} runs changed, {added} added."
         if not options["apply"]:
             outcome = f"{changed} runs would change, {added} would be added."
-            outcome += " Run again with --apply to make it so." if changed or added else ""
+        if excluded:
+            outcome += f" {excluded} {'were' if options['apply'] else 'would be'} excluded."
+        if not options["apply"] and (changed or added or excluded):
+            outcome += " Run again with --apply to make it so."
         self.stdout.write(f"Read {len(pks)} uploads: {outcome}")
 
     def _show(self, report: RereadReport) -> None:
         upload = report.upload
         lines = [f"run {run}: {'; '.join(what)}" for run, what in report.changed.items()]
+        if not report.refusal:
+            lines += [f"run {run} is excluded: {why}" for run, why in report.excluded.items()]
         lines += [f"run {run} is no longer found, and is kept" for run in report.not_found]
         if len(lines) > _RUNS_SHOWN:
             lines[_RUNS_SHOWN:] = [f"and {len(lines) - _RUNS_SHOWN} more runs"]
         if report.added:
             lines.append(f"{report.added} runs that were not found before")
         if report.refusal:
-            lines.append(f"refused now, so its runs are kept as they are: {report.refusal}")
+            fate = "excluded" if report.excluded else "kept as they are"
+            lines.append(f"refused now, so its runs are {fate}: {report.refusal}")
         self.stdout.write(f"{upload.project.slug}, upload {upload.public_id} {upload.name}".strip())
         for line in lines:
             self.stdout.write(f"  {line}")
