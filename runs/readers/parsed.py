@@ -20,6 +20,7 @@ class ReadOptions:
     #: Columns declared as metrics, by this upload or earlier by the project.
     metrics: Mapping[str, Direction] = field(default_factory=dict)
     #: Turns the paths inside an archive into labels: `{kernel}/{workload}.t{threads}.log`.
+    #: Several patterns are one to a line.
     pattern: str = ""
     #: Whether tables inside an archive are read.
     tables: bool = False
@@ -28,6 +29,10 @@ class ReadOptions:
     limits: Limits = field(default_factory=Limits)
     #: The memory that whatever came with the file has taken already.
     memory_taken: int = 0
+    #: How many folders of each path come before the pattern, `any`, or empty to work it out.
+    pattern_depth: str = ""
+    #: The names of files in an archive that hold labels for their neighbours.
+    labels_from: Sequence[str] = ()
     #: Each copy of the options starts with a budget of its own.
     memory: Budget = field(init=False, compare=False, repr=False)
 
