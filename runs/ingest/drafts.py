@@ -36,6 +36,7 @@ class Detail(TypedDict, total=False):
     job_id: str
     query_sets: list[dict[str, float]]
     sent_host: str
+    profile: dict[str, Any]
     filled_from: list[list[Any]]
 
 
@@ -120,6 +121,9 @@ class Draft:
 
     def apply_curation(self) -> None:
         """Makes what people did to the run hold over whatever was read since."""
+        if "profile" in self.detail:
+            # A profiler slows a run, so it is never a sample.
+            self.metrics, self.excluded = {}, True
         if not self.curation:
             return
         self.all_labels = edited(self.all_labels, self.curation.get("labels", {}))
