@@ -36,6 +36,7 @@ _REPLACEMENTS = (("\0", ""), ("\a", ""), ("\ufeff", ""), ("\u200b", ""), ("\xa0"
 def encoding_of(data: bytes) -> str:
     """The codec for a file. Binary data gets Windows-1252, and is refused by the readers."""
     # The library decodes strictly, and a file that was cut off may end in part of a character.
+    data = data.removeprefix(codecs.BOM_UTF8)
     whole = data.rstrip(_NOT_ASCII) or data
     matches = from_bytes(
         whole + bytes(-len(whole) % 4),
