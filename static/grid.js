@@ -19,19 +19,40 @@
     document.getElementById(opened.focused)?.focus({ preventScroll: true });
   });
 
-  document.addEventListener("click", async (event) => {
-    const drawer = document.getElementById("drawer");
+  // Open evidence is an entry in the browser's history, so that Back closes it.
+  const drawer = document.getElementById("drawer");
+  let isAtEvidence = false;
+
+  async function showEvidence(address) {
+    const content = document.getElementById("drawer-content");
+    let isLoaded = false;
+    content.addEventListener("htmx:afterSwap", () => (isLoaded = true), { once: true });
+    await htmx.ajax("GET", address, { target: content, select: "#evidence" });
+    if (!isLoaded || drawer.open) return;
+    if (!history.state?.evidence) history.pushState({ evidence: address }, "");
+    isAtEvidence = true;
+    drawer.showModal();
+    drawer.scrollTo(0, 0);
+  }
+
+  document.addEventListener("click", (event) => {
     if (event.target === drawer && event.offsetX < 0) return drawer.close();
     const link = event.target.closest(".heatmap td.cell > a");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    const content = document.getElementById("drawer-content");
-    let isLoaded = false;
-    content.addEventListener("htmx:afterSwap", () => (isLoaded = true), { once: true });
-    await htmx.ajax("GET", link.href, { target: content, select: "#evidence" });
-    if (isLoaded && !drawer.open) {
-      drawer.showModal();
-      drawer.scrollTo(0, 0);
-    }
+    showEvidence(link.href);
   });
+
+  drawer.addEventListener("close", () => history.state?.evidence && history.back());
+
+  window.addEventListener("popstate", (event) => {
+    if (event.state?.evidence) return showEvidence(event.state.evidence);
+    if (!isAtEvidence) return;
+    // htmx would load the page again.
+    event.stopImmediatePropagation();
+    isAtEvidence = false;
+    drawer.close();
+  }, true);
+
+  if (history.state?.evidence) showEvidence(history.state.evidence);
 })();

@@ -105,6 +105,19 @@
     }
   });
 
+  // The earlier answer stays after a failure, so the controls go back to the question that it
+  // answers. Text that the server refused stays too, marked, to be corrected.
+  document.addEventListener("htmx:afterRequest", ({ target: form, detail: { xhr } }) => {
+    const hasFailed = xhr.status === 0 || xhr.status >= 400;
+    if (!hasFailed || isSuperseded || !form.matches("[data-latest] form[hx-get]")) return;
+    const typed = [...form.querySelectorAll("input:not([type])")]
+      .filter((field) => xhr.status === 400 && field.value !== field.defaultValue)
+      .map((field) => [field, field.value]);
+    form.reset();
+    for (const field of form.elements) field.ariaInvalid = null;
+    for (const [field, value] of typed) Object.assign(field, { value, ariaInvalid: "true" });
+  });
+
   document.addEventListener("htmx:sendError", () => {
     showAlert("The server cannot be reached. Check the connection, then try again.");
   });

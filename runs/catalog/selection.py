@@ -132,6 +132,11 @@ class Selection:
         """False if no run that these filters could select was added, removed or changed since."""
         return bool((self.catalog.buckets["revision"][self.passes] > revision).any())
 
+    @property
+    def places(self) -> NDArray[np.intp]:
+        """The places of the buckets with selected runs."""
+        return self._bucket_counts[0]
+
     @cached_property
     def candidates(self) -> NDArray[np.intp]:
         """The places of the buckets that pass and have runs, before any filter on rows."""

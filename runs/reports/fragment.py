@@ -7,6 +7,7 @@ from html import escape
 
 from runs.analysis import wording
 from runs.reports.grid import STEPS, Grid, GridEntry, lay_out
+from runs.reports.noise import noise_of, noise_summary, verdict_of
 from runs.reports.outline import Report, legend_of
 
 # Translucent, so that the host page's own text stays legible, in a light theme or a dark one.
@@ -19,13 +20,14 @@ def write(report: Report) -> str:
     document, warnings = report.document, report.warnings
     metrics = wording.listing(map(wording.metric_name, document["metrics"]))
     caption = f"Change from the baseline {document['variants'][0]['name']}: {metrics}"
+    legend = filter(None, [*legend_of(document), noise_summary(document)])
     parts = [
         f'<p><a href="{escape(report.url)}"><b>{escape(report.title)}</b></a></p>',
         f"<p>{escape(document['finding'])}</p>",
         f"<ul>{''.join(f'<li>{escape(text)}</li>' for text in warnings)}</ul>" if warnings else "",
         f"<p>{escape(caption)}</p>",
         _table(lay_out(document)),
-        f"<p><small>{'<br>'.join(map(escape, legend_of(document)))}</small></p>",
+        f"<p><small>{'<br>'.join(map(escape, legend))}</small></p>",
     ]
     # Jupyter would read text between two dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>\n'
@@ -59,7 +61,8 @@ def _entry(entry: GridEntry) -> str:
     if cell := entry.cell:
         interval = wording.interval(cell["ci_low"], cell["ci_high"])
         means = f"{wording.number(cell['baseline_mean'])} → {wording.number(cell['mean'])}"
-        hint = "; ".join(filter(None, (cell["verdict"], means, interval)))
+        noise = noise_of(cell) and f"noise {noise_of(cell)}"
+        hint = "; ".join(filter(None, (verdict_of(cell), means, interval, noise)))
     if (shade := entry.shade).hue:
         hue, size = _HUES[shade.hue], shade.depth / len(STEPS)
         if shade.kind == "proven":

@@ -10,6 +10,7 @@ from typing import Literal
 
 from runs.analysis import wording
 from runs.analysis.document import Cell, Document, Unmatched, Values, Verdict
+from runs.reports.noise import marked_change
 
 Show = Literal["change", "ratio", "value"]
 Key = tuple[str, ...]
@@ -75,7 +76,7 @@ class GridEntry:
 
     def with_symbol(self) -> str:
         """Its change and its verdict, for formats that have one line for both."""
-        return self.text() + (f" {wording.SYMBOLS[self.cell['verdict']]}" if self.cell else "")
+        return marked_change(self.cell) if self.cell else self.text()
 
     def text(self, show: Show = "change") -> str:
         if self.kind == "empty" or (self.kind == "geomean" and show == "value"):

@@ -7,8 +7,9 @@ from itertools import groupby
 from typing import Final
 
 from runs.analysis import wording
-from runs.analysis.document import Cell, Document, FactorRatio, Overall, Values, place_keys
+from runs.analysis.document import Cell, Document, FactorRatio, Overall, Summary, Values, place_keys
 from runs.compare.spec import read_spec
+from runs.reports import noise
 from runs.reports.blocks import (
     Block,
     Bullets,
@@ -55,7 +56,8 @@ class Report:
     def sections(self) -> list[ReportSection]:
         """The answer, the notes, the evidence, and the figures that the page has in its cells."""
         outline = _Outline(self.document, Links())
-        opening = [Paragraph(self.document["finding"]), Paragraph(f"Baseline: {outline.baseline}")]
+        baseline = ", ".join(filter(None, (outline.baseline, noise.baseline_builds(self.document))))
+        opening = [Paragraph(self.document["finding"]), Paragraph(f"Baseline: {baseline}")]
         warnings = self.warnings
         sections = [
             ReportSection("finding", self.title, opening),
@@ -100,7 +102,7 @@ def legend_of(document: Document) -> list[str]:
     return [
         f"{symbol} {meaning}" if meaning.startswith(verdict) else f"{symbol} {verdict} ({meaning})"
         for verdict, symbol, meaning in verdicts_of(document)
-    ]
+    ] + [f"{noise.PROVISIONAL} {noise.PROVISIONAL_MEANING}"] * noise.has_provisional(document)
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +135,15 @@ class _Outline:
     def geomean(self, one: Overall) -> Figure:
         return self.change(one["metric"], one["geomean"], one["ci_low"], one["ci_high"])
 
+    def tally(self, summary: Summary) -> str:
+        verdicts = summary["verdicts"]
+        text = ", ".join(f"{verdicts[one]:,} {one}" for one in wording.SYMBOLS if verdicts.get(one))
+        provisional = sum(
+            (cell["variant"], cell["metric"]) == (summary["variant"], summary["metric"])
+            for cell in filter(noise.is_provisional, self.document["cells"])
+        )
+        return f"{text} ({provisional:,} provisional)" if provisional else text
+
     def caption(self, metric: str, variant: int) -> Paragraph:
         entry = next(one for one in self.document["metrics"] if one["name"] == metric)
         name = self.document["variants"][variant]["name"]
@@ -153,7 +164,7 @@ class _Outline:
                 yield self.caption(metric, variant)
                 yield Tabular([*grid.row_keys, *(titles[place] for place in places)], rows)
         if legend := legend_of(self.document):
-            yield Paragraph(f"Key: {'; '.join(legend)}.")
+            yield Paragraph(f"Key: {'; '.join(legend)}. {noise.noise_summary(self.document)}")
 
     def overall(self) -> Iterator[Block]:
         def figures(one: Overall) -> list[Figure]:
@@ -164,7 +175,7 @@ class _Outline:
         headings = [*self.subject_headings, "geomean", "median", "min", "max", "measured worse"]
         summaries = self.document["summaries"]
         rows: list[list[Item]] = [
-            [*self.subject(one["variant"], one["metric"]), *figures(one), _tally(one["verdicts"])]
+            [*self.subject(one["variant"], one["metric"]), *figures(one), self.tally(one)]
             for one in summaries
         ]
         reasons = dict.fromkeys(reason for one in summaries for reason in one["reasons"])
@@ -354,13 +365,15 @@ class _Outline:
     def cells(self) -> Iterator[Block]:
         keys, variant = place_keys(self.document), variant_index(self.document)
         interval = f"{wording.confidence(self.document['spec']['alpha'])} interval"
+        with_noise = self.document["spec"]["test"] == "auto"
+        headings = ["baseline", "mean", "n", "change", interval, "q", *["noise"] * with_noise]
         tables: dict[tuple[str, int], list[list[Item]]] = {}
         for cell in self.document["cells"]:
             rows = tables.setdefault((cell["metric"], variant(cell["variant"])), [])
-            rows.append(_cell_row(cell, keys))
+            rows.append(_cell_row(cell, keys, with_noise))
         for subject, rows in tables.items():
             yield self.caption(*subject)
-            yield Tabular([*keys, "baseline", "mean", "n", "change", interval, "q"], rows)
+            yield Tabular([*keys, *headings], rows)
 
 
 def _part(
@@ -385,21 +398,19 @@ def _change(ratio: float | None, direction: str, *interval: float | None) -> Fig
     return Figure(wording.change(ratio), note, shade_of(speedup))
 
 
-def _cell_row(cell: Cell, keys: Sequence[str]) -> list[Item]:
+def _cell_row(cell: Cell, keys: Sequence[str], with_noise: bool) -> list[Item]:
     place = cell["row"] | cell["column"]
     figures = [
         wording.number(cell["baseline_mean"]),
         wording.number(cell["mean"]),
         f"{cell['baseline_n']}/{cell['n']}",
-        f"{wording.change(cell['ratio'])} {wording.SYMBOLS[cell['verdict']]}",
+        noise.marked_change(cell),
         wording.interval(cell["ci_low"], cell["ci_high"]) or wording.NO_FIGURE,
         wording.probability(cell["q"]),
     ]
+    if with_noise:
+        figures.append(noise.noise_of(cell) or wording.NO_FIGURE)
     return [*(place[key] or wording.NO_VALUE for key in keys), *map(Figure, figures)]
-
-
-def _tally(verdicts: dict[str, int]) -> str:
-    return ", ".join(f"{verdicts[name]:,} {name}" for name in wording.SYMBOLS if verdicts.get(name))
 
 
 def _share(value: float | None) -> str:

@@ -14,6 +14,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from runs.analysis import wording
 from runs.analysis.document import Document
+from runs.reports import noise
 from runs.reports.blocks import (
     Block,
     Bullets,
@@ -31,7 +32,7 @@ from runs.reports.charts.comparison import Chart, charts_of, figure_of
 from runs.reports.grid import STEPS
 from runs.reports.notes import render_markdown
 from runs.reports.outline import OUTDATED, Report, evidence_of, verdicts_of
-from runs.reports.page_grid import FLAG, MARKED_FLAGS, GridTable, grid_table
+from runs.reports.page_grid import FLAG, MARKED_FLAGS, PAGE_SYMBOLS, GridTable, grid_table
 from runs.reports.view import Links, View
 
 #: Warnings that limit what the figures show, but do not put them in doubt.
@@ -117,9 +118,13 @@ def answer_of(document: Document, view: View, links: Links) -> SafeString:
         "switches": list(_switches(document, view, links, grid)) if links.page else [],
         "metrics": wording.listing(map(wording.metric_name, metrics or document["metrics"]), 8),
         "confidence": has_intervals and wording.confidence(document["spec"]["alpha"]),
-        "legend": verdicts_of(document),
+        "legend": [(one, PAGE_SYMBOLS[one], text) for one, _, text in verdicts_of(document)],
         "has_proof": bool(found & {"better", "worse"}),
         "steps": [(depth, f"{100 * step:g}%") for depth, step in enumerate(STEPS, 1)],
+        "provisional": noise.has_provisional(document)
+        and (noise.PROVISIONAL, noise.PROVISIONAL_MEANING),
+        "noise": noise.noise_summary(document),
+        "baseline_builds": noise.baseline_builds(document),
         "flag": FLAG,
         "flags": " or ".join(flag for flag in MARKED_FLAGS if flag in flags),
         "interval_note": "inconclusive" in found and wording.INTERVAL_NOTE,

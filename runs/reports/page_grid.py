@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString, mark_safe
 from runs.analysis import wording
 from runs.analysis.document import Cell, Document
 from runs.reports.grid import EMPTY, Grid, GridColumn, GridEntry, GridRow, Show, lay_out
+from runs.reports.noise import PROVISIONAL, is_provisional, noise_of, verdict_of
 from runs.reports.view import Layout, Links, View
 
 #: More columns than this do not fit a screen, so variants are stacked.
@@ -16,6 +17,8 @@ WIDEST = 14
 #: A browser lays out this many entries at once; further rows wait to be asked for.
 MOST_ENTRIES = 3000
 FLAG = "*"
+#: The page puts the symbol before the figure, where a dot would read as a minus sign.
+PAGE_SYMBOLS = wording.SYMBOLS | {"untested": ""}
 #: The flags that point at a cell's own runs. The others tend to hold for a whole variant.
 MARKED_FLAGS = ("mixed", "outlier", "unstable")
 
@@ -103,7 +106,8 @@ class _GridWriter:
         edges = [_edge(GridColumn("", 0, place), not index) for index, place in enumerate(places)]
         several = len({metric for metric, _ in blocks}) > 1
 
-        yield self._opening("stacked") + "<tr>" + self._corner([*grid.row_keys, "variant"], 1)
+        yield self._opening("stacked") + "<tr>" + self._corner(grid.row_keys, 1)
+        yield '<th scope="col" class="variant">variant</th>'
         for place, edge in zip(places, edges, strict=True):
             title = wording.place_name(dict(zip(keys, place, strict=True))) if place else "geomean"
             yield f'<th scope="col" class="{edge}">{_column_title(title)}</th>'
@@ -127,10 +131,7 @@ class _GridWriter:
         return f'<table class="heatmap {layout}" aria-describedby="grid-caption"><thead>'
 
     def _corner(self, keys: Sequence[str], lines: int) -> str:
-        return "".join(
-            f'<th scope="col" rowspan="{lines}" class="label k{index}">{escape(key or "runs")}</th>'
-            for index, key in enumerate(keys)
-        )
+        return _label_cells([key or "runs" for key in keys], f'scope="col" rowspan="{lines}"')
 
     def _entry(self, entry: GridEntry, edge: str) -> str:
         text = escape(entry.text(self.show))
@@ -138,8 +139,10 @@ class _GridWriter:
             return f'<td class="{entry.kind} {entry.shade} {edge}"><span>{text}</span></td>'
         cell, verdict = entry.cell, entry.cell["verdict"]
         flag = f"<sup>{FLAG}</sup>" if any(one in MARKED_FLAGS for one in cell["flags"]) else ""
+        if is_provisional(cell):
+            flag, edge = f"<sup>{PROVISIONAL}</sup>{flag}", f"{edge} provisional"
         inside = (
-            f'<i role="img" aria-label="{verdict}">{wording.SYMBOLS[verdict]}</i>'
+            f'<i role="img" aria-label="{verdict_of(cell)}">{PAGE_SYMBOLS[verdict]}</i>'
             f"{flag} <b>{text}</b> {self._second_line(cell)}"
         )
         address, title = self.links.cell(entry.index), escape(_tooltip(cell))
@@ -170,19 +173,27 @@ def _column_title(text: str) -> str:
 
 def _labels(row: GridRow, lines: int = 1) -> str:
     span = f' rowspan="{lines}"' if lines > 1 else ""
-    if row.kind == "total":
-        return f'<th scope="row" colspan="{len(row.labels)}"{span} class="label k0">geomean</th>'
+    return _label_cells(row.labels, f'scope="row"{span}')
+
+
+def _label_cells(labels: Sequence[str], attributes: str) -> str:
+    """A phone shows only the first cell, with the other labels under its own."""
+    others = escape("\n".join(filter(None, labels[1:])))
+    first = f'<span data-others="{others}">' if others else "<span>"
     return "".join(
-        f'<th scope="row"{span} class="label k{index}"><span>{escape(label)}</span></th>'
-        for index, label in enumerate(row.labels)
+        f'<th {attributes} class="label k{index}">{"<span>" if index else first}'
+        f"{escape(label)}</span></th>"
+        for index, label in enumerate(labels)
     )
 
 
 def _tooltip(cell: Cell) -> str:
     flags = f" ({', '.join(cell['flags'])})" if cell["flags"] else ""
+    noise = f"; noise {noise_of(cell)}" if cell["noise_from"] else ""
+    noise += f" ({cell['noise_origin']})" if cell["noise_origin"] else ""
     needs = f"; needs about {cell['runs_needed']:,} a side" if cell["runs_needed"] else ""
     return (
         f"{wording.number(cell['baseline_mean'])} → {wording.number(cell['mean'])} "
         f"{cell['metric']}, n = {cell['baseline_n']} and {cell['n']}: "
-        f"{cell['verdict']}{flags}{needs}"
+        f"{cell['verdict']}{flags}{noise}{needs}"
     )

@@ -21,19 +21,22 @@ _FIGURES = (
     "sample", "ratio", "speedup", "ci_low", "ci_high", "p", "q", "verdict", "within_margin",
     "runs_needed", "flags",
 )  # fmt: skip
+#: These come last, and only under `auto`, so that the columns of other tests stay as released.
+_NOISE = ("noise", "noise_from", "noise_origin", "smallest_loss")
 
 
 def write(report: Report) -> str:
     document = report.document
     keys = [*place_keys(document), *document["spec"]["by"]]
-    headers = [dimension_header(key, ("metric", *_FIGURES)) for key in keys]
+    names = _FIGURES + _NOISE * (document["spec"]["test"] == "auto")
+    headers = [dimension_header(key, ("metric", *names)) for key in keys]
     directions = {metric["name"]: metric["direction"] for metric in document["metrics"]}
     baseline = document["variants"][0]["name"]
-    lines: list[list[Any]] = [["metric", *headers, *_FIGURES]]
+    lines: list[list[Any]] = [["metric", *headers, *names]]
     for cell in _cells(document):
         place = {**cell["row"], **cell["column"], **cell["variant"]}
         figures = {**cell, "baseline": baseline, "direction": directions[cell["metric"]]}
-        lines.append([cell["metric"], *map(place.get, keys), *map(figures.get, _FIGURES)])
+        lines.append([cell["metric"], *map(place.get, keys), *map(figures.get, names)])
     return "".join(",".join(map(_field, line)) + "\n" for line in lines)
 
 

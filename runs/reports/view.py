@@ -52,6 +52,12 @@ class View:
 VIEW_PARAMETERS = tuple(field.name for field in fields(View))
 
 
+def builder_query(spec: Spec) -> str:
+    """The builder's test is `auto` unless its address names another; the API's is Welch."""
+    query = replace(spec, test=Spec(()).test).as_query()
+    return query if spec.test == "auto" or not spec.by else f"{query}&test={spec.test}"
+
+
 @dataclass(frozen=True, slots=True)
 class Links:
     """What is left empty is not offered: an export has no links, and an outsider only two."""
@@ -66,7 +72,7 @@ class Links:
     may_acknowledge: bool = False
 
     def ask(self, spec: Spec) -> str:
-        return f"{self.builder}?{spec.as_query()}" if self.builder else ""
+        return f"{self.builder}?{builder_query(spec)}" if self.builder else ""
 
     def vary(self, **changes: Any) -> str:
         return self.ask(replace(self.question, **changes)) if self.question else ""

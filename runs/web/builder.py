@@ -9,25 +9,28 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 from django_htmx.http import push_url
 
-from runs.access.rights import Visitor, project_for, rights_of
+from runs.access.rights import Right, Visitor, project_for, rights_of
 from runs.analysis.spec import FIELDS, Spec
+from runs.analysis.wording import percent, variant_name
 from runs.catalog import select
 from runs.compare import lifecycle
 from runs.compare.spec import read_spec_query
+from runs.history.spec import TIME
 from runs.jsontext import storable
 from runs.models import Comparison, Project
 from runs.models.snapshot import snapshot
 from runs.problems import Refusal
 from runs.rate_limits import admit_comparison
-from runs.reports.view import View
+from runs.reports.view import View, builder_query
 from runs.web import question_form
 from runs.web.addresses import builder_url, filters_of, with_query
 from runs.web.comparison import shown
 from runs.web.overview import questions_for
-from runs.web.question_form import FormChoices, Picker, options_of
+from runs.web.question_form import FormChoices, FormOption, Picker, options_of
 from runs.web.snippets import python_call, snippets_for
 
 _MOST_FACTORS = 3
+_TESTS = {"auto": "auto", "welch": "Welch", "paired": "paired"}
 
 
 @require_safe
@@ -35,35 +38,45 @@ def builder(request: HttpRequest, project: str) -> HttpResponse:
     visitor, view = Visitor.of(request), View.from_query(request.GET)
     found = project_for(visitor, project)
     rights, is_form = rights_of(visitor, found), question_form.is_from_form(request.GET)
-    spec = _spec(request, found)
-    page = f"{builder_url(found)}?{spec.as_query()}".rstrip("?")
-    if is_form and "HX-Request" not in request.headers:
+    spec = _spec(request)
+    page = f"{builder_url(found)}?{builder_query(spec)}".rstrip("?")
+    has_no_metric = question_form.has_no_metric(request.GET)
+    if is_form and "HX-Request" not in request.headers and not has_no_metric:
         return redirect(view.address(page))
-    context: dict[str, Any] = {"project": found}
+    context: dict[str, Any] = {"project": found, "may_edit": Right.EDIT in rights}
     status, answered = 200, spec
     try:
-        if spec.by:
+        if spec.by and has_no_metric:
+            context["prompt"] = "Tick a metric to compare."
+        elif spec.by:
             preview = _preview(request, found, spec)
             context |= shown(preview, view, page, rights) | _snippets(request, found, spec)
             context["poll_url"] = f"{view.address(page)}&preview={preview.public_id}"
             answered = context.get("answered", spec)
         else:
-            context["questions"] = questions_for(found)
+            context["questions"] = questions_for(found, spec.filter)
     except Refusal as refusal:
         # The form stays, so that the question can be put right.
         context["refusal"], status = refusal.message, 200 if is_form else refusal.status
-    context |= _form(found, spec, answered, view)
+        if is_form and refusal.code == "unknown-baseline":
+            context["prompt"] = (
+                f"The baseline, {variant_name(spec.baseline)}, has no run to compare among those "
+                "chosen. Include it under “Only”, or choose another baseline."
+            )
+    context |= _form(found, spec, answered, view, has_no_metric)
     response = render(request, "builder/compare.html", context, status=status)
     return push_url(response, view.address(page)) if is_form else response
 
 
-def _spec(request: HttpRequest, project: Project) -> Spec:
+def _spec(request: HttpRequest) -> Spec:
     """Its `by` is empty while nothing has been chosen to compare."""
     query = {name: values for name, values in request.GET.lists() if name in FIELDS}
     filters = filters_of(request.GET)
     if question_form.is_from_form(request.GET):
-        query = question_form.comparison_query(project, request.GET)
+        query = question_form.comparison_query(request.GET)
         filters = tuple(query["filter"])
+    if not any(query.get("test", ())) and not any(query.get("pair_by", ())):
+        query["test"] = ["auto"]
     return read_spec_query(query) if any(query.get("by", ())) else Spec((), filter=filters)
 
 
@@ -77,17 +90,21 @@ def _preview(request: HttpRequest, project: Project, spec: Spec) -> Comparison:
 
 
 @snapshot()
-def _form(project: Project, spec: Spec, answered: Spec, view: View) -> dict[str, Any]:
+def _form(
+    project: Project, spec: Spec, answered: Spec, view: View, has_no_metric: bool
+) -> dict[str, Any]:
     offer = FormChoices.of(select(project, spec.filter))
     free = {key: note for key, note in offer.dimensions.items() if key not in spec.by}
     factors = [options_of(free | {key: offer.dimensions.get(key, "")}, [key]) for key in spec.by]
     if len(spec.by) < _MOST_FACTORS and (free or not spec.by):
         factors.append(options_of(free, ()))
     address = builder_url(project)
+    metrics = () if has_no_metric else spec.metric or None
 
     def without(text: str) -> str:
-        rest = replace(spec, filter=tuple(one for one in spec.filter if one != text))
-        return view.address(f"{address}?{rest.as_query()}")
+        others = tuple(one for one in spec.filter if one != text)
+        rest = replace(spec, filter=others, baseline=answered.baseline)
+        return view.address(f"{address}?{builder_query(rest)}")
 
     return {
         "spec": spec,
@@ -95,15 +112,28 @@ def _form(project: Project, spec: Spec, answered: Spec, view: View) -> dict[str,
         "factors": factors,
         "baselines": [(k, offer.values_of(k, answered.baseline.get(k))) for k in spec.by],
         "pickers": [
-            Picker.of("metric", "Metric", offer.metrics, spec.metric or None, answered.metric),
+            Picker.of("metric", "Metric", offer.metrics, metrics, answered.metric),
             Picker.of("rows", "Rows", free, spec.rows, answered.rows or ()),
             Picker.of("columns", "Columns", free, spec.columns, answered.columns or ()),
         ],
         "subtotals": options_of(free, [spec.subtotal] if spec.subtotal else []),
+        "tests": [FormOption(name, text, "", name == spec.test) for name, text in _TESTS.items()],
+        "method": _method(spec),
+        "build_keys": options_of(free, [spec.over] if spec.over and spec.over != TIME else []),
         "filters": [(text, without(text)) for text in spec.filter],
         "view_pairs": view.pairs(),
         "reset_url": with_query(address, [("by", key) for key in spec.by]),
     }
+
+
+def _method(spec: Spec) -> str:
+    parts = (
+        _TESTS[spec.test],
+        spec.last and f"last {spec.last}",
+        spec.noise and f"noise {percent(spec.noise)}",
+        spec.warmup_s is not None and "steady state",
+    )
+    return ", ".join(part for part in parts if isinstance(part, str))
 
 
 def _snippets(request: HttpRequest, project: Project, spec: Spec) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A comparison's permalink, charts and forms, and the list of saved ones."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 from html import escape
@@ -25,7 +26,7 @@ from runs.problems import Refusal
 from runs.rate_limits import admit_comparison
 from runs.reports.charts.comparison import figure_of
 from runs.reports.page import answer_of, body_of
-from runs.reports.view import Links, View
+from runs.reports.view import Links, View, builder_query
 from runs.web.addresses import builder_url, newest_page, with_query
 from runs.web.editing import changed_values, go_to, posted_text
 from runs.web.figures import figure_response
@@ -41,7 +42,15 @@ _LONGEST_TITLE, _LONGEST_NOTES = 200, 100_000
 
 def question_url(comparison: Comparison) -> str:
     """The builder, asking the same of today's runs."""
-    return f"{builder_url(comparison.project)}?{lifecycle.spec_of(comparison).as_query()}"
+    return f"{builder_url(comparison.project)}?{builder_query(lifecycle.spec_of(comparison))}"
+
+
+def listed_rows(comparisons: Iterable[Comparison]) -> list[tuple[Comparison, str, bool]]:
+    """What `comparison/list.html` takes."""
+    return [
+        (one, title_of(one.title, one.request["by"]), lifecycle.is_outdated(one))
+        for one in comparisons
+    ]
 
 
 def shown(comparison: Comparison, view: View, page: str, rights: Right) -> dict[str, Any]:
@@ -119,6 +128,7 @@ def embedded(request: HttpRequest, id: str) -> HttpResponse:
     context = {
         "comparison": comparison,
         "title": title_of(comparison.title, comparison.request["by"]),
+        "is_outdated": lifecycle.is_outdated(comparison),
         "answer": answer_of(finished_document(comparison), View.from_query(request.GET), Links()),
     }
     return render(None, "comparison/embedded.html", context)
@@ -141,12 +151,11 @@ def chart(request: HttpRequest, id: str, name: str) -> HttpResponse:
 def saved(request: HttpRequest, project: str) -> HttpResponse:
     found = project_for(Visitor.of(request), project)
     page = newest_page(request, lifecycle.listed_comparisons(found))
-    titled = [(one, title_of(one.title, one.request["by"])) for one in page["rows"]]
     call, path = python_call("saved", "comparisons"), f"projects/{found.slug}/comparisons/"
     context = {
         **page,
         "project": found,
-        "comparisons": titled,
+        "comparisons": listed_rows(page["rows"]),
         "snippets": snippets_for(request, found, call, path),
     }
     return render(request, "comparison/saved.html", context)

@@ -1,5 +1,6 @@
 """The home page, and a project's overview with the comparisons that it suggests."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,16 +13,23 @@ from django.views.decorators.http import require_safe
 from runs.access.rights import Right, Visitor, project_for, rights_of, visible_projects
 from runs.analysis.arrangement import in_order_of_trial
 from runs.analysis.wording import listing, title_of
-from runs.catalog import Catalog, catalog_of, select
+from runs.catalog import Catalog, select
 from runs.catalog.hosts import hosts_of
 from runs.catalog.index import STATUSES
-from runs.compare.lifecycle import document_of, headlines, listed_comparisons, pinned_first
+from runs.compare.lifecycle import (
+    document_of,
+    headlines,
+    is_outdated,
+    listed_comparisons,
+    pinned_first,
+)
 from runs.dimensions import UNKNOWN
 from runs.models import Bucket, Comparison, Project, Upload
 from runs.reports.page import answer_of
 from runs.reports.view import Links, View
 from runs.stats.arrays import Indices, combine, varies_within
 from runs.web.addresses import builder_url, with_query
+from runs.web.comparison import listed_rows
 from runs.web.frame import in_snapshot
 
 _MOST_QUESTIONS = 6
@@ -49,12 +57,13 @@ class Question:
         return listing(self.along_with, 3)
 
 
-def questions_for(project: Project) -> list[Question]:
+def questions_for(project: Project, filters: Sequence[str] = ()) -> list[Question]:
     """Only those with a cell: some workload and concurrency that two variants were measured at."""
-    catalog = catalog_of(project)
-    buckets = catalog.buckets
+    selection = select(project, filters)
+    catalog, places = selection.catalog, selection.places
+    buckets, kept = catalog.buckets, [("filter", text) for text in filters]
     is_good = (buckets["status"] == STATUSES.index("ok")) & (buckets["excluded"] == 0)
-    places = np.flatnonzero(is_good & catalog.occupied)[-_NEWEST_BUCKETS:]
+    places = places[is_good[places]][-_NEWEST_BUCKETS:]
     cell, cells = combine(*(_codes(catalog, key, places) for key in _CELL_KEYS))
     keys = in_order_of_trial(catalog.keys - {*_CELL_KEYS, "tool"})
     by_division: dict[bytes, Question] = {}
@@ -69,7 +78,7 @@ def questions_for(project: Project) -> list[Question]:
         if same := by_division.get(division):
             by_division[division] = replace(same, along_with=(*same.along_with, key))
         else:
-            url = with_query(builder_url(project), [("by", key)])
+            url = with_query(builder_url(project), [("by", key), *kept])
             by_division[division] = Question(key, values, url)
     return list(by_division.values())[:_MOST_QUESTIONS]
 
@@ -111,9 +120,10 @@ def overview(request: HttpRequest, project: str) -> HttpResponse:
     rights, selection = rights_of(visitor, found), select(found)
     hosts = sorted(hosts_of(found), key=lambda host: host.last_reported_at, reverse=True)
     headline = headlines(found).first()
+    if headline:
+        headline.project = found
     others = pinned_first(listed_comparisons(found)).exclude(pk=headline.pk if headline else 0)
     comparisons = list(others[: _LISTED + 1])
-    titled = [(one, title_of(one.title, one.request["by"])) for one in comparisons[:_LISTED]]
     states = {value: n for facet in selection.state_facets() for value, n in facet.values}
     context = {
         "project": found,
@@ -127,8 +137,9 @@ def overview(request: HttpRequest, project: str) -> HttpResponse:
         "questions": questions_for(found),
         "headline": headline,
         "headline_title": headline and title_of(headline.title, headline.request["by"]),
+        "is_outdated": headline and is_outdated(headline),
         "answer": headline and _answer(headline),
-        "comparisons": titled,
+        "comparisons": listed_rows(comparisons[:_LISTED]),
         "has_more_comparisons": len(comparisons) > _LISTED,
         "uploads": list(listed_uploads(found).order_by("-id")[:_LISTED]),
         "hosts": hosts[:_LISTED],

@@ -1,7 +1,8 @@
 """The form of the builder and of history: its controls, and the query string for what it sent.
 
 A form arrives with one control just changed, so the others may no longer fit it: a baseline of
-the dimension compared before, or a row that has become a column. Those are dropped.
+the dimension compared before, or a row that has become a column. Those are dropped. A baseline
+that the filters leave out is kept, since another in its place would change every sign.
 """
 
 from collections import defaultdict
@@ -11,15 +12,23 @@ from dataclasses import dataclass
 from django.http import QueryDict
 
 from runs.analysis.wording import NO_VALUE, count, listing
-from runs.catalog import Facet, Selection, filter_for, select
-from runs.models import Project
+from runs.catalog import Facet, Selection, filter_for
 from runs.web.addresses import filters_of
 from runs.web.run_list import offered
 from runs.web.run_table import in_reading_order, varies
 
 #: Further values of a dimension are reached by typing a filter.
 _MOST_VALUES = 40
-_AS_SENT = ("alpha", "margin", "test", "sample", "subtotal", "warmup_s", "syscalls_per_s")
+_AS_SENT = (
+    "alpha",
+    "margin",
+    "test",
+    "sample",
+    "subtotal",
+    "warmup_s",
+    "syscalls_per_s",
+    "sequential",
+)
 Query = dict[str, list[str]]
 
 
@@ -140,7 +149,7 @@ def is_from_form(query: QueryDict) -> bool:
     return "form" in query
 
 
-def comparison_query(project: Project, form: QueryDict) -> Query:
+def comparison_query(form: QueryDict) -> Query:
     by = list(dict.fromkeys(filter(None, form.getlist("by"))))
     query = {name: form.getlist(name) for name in _AS_SENT if form.get(name)}
     query |= {"by": by, "filter": _picked_filters(form)}
@@ -151,16 +160,19 @@ def comparison_query(project: Project, form: QueryDict) -> Query:
     query["metric"] = _ticked(form, "metric") or []
     if form.get("test") == "paired":
         query["pair_by"] = form.getlist("pair_by")
+    if form.get("test", "auto") == "auto":
+        query |= {name: form.getlist(name) for name in ("noise", "last")}
+        if form.get("last", "").strip() and form.get("over") not in by:
+            query["over"] = form.getlist("over")
     if form.get("subtotal") in (*by, *query.get("columns", ())):
         query.pop("subtotal", None)
-    facets = {one.key: dict(one.values) for one in select(project, query["filter"]).facets()}
-    pairs = (entry.partition("=") for entry in form.getlist("baseline"))
-    query["baseline"] = [
-        f"{key}={value}"
-        for key, _, value in pairs
-        if key in by and (not value or value in facets.get(key, (value,)))
-    ]
+    query["baseline"] = [one for one in form.getlist("baseline") if one.partition("=")[0] in by]
     return query
+
+
+def has_no_metric(form: QueryDict) -> bool:
+    """Whether the last metric was unticked, as people do before they tick another."""
+    return "shown_metric" in form and _ticked(form, "metric") == []
 
 
 def history_query(form: QueryDict) -> Query:

@@ -25,6 +25,7 @@ from runs.web.addresses import ListAddress
 _FIRST = ("status", "excluded", "workload", "threads", "experiment", "pti", "host", "db", "kernel")
 _USUAL_METRICS = ("nopm", "qps", "tps", "eps", "tpm", "latency_avg_ms", "latency_p95_ms")
 _MOST_DIMENSIONS, _MOST_METRICS = 5, 3
+_LEAST_FILLED = 0.5
 STARTED = "started_at"
 
 
@@ -40,11 +41,16 @@ def in_reading_order(keys: Iterable[str]) -> list[str]:
 
 
 def usual_dimensions(runs: Sequence[Mapping[str, str]]) -> list[str]:
-    """Workload and concurrency, then what tells these runs apart, then what they all share."""
+    """Workload and concurrency, then what tells these runs apart, then what they all share.
+
+    A parameter or setting that most runs lack is left out, since its column would be nearly empty.
+    """
     keys = [key for key in in_reading_order(set().union(*runs)) if not is_inert(key)]
 
     def rank(key: str) -> int:
         values = {run.get(key) for run in runs}
+        if "." in key and sum(key in run for run in runs) < _LEAST_FILLED * len(runs):
+            return 5
         tests = (
             key in ("workload", "threads"),
             len(values - {None}) > 1 and key not in RESTATES,

@@ -50,6 +50,7 @@ def test_the_grid_follows_the_form_without_a_page_load_and_back_works(builder):
 
     builder.go_back()
     expect(builder.locator(f"{CELLS} b").first).to_contain_text("%")
+    builder.wait_for_load_state()
     builder.go_back()
     expect(builder.locator(CELLS)).to_have_count(8)
 
@@ -93,6 +94,56 @@ def test_a_mistyped_filter_is_explained_and_the_grid_stays(builder):
     expect(builder.locator("#page-alert")).to_contain_text("Did you mean 'threads'?")
     expect_status(builder, 400)
     expect(builder.locator(CELLS)).to_have_count(8)
+    expect(builder.get_by_label("Type a filter")).to_have_value("thread>=8")
+    expect(builder.get_by_label("Type a filter")).to_have_attribute("aria-invalid", "true")
+
+
+def test_no_control_changes_what_another_holds(builder):
+    settled(builder, "by=pti")
+    builder.get_by_label("Title").fill("What PTI costs")
+    result = builder.locator("#result")
+
+    builder.locator("#pick-filters > summary").click()
+    builder.locator("#values-pti > summary").click()
+    builder.locator("[name=pick][value='pti=on']").check()
+    settled(builder, "by=pti&baseline=pti=off&filter=pti=on")
+    expect(result).to_contain_text("The baseline, pti=off, has no run")
+    builder.locator("[name=pick][value='pti=off']").check()
+    settled(builder, "by=pti&baseline=pti=off&filter=pti=off,on")
+    expect(builder.locator(f"{CELLS} b").first).to_contain_text("-")
+
+    for fail in (lambda route: route.abort(), lambda route: route.fulfill(status=502)):
+        builder.route("**/compare/?*", fail, times=1)
+        builder.get_by_label("Baseline", exact=True).select_option("pti=on")
+        expect(builder.get_by_label("Baseline", exact=True)).to_have_value("pti=off")
+    expect(builder.locator("#page-alert")).to_contain_text("502")
+    builder.errors[:] = [one for one in builder.errors if not re.search("htmx:|502|ERR_", one)]
+
+    builder.keyboard.press("Escape")
+    builder.locator("#pick-metric > summary").click()
+    builder.locator("#metric-qps").uncheck()
+    expect(result).to_have_text("Tick a metric to compare.")
+    settled(builder, "by=pti&baseline=pti=off&filter=pti=off,on")
+    expect(builder.locator("#metric-qps")).not_to_be_checked()
+    builder.locator("#metric-qps").check()
+    expect(builder.get_by_label("Title")).to_have_value("What PTI costs")
+
+    builder.keyboard.press("Escape")
+    builder.get_by_role("link", name="Make baseline: pti=on").click()
+    expect(builder.get_by_label("Baseline", exact=True)).to_have_value("pti=on")
+    expect(builder.get_by_label("Title")).to_have_value("What PTI costs")
+
+
+def test_the_method_s_controls_give_way_to_a_test_that_does_not_take_them(builder):
+    settled(builder, "by=pti")
+    builder.locator("#pick-method > summary").click()
+    expect(builder.get_by_label("Test", exact=True)).to_have_value("auto")
+    builder.get_by_label("Noise of one run").fill("0.01")
+    builder.keyboard.press("Tab")
+    settled(builder, "by=pti&baseline=pti=off&noise=0.01")
+
+    builder.get_by_label("Test", exact=True).select_option("welch")
+    settled(builder, "by=pti&baseline=pti=off&test=welch")
 
 
 def test_saving_gives_a_permalink_to_the_figures_shown(builder, lab):

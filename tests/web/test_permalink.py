@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.experiments import PTI, agent_runs
-from tests.support.pages import assert_accessible, draw_charts, expect_status
+from tests.support.pages import PHONE, assert_accessible, draw_charts, expect_status
 from tests.support.site import fetch
 from tests.support.tables_of_runs import design, table
 
@@ -66,6 +66,65 @@ def test_a_cell_opens_its_evidence_from_the_keyboard(open_page, lab):
 
     page.keyboard.press("Escape")
     expect(drawer).to_be_hidden()
+
+
+def test_typed_notes_outlast_other_controls_until_they_are_saved(open_page, lab, comparison):
+    page = open_page("editor")
+    page.goto(comparison["url"])
+    edit, notes = page.locator("summary", has_text="Edit"), page.get_by_label("Notes, in Markdown")
+    edit.click()
+    notes.fill("Half written")
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="Ratio").click()
+    expect(page.locator("#grid-caption")).to_contain_text("Ratio to")
+    expect(notes).to_have_value("Half written")
+    page.get_by_role("button", name="Pin", exact=True).click()
+    expect(page.get_by_role("button", name="Unpin")).to_be_visible()
+    expect(notes).to_have_value("Half written")
+
+    edit.click()
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.locator("#notes")).to_contain_text("Half written")
+    lab.api(f"comparisons/{comparison['id']}/", {"notes": "Finished"}, "PATCH")
+    page.goto(comparison["url"])
+    expect(notes).to_have_value("Finished")
+
+
+@pytest.mark.slow
+def test_a_phone_keeps_labels_figures_and_legends_in_view_and_back_closes_evidence(open_page, lab):
+    sizes = {"pti": ["off", "on"], "db": ["mariadb", "mysql"], "workload": ["read", "write"]}
+    runs = design(lambda run: 80 if run["pti"] == "on" else 100, threads=range(1, 9), **sizes)
+    lab.upload(table(runs))
+    page = open_page("viewer", **PHONE)
+    address = lab.api("~/comparisons/", {"by": ["pti"], "rows": ["db", "workload"]})["url"]
+    page.goto(address)
+    cell, grid = page.locator(CELLS).first, page.locator(".grid-wrap")
+    assert cell.inner_text().strip().startswith("-")
+    expect(cell).to_have_css("background-color", "rgba(0, 0, 0, 0)")
+
+    grid.evaluate("e => { e.scrollIntoView(); e.scrollLeft = 100; }")
+    label = page.locator(".heatmap tbody .k0").first
+    expect(label).to_be_in_viewport(ratio=0.99)
+    assert "read" in label.locator("span").evaluate("e => getComputedStyle(e, '::after').content")
+    edge = "e => e.getBoundingClientRect().right"
+    covered = page.locator(".heatmap .total .k0").evaluate(edge)
+    assert covered == label.evaluate(edge)
+    assert min(abs(one.evaluate(edge) - covered) for one in page.locator(CELLS).all()[:3]) < 2
+
+    page.evaluate("window.isSamePage = true")
+    drawer = page.get_by_role("dialog")
+    for close in (page.go_back, drawer.get_by_role("button", name="Close").click):
+        page.locator(f"{CELLS} a").nth(2).click()
+        expect(drawer).to_be_visible()
+        close()
+        expect(drawer).to_be_hidden()
+        page.wait_for_function("() => !history.state?.evidence")
+    assert page.url == address and page.evaluate("window.isSamePage")
+
+    forest = page.locator("[data-chart*='forest']:visible")
+    forest.scroll_into_view_if_needed()
+    legend, plot = (forest.locator(one).bounding_box() for one in (".legend", ".nsewdrag"))
+    assert forest.bounding_box()["y"] <= legend["y"] <= plot["y"] - legend["height"] + 1
 
 
 def test_a_shared_link_shows_that_comparison_and_nothing_else_until_revoked(

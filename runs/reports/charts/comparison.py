@@ -25,6 +25,7 @@ from runs.reports.charts.theme import (
     wrapped,
 )
 from runs.reports.grid import GridEntry, geomeans_of, variant_index
+from runs.reports.noise import has_provisional, is_provisional, verdict_of
 
 MOST_LINES = 48
 
@@ -327,7 +328,14 @@ class Forest:
             height=self.height(is_narrow),
             showlegend=True,
             # Against the container in both directions, or its width is taken from the plot's.
-            legend={"orientation": "h", "x": 0, "xref": "container", "y": 1, "yref": "container"},
+            legend={
+                "orientation": "h",
+                "x": 0,
+                "xref": "container",
+                "y": 1,
+                "yref": "container",
+                "yanchor": "top",
+            },
             xaxis=change_axis(f"change in {self.metric}", rangemode="tozero"),
             yaxis=theme.axis(
                 tickvals=list(range(len(labels))),
@@ -359,10 +367,7 @@ class Forest:
                 "color": colour,
                 "size": 8,
                 "line": {"width": 1.5, "color": colour},
-                "symbol": [
-                    symbol if cell["verdict"] in ("better", "worse") else f"{symbol}-open"
-                    for cell in cells
-                ],
+                "symbol": [symbol + _filling(cell) for cell in cells],
             },
             "error_x": {
                 "type": "data",
@@ -376,6 +381,13 @@ class Forest:
         }
 
 
+def _filling(cell: Cell) -> str:
+    """The ending of a marker's name in Plotly."""
+    if cell["verdict"] not in ("better", "worse"):
+        return "-open"
+    return "-open-dot" if is_provisional(cell) else ""
+
+
 def _speedup(cell: Cell) -> float:
     return 1 if cell["speedup"] is None else cell["speedup"]
 
@@ -386,7 +398,7 @@ def _distance(cell: Cell, end: float | None) -> float:
 
 def _hover(variant: str, place: str, cell: Cell) -> str:
     interval = wording.interval(cell["ci_low"], cell["ci_high"])
-    figures = f"{wording.change(cell['ratio'])}{interval and f' ({interval})'}: {cell['verdict']}"
+    figures = f"{wording.change(cell['ratio'])}{interval and f' ({interval})'}: {verdict_of(cell)}"
     return "<br>".join(map(escape, (variant, place, figures)))
 
 
@@ -416,6 +428,8 @@ def _charts(curves: Curves, forest: Forest) -> list[Chart]:
             f"Worst first, with {level} intervals where runs were repeated. Only a proven change "
             f"has a filled marker. The shaded strip is the ±{100 * spec['margin']:g}% margin."
         )
+        if has_provisional(curves.document):
+            caption += " A dot in a marker is a provisional change."
         if len(forest.lines) < forest.place_count:
             caption += (
                 f" The worst and the best {len(forest.lines) // 2} of {forest.place_count:,}."
