@@ -6,7 +6,7 @@ from runs.analysis import wording
 from runs.analysis.document import Cell, Document
 
 PROVISIONAL = "†"
-PROVISIONAL_MEANING = "provisional: the noise is from history or was stated, not from these runs"
+PROVISIONAL_MEANING = f"provisional: {wording.PROVISIONAL_NOTE}"
 _SOURCES = {"runs": "from these runs", "history": "from history", "stated": "as stated"}
 
 

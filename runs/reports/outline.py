@@ -28,6 +28,7 @@ from runs.reports.blocks import (
 from runs.reports.grid import lay_out, shade_of, variant_index
 from runs.reports.notes import blocks_of
 from runs.reports.view import Links
+from runs.stats.estimate import REASONABLE_RUNS
 
 OUTDATED = "The runs have changed since this comparison was made. Its figures have not."
 _ROLES = {"mixed": "mixed within a cell", "same": ""}
@@ -336,7 +337,9 @@ class _Outline:
                 figures = [
                     Figure(wording.change(cell["ratio"]), interval),
                     Figure(f"{min(cell['n'], cell['baseline_n']):,}"),
-                    Figure(f"{needed:,}", "batches" if cell["sample"] == "batch" else "runs"),
+                    Figure(f"{needed:,}", "batches" if cell["sample"] == "batch" else "runs")
+                    if needed <= REASONABLE_RUNS
+                    else Figure("too noisy", wording.QUIETEN.lower()),
                 ]
                 rows.append([place, *self.subject(cell["variant"], cell["metric"]), *figures])
         headings = ["cell", *self.subject_headings, "change", "has, a side", "needs, a side"]

@@ -11,6 +11,7 @@ from runs.analysis.document import Cell, Document
 from runs.reports.grid import EMPTY, Grid, GridColumn, GridEntry, GridRow, Show, lay_out
 from runs.reports.noise import PROVISIONAL, is_provisional, noise_of, verdict_of
 from runs.reports.view import Layout, Links, View
+from runs.stats.estimate import REASONABLE_RUNS
 
 #: More columns than this do not fit a screen, so variants are stacked.
 WIDEST = 14
@@ -192,6 +193,8 @@ def _tooltip(cell: Cell) -> str:
     noise = f"; noise {noise_of(cell)}" if cell["noise_from"] else ""
     noise += f" ({cell['noise_origin']})" if cell["noise_origin"] else ""
     needs = f"; needs about {cell['runs_needed']:,} a side" if cell["runs_needed"] else ""
+    if (cell["runs_needed"] or 0) > REASONABLE_RUNS:
+        needs = f"; too noisy: {wording.QUIETEN.lower()}"
     return (
         f"{wording.number(cell['baseline_mean'])} → {wording.number(cell['mean'])} "
         f"{cell['metric']}, n = {cell['baseline_n']} and {cell['n']}: "
