@@ -14,6 +14,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from runs.analysis import wording
 from runs.analysis.document import Document
+from runs.compare.profiles import CellProfile
 from runs.reports import noise
 from runs.reports.blocks import (
     Block,
@@ -33,6 +34,7 @@ from runs.reports.grid import STEPS
 from runs.reports.notes import render_markdown
 from runs.reports.outline import OUTDATED, Report, evidence_of, verdicts_of
 from runs.reports.page_grid import FLAG, MARKED_FLAGS, PAGE_SYMBOLS, GridTable, grid_table
+from runs.reports.profiles import exported
 from runs.reports.view import Links, View
 
 #: Warnings that limit what the figures show, but do not put them in doubt.
@@ -60,7 +62,7 @@ class Switch:
     options: Sequence[tuple[str, str, bool]]
 
 
-def write(report: Report) -> str:
+def write(report: Report, profiles: Iterable[CellProfile] = ()) -> str:
     def inline_figure(metric: str, chart: Chart) -> str:
         figure = orjson.dumps(figure_of(report.document, chart.name, metric))
         return f"data:application/json;base64,{b64encode(figure).decode()}"
@@ -72,6 +74,8 @@ def write(report: Report) -> str:
         "outdated": report.is_outdated and OUTDATED,
         "body": body_of(report.document, View(length="all"), Links(), inline_figure),
         "styles": [_asset("benchdash.css"), _asset("grid.css")],
+        "profiles": exported(report.document, profiles),
+        "flame": {"style": _asset("flame.css"), "script": _asset("flame.js")},
         "plotly": _asset("plotly/plotly.min.js"),
         "charts": _asset("charts.js"),
     }
