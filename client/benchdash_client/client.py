@@ -107,8 +107,8 @@ class Client:
         """Makes a comparison with a permalink, and waits at most `wait` seconds for it.
 
         `baseline` is a value of `by`, or a dictionary of values where `by` has several keys.
-        `options` are the spec's other fields: alpha, margin, test, pair_by, sample, subtotal,
-        warmup_s, syscalls_per_s, title and notes.
+        `options` are the spec's other fields: test, last, over, noise, sequential, alpha, margin,
+        pair_by, sample, subtotal, warmup_s, syscalls_per_s, title and notes.
         """
         keys = listed(by)
         if isinstance(baseline, Mapping):
@@ -222,6 +222,24 @@ class Client:
         kinds = {"first_at": "time", "last_at": "time", "run_count": "int64", "changes": "object"}
         reply = self._get("hosts/periods/", "results", {"host": host})
         return frames.table(reply["results"], kinds, "facts")
+
+    def host_noise(
+        self, host: str, *, metric: str | None = None, over_time: bool = False
+    ) -> pd.DataFrame:
+        """A row for each case run on a host: its noise, and the smallest change that 1, 3, 5 and
+        10 runs a side can show. With `over_time`, its usual noise in each stretch of builds."""
+        reply = self._get("hosts/noise/", "results", {"host": host, "metric": metric})
+        if over_time:
+            kinds = {"first": "text", "last": "text", "builds": "int64", "noise": "float64"}
+            return frames.table(reply["over_time"], kinds)
+        kinds = {"metric": "text", "noise": "float64", "noise_from": "text", "builds": "int64"}
+        kinds |= {"run_count": "int64"} | {f"with_{runs}": "float64" for runs in reply["runs"]}
+        records = [
+            one
+            | {f"with_{runs}": size for runs, size in zip(reply["runs"], one["smallest_change"])}
+            for one in reply["results"]
+        ]
+        return frames.table(records, kinds, "case")
 
     def projects(self) -> pd.DataFrame:
         """The public projects, and those that the token may read."""

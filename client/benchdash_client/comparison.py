@@ -26,6 +26,8 @@ _CELL = {
     "ci_high": _NUMBER, "verdict": "text", "p": _NUMBER, "q": _NUMBER, "speedup": _NUMBER,
     "baseline_n": _COUNT, "n": _COUNT, "baseline_cv": _NUMBER, "cv": _NUMBER, "sample": "text",
     "within_margin": "boolean", "runs_needed": "Int64", "flags": "object", "reasons": "object",
+    "noise": _NUMBER, "noise_from": "text", "noise_origin": "text", "smallest_loss": _NUMBER,
+    "provisional": "bool",
 }  # fmt: skip
 _UNMATCHED = {
     "missing": "text", "n": _COUNT, "mean": _NUMBER, "cv": _NUMBER, "failed": _COUNT,
@@ -197,6 +199,8 @@ class Comparison:
 
     def _frame(self, part: str, kinds: Mapping[str, str], keys: Sequence[str]) -> pd.DataFrame:
         records = self.document[part]
+        if "provisional" in kinds:
+            records = [{**one, "provisional": "provisional" in one["flags"]} for one in records]
         places = [
             {
                 **one.get("row", {}),

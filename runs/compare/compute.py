@@ -12,13 +12,18 @@ from django.db.models import QuerySet
 
 from runs.analysis import wording
 from runs.analysis.analysis import Context, analyse
+from runs.analysis.arrangement import has_variant
 from runs.analysis.audit import TROUBLE_METRICS
+from runs.analysis.builds import TIME
+from runs.analysis.last_builds import last_builds
 from runs.analysis.spec import Spec
+from runs.analysis.table import State
 from runs.analysis.why import CALL_COSTS
 from runs.background.dispatch import WorkKind, slot_for_long_work
 from runs.catalog.selection import Selection, select
 from runs.compare.evidence import freeze
 from runs.compare.loading import Stored
+from runs.compare.past_runs import ProjectHistory, recent_baseline
 from runs.compare.spec import metric_of, read_spec, selection_for
 from runs.metrics import OPERATION_RATES, describe, headline
 from runs.models import Comparison, Project
@@ -28,6 +33,8 @@ from runs.problems import Refusal
 
 #: A comparison of more runs than this is long work.
 LONG_FROM_RUNS = 20_000
+#: Ends the fingerprint of a comparison that looked for noise in runs besides its own.
+USED_HISTORY = ":history"
 #: Shown against throughput: the first of these that the runs have.
 _LATENCIES = ("latency_p95_ms", "latency_p99_ms", "latency_avg_ms")
 
@@ -91,7 +98,10 @@ def wait(comparison: Comparison, seconds: float = 1.0) -> Comparison:
 def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
     """The columns of the finished `Comparison`. `selection` is `selection_for` the spec."""
     project = selection.project
-    stored = Stored.read(selection, {key for keys in spec.dimensions().values() for key in keys})
+    keys = {key for keys in spec.dimensions().values() for key in keys}
+    if spec.last:
+        keys |= {TIME, spec.over or TIME}
+    stored = Stored.read(recent_baseline(selection, spec), keys)
     if not (default := headline(stored.metrics)):
         raise Refusal(
             "no-runs",
@@ -104,6 +114,7 @@ def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
     table, without_series = stored.table(names), 0
     if spec.warmup_s is not None:
         table, without_series = stored.after_warmup(table, spec.metric, spec.warmup_s)
+    history = ProjectHistory(project)
     context = Context(
         metrics={name: metric_of(project, name) for name in names},
         latency_metric=latency,
@@ -111,15 +122,23 @@ def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
         without_variant=select(project, spec.filter).count_beyond(selection),
         without_series=without_series,
         limits=settings.LIMITS,
+        history=history,
     )
+    cut = None
+    placed = has_variant(table, spec)
+    if spec.last and (placed & (table.state == State.OK) & table.has_any(spec.metric)).any():
+        cut = last_builds(table[placed], stored.started[placed], spec)
+        table, spec = cut.table, cut.spec
+        context = replace(context, history=cut.history, baseline_builds=cut.names)
     fingerprint = stored.fingerprint()
     del stored  # Its rows take far more memory than the analysis does.
     document, layout = analyse(table, spec, context)
+    document["warnings"] += cut.warnings if cut else []
     return {
         "document": orjson.dumps(document),
         "frozen_runs": freeze(layout),
         "finding": document["finding"],
-        "fingerprint": fingerprint,
+        "fingerprint": fingerprint + (USED_HISTORY if history.asked else ""),
         "revision": selection.catalog.revision,
     }
 

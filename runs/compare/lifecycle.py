@@ -15,11 +15,15 @@ from runs.catalog.index import catalog_of
 from runs.compare import compute
 from runs.compare.evidence import NotFinished, document_of
 from runs.compare.loading import Stored
+from runs.compare.past_runs import recent_baseline
 from runs.compare.spec import check_spec, read_spec, selection_for
 from runs.models import Comparison, Project, User
 from runs.models.project import has_reached
 from runs.models.snapshot import snapshot, snapshot_memo
 from runs.problems import LimitExceeded, Refusal
+
+#: This is done while a visitor waits.
+_MOST_RUNS_TO_JUDGE_AGAIN = 2000
 
 
 def create(
@@ -89,27 +93,46 @@ def refresh(
 
 
 def is_outdated(comparison: Comparison) -> bool:
-    """Whether the runs that it selects have changed. No query, unless the project's runs have."""
+    """Whether the runs that it selects have changed, or the history that gave it its noise has
+    changed enough to alter a verdict. No query, unless the project's runs have changed."""
     project = comparison.project
     if comparison.status != Comparison.Status.DONE or comparison.revision >= project.revision:
         return comparison.outdated
     with snapshot():
         revision = catalog_of(project).revision
         try:
-            selection = selection_for(project, read_spec(comparison.request))
+            comparison.outdated = _has_changed(comparison)
         except Refusal:  # A filter names an upload that has been deleted.
             comparison.outdated = True
-        else:
-            if selection.changed_since(comparison.revision):
-                comparison.outdated = (
-                    not comparison.fingerprint.startswith(f"{selection.count()}:")
-                    or Stored.read(selection).fingerprint() != comparison.fingerprint
-                )
     comparison.revision = revision
     if snapshot_memo() is None:  # A caller's own snapshot cannot be written in.
         row = Comparison.objects.filter(has_reached(revision), public_id=comparison.public_id)
         row.filter(revision__lt=revision).update(revision=revision, outdated=comparison.outdated)
     return comparison.outdated
+
+
+def _has_changed(comparison: Comparison) -> bool:
+    spec = read_spec(comparison.request)
+    selection = selection_for(comparison.project, spec)
+    fingerprint = comparison.fingerprint.removesuffix(compute.USED_HISTORY)
+    used_history = fingerprint != comparison.fingerprint
+    if not (used_history or selection.changed_since(comparison.revision)):
+        return comparison.outdated
+    read = recent_baseline(selection, spec)
+    if not fingerprint.startswith(f"{(count := read.count())}:"):
+        return True
+    if Stored.read(read).fingerprint() != fingerprint:
+        return True
+    if not used_history or count > _MOST_RUNS_TO_JUDGE_AGAIN:
+        return False
+    # Every nightly adds to the history. That matters only if it would now give another verdict.
+    then = Comparison.objects.values_list("document", flat=True).filter(pk=comparison.pk).first()
+    now = compute.compute(spec, selection)["document"]
+    return then is not None and _verdicts(then) != _verdicts(now)
+
+
+def _verdicts(document: bytes | memoryview) -> list[str]:
+    return [cell["verdict"] for cell in orjson.loads(document)["cells"]]
 
 
 def describe(

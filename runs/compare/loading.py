@@ -16,9 +16,9 @@ from runs.catalog.records import details_of
 from runs.catalog.selection import Selection
 from runs.dimensions import LABEL_FIELDS
 from runs.metrics import THROUGHPUTS
-from runs.models import Upload
+from runs.models import Run, Upload
 from runs.models.ids import KEY_BYTES
-from runs.models.sql import Among, chunks
+from runs.models.sql import Among, chunks, fetch
 from runs.stats.arrays import Floats, Indices
 from runs.stats.steadiness import mean_after
 
@@ -30,6 +30,13 @@ FIELDS = (*LABEL_FIELDS, "upload", DATE)
 _COLUMNS = ("id", "bucket_id", "key", "values", "deviations", "n", "steadiness", *LABEL_FIELDS)
 #: By the catalogue's code for a status.
 _STATES = np.array([State.OK, State.INCOMPLETE, State.FAILED])
+#: What `read_newest` aims at: in all, and the least and the most for one series.
+_NEWEST_RUNS = 30_000
+_NEWEST_OF_A_SERIES = (45, 600)
+
+
+def _as_columns(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, list[Any]]:
+    return {name: list(map(itemgetter(place), rows)) for place, name in enumerate(names)}
 
 
 @dataclass(frozen=True)
@@ -47,16 +54,38 @@ class Stored:
             names.append("started_at")
         if "upload" in keys:
             names.append("upload_id")
-        rows = selection.rows(*names)
-        columns = {name: list(map(itemgetter(place), rows)) for place, name in enumerate(names)}
-        return cls(selection, columns)
+        return cls(selection, _as_columns(names, selection.rows(*names)))
+
+    @classmethod
+    def read_newest(cls, selection: Selection, series: Indices) -> "Stored":
+        """About the last runs stored of each series, with their times, at a cost that does not grow
+        with their number. `series` has a number for each bucket of the catalogue, or -1."""
+        buckets, names = selection.catalog.buckets, (*_COLUMNS, "started_at")
+        places = selection.candidates[series[selection.candidates] >= 0]
+        places = places[np.lexsort((-buckets["newest"][places], series[places]))]
+        _, first, of_place = np.unique(series[places], return_index=True, return_inverse=True)
+        most = int(np.clip(_NEWEST_RUNS // max(len(first), 1), *_NEWEST_OF_A_SERIES))
+        # A large bucket must leave room for those that were filled beside it.
+        weight = np.minimum(buckets["count"][places], most // 3)
+        newer = np.cumsum(weight) - weight
+        places = places[newer - newer[first][of_place] < most]
+        is_large = buckets["count"][places] > most
+        passes = np.zeros_like(selection.passes)
+        passes[places[~is_large]] = True
+        rows = replace(selection, passes=passes).rows(*names)
+        for bucket in buckets["id"][places[is_large]].tolist():
+            rows += fetch(
+                Run.objects.filter(bucket=bucket).order_by("-id").values_list(*names)[:most]
+            )
+        rows.sort(key=itemgetter(0))
+        return cls(selection, _as_columns(names, rows))
 
     @cached_property
-    def _places(self) -> Indices:
+    def bucket_places(self) -> Indices:
         return self.selection.catalog.places_of(self.columns["bucket_id"])
 
     def _bucket(self, column: str) -> Indices:
-        return self.selection.catalog.buckets[column][self._places]
+        return self.selection.catalog.buckets[column][self.bucket_places]
 
     @cached_property
     def state(self) -> Indices:

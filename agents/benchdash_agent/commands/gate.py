@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any, Sequence
 
 from benchdash_agent import config, values
+from benchdash_agent.gate.last_builds import advice, judge_against_last
 from benchdash_agent.gate.queries import GateQueries, missing_runs
 from benchdash_agent.gate.rule import Document, Finding, Outcome, decide, judge, percent
 from benchdash_agent.messages import AgentError, counted, printable, show, warn
@@ -27,7 +28,8 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         help="pass or fail a build, for CI",
         description="Compare runs with a baseline, and print the grid and its link. Exits with 1 "
         "for a regression, 2 if it cannot judge, and 0 otherwise.",
-        epilog="example: %(prog)s --by build --baseline A --filter build=A,B",
+        epilog="example: %(prog)s --by build --baseline A --filter build=A,B\n"
+        "or: %(prog)s --by branch --baseline main --last 10 --filter branch=main,pr-7",
     )
     many: dict[str, Any] = {"action": "append", "default": []}
     add = parser.add_argument
@@ -35,6 +37,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     add("--baseline", **many, required=True, metavar="VALUE", help="the build to compare with")
     add("--filter", **many, metavar="K=V", help="which runs, as in build=A,B; repeatable")
     add("--margin", default="0.02", help="the loss to tolerate: 0.02 (the default) or 2%%")
+    add("--last", metavar="N", help="judge against the baseline's last N builds, as in 10")
     add("--strict", action="store_true", help="pass only what is shown to be within the margin")
     add("--timeout", default="300", metavar="SECONDS", help="wait for the server this long [300]")
     add = parser.add_argument_group("the comparison").add_argument
@@ -42,7 +45,9 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     add("--rows", **many, metavar="KEYS", help="the grid's rows, in place of the default")
     add("--columns", **many, metavar="KEYS", help="the grid's columns, in place of threads")
     add("--alpha", default="0.05", help="the false discovery rate [0.05]")
-    add("--test", choices=("welch", "paired"), help="paired suits the runs of one plan")
+    add("--test", choices=("auto", "welch", "paired"), help="auto finds more in few runs [welch]")
+    add("--over", metavar="KEY", help="what orders the builds for --last [started_at]")
+    add("--noise", metavar="SHARE", help="the noise to assume of a single run, as in 1.5%%")
     add("--pair-by", **many, metavar="KEYS", help="what paired runs share, such as host")
     add("--sample", choices=("auto", "run"), help="with run, batches are never averaged")
     config.add_options(parser)
@@ -55,9 +60,10 @@ def gate(options: argparse.Namespace) -> int:
         raise AgentError(settings.missing())
     queries = GateQueries(settings, values.count(options.timeout, "--timeout"))
     document = queries.compare(spec)
+    rule = judge_against_last if "last" in spec else judge
     findings = [
         *missing_runs(spec, document, queries, settings),
-        *judge(document, strict=options.strict),
+        *rule(document, strict=options.strict),
     ]
     try:
         grid = queries.grid(document)
@@ -82,7 +88,26 @@ def _spec(options: argparse.Namespace) -> dict[str, Any]:
         "test": options.test,
         "pair_by": _names(options.pair_by) or None,
         "sample": options.sample,
+        **_newer_fields(options),
     }
+
+
+def _newer_fields(options: argparse.Namespace) -> dict[str, Any]:
+    """Only those that were given, since a 0.1.0 server refuses their very names."""
+    fields: dict[str, Any] = {}
+    if options.last is not None:
+        fields["last"] = values.count(options.last, "--last")
+    if options.noise is not None:
+        fields["noise"] = _share(options.noise, "--noise")
+    if fields and (options.test not in (None, "auto") or options.pair_by):
+        raise AgentError(
+            f"--{next(iter(fields))} uses the auto test. Leave out --test and --pair-by."
+        )
+    if options.over is not None:
+        if "last" not in fields or not options.over.strip():
+            raise AgentError("--over names what orders builds, as in: --last 10 --over build")
+        fields["over"] = options.over
+    return fields
 
 
 def _names(lists: Sequence[str]) -> list[str]:
@@ -119,6 +144,10 @@ def _verdict(document: Document, findings: Sequence[Finding], strict: bool) -> s
                 messages[_MOST_FINDINGS:] = [f"And {len(messages) - _MOST_FINDINGS:,} more."]
             lines += [f"{title}:", *(f"* {' '.join(text.splitlines())}" for text in messages), ""]
     margin, baseline = percent(document["spec"]["margin"]), document["variants"][0]["name"]
+    if document["spec"].get("last"):
+        baseline = f"the last {counted(len(document['baseline_builds']), 'build')} of {baseline}"
+    if document["spec"].get("test") == "auto":
+        lines += advice(document)
     cells = counted(len(document["cells"]), "cell")
     passed = "each is shown to have lost no" if strict else "none is shown to have lost"
     conclusions = {

@@ -12,7 +12,7 @@ from urllib.parse import quote, urlencode
 from benchdash_agent.config import Config
 from benchdash_agent.gate.rule import Document, Finding, Outcome
 from benchdash_agent.messages import AgentError, counted, duration, say
-from benchdash_agent.server import COMPARISON, Denied, Server, Unavailable
+from benchdash_agent.server import COMPARISON, Denied, Server, ServerError, Unavailable
 from benchdash_agent.spool import Entry, Spool, Unreadable
 from benchdash_agent.values import has_shape
 
@@ -44,7 +44,17 @@ class GateQueries:
     def compare(self, spec: Mapping[str, Any]) -> Document:
         """The finished comparison."""
         server = self._server
-        document = self._ask(server.post, server.project_path("comparisons"), spec, COMPARISON)
+        try:
+            document = self._ask(server.post, server.project_path("comparisons"), spec, COMPARISON)
+        except ServerError as error:
+            # The agent has checked these fields, so only an older server can find fault with them.
+            is_new = error.code == "unknown-field" or "must be one of" in str(error)
+            if is_new and (spec["test"] == "auto" or "last" in spec or "noise" in spec):
+                raise AgentError(
+                    "This server is older than benchdash 0.2.0, which --last, --over, --noise and "
+                    "--test auto need. Upgrade it, or leave them out."
+                ) from None
+            raise
         path, url = _path(document), document["url"]
         while document["status"] == "pending":
             if time.monotonic() > self._deadline:
@@ -122,7 +132,7 @@ def missing_runs(
 
     if unmeasured := document["counts"]["without_metric"]:
         yield Finding(
-            Outcome.PASS if spec["metric"] else Outcome.CANNOT_JUDGE,
+            Outcome.PASS if spec["metric"] or "last" in spec else Outcome.CANNOT_JUDGE,
             f"{counted(unmeasured, 'good run')} without {_metrics(document)} went unjudged. "
             "Name every metric to be judged with --metric.",
         )

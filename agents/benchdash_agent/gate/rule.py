@@ -33,29 +33,34 @@ def decide(findings: Iterable[Finding]) -> Outcome:
 
 
 def judge(document: Document, *, strict: bool) -> list[Finding]:
-    margin = document["spec"]["margin"]
-    signs = {m["name"]: {"higher": -1, "lower": 1}[m["direction"]] for m in document["metrics"]}
-    of_cells = (_cell(cell, signs[cell["metric"]], margin, strict) for cell in document["cells"])
-    return [*_coverage(document, strict), *filter(None, of_cells)]
+    margin, signs = document["spec"]["margin"], loss_signs(document)
+    of_cells = (
+        judge_cell(cell, signs[cell["metric"]], margin, strict) for cell in document["cells"]
+    )
+    return [*coverage(document, strict), *filter(None, of_cells)]
+
+
+def loss_signs(document: Document) -> dict[str, int]:
+    """By metric, what turns a change into a loss: -1 where higher is better."""
+    return {m["name"]: {"higher": -1, "lower": 1}[m["direction"]] for m in document["metrics"]}
 
 
 def percent(share: float) -> str:
     return f"{100 * share:.4g}%"
 
 
-def _cell(cell: Document, sign: int, margin: float, strict: bool) -> Finding | None:
-    """`sign` turns a change into a loss: -1 where higher is better."""
+def judge_cell(cell: Document, sign: int, margin: float, strict: bool) -> Finding | None:
     verdict = cell["verdict"]
     if verdict in ("better", "equivalent"):
         return None
     if verdict not in ("worse", "inconclusive"):
         cause = "it needs two runs on each side, and some spread between them"
-        return Finding(Outcome.CANNOT_JUDGE, f"{_name(cell)} is {verdict}: {cause}.")
+        return Finding(Outcome.CANNOT_JUDGE, f"{cell_name(cell)} is {verdict}: {cause}.")
 
     before, change = abs(cell["baseline_mean"]), cell["mean"] - cell["baseline_mean"]
     if verdict == "worse" and sign * change > margin * before:
         size = f"by {abs(change) / before:.2%}" if before else "than a baseline of zero"
-        return Finding(Outcome.FAIL, f"{_name(cell)} is worse {size}.")
+        return Finding(Outcome.FAIL, f"{cell_name(cell)} is worse {size}.")
 
     least, most = -math.inf, math.inf
     if cell["ci_low"] is not None:
@@ -63,7 +68,7 @@ def _cell(cell: Document, sign: int, margin: float, strict: bool) -> Finding | N
     if least > margin:
         return Finding(
             Outcome.CANNOT_JUDGE,
-            f"{_name(cell)} looks worse by {least:.1%} to {most:.1%}, but among this many cells "
+            f"{cell_name(cell)} looks worse by {least:.1%} to {most:.1%}, but among this many cells "
             "that may be chance. Make more runs.",
         )
     if most <= margin or cell["within_margin"]:
@@ -71,11 +76,11 @@ def _cell(cell: Document, sign: int, margin: float, strict: bool) -> Finding | N
     extent = f"up to {most:.1%}" if most < math.inf else "any amount"
     return Finding(
         Outcome.CANNOT_JUDGE if strict else Outcome.PASS,
-        f"{_name(cell)} may be worse by {extent}. More runs would tell.",
+        f"{cell_name(cell)} may be worse by {extent}. More runs would tell.",
     )
 
 
-def _coverage(document: Document, strict: bool) -> Iterator[Finding]:
+def coverage(document: Document, strict: bool) -> Iterator[Finding]:
     """Variants and cells that are missing from the grid, and so could not be tested."""
     baseline, *others = document["variants"]
     if not baseline["runs"]:
@@ -101,15 +106,19 @@ def _coverage(document: Document, strict: bool) -> Iterator[Finding]:
 def _unmatched(cell: Document, strict: bool) -> Finding:
     if cell["missing"] == "baseline":
         outcome = Outcome.CANNOT_JUDGE if strict else Outcome.PASS
-        return Finding(outcome, f"{_name(cell)} has no good run of the baseline to compare with.")
+        return Finding(
+            outcome, f"{cell_name(cell)} has no good run of the baseline to compare with."
+        )
     if cell["failed"]:
         failures = counted(cell["failed"], "failed run")
-        return Finding(Outcome.FAIL, f"{_name(cell)} has {failures} and no good one.")
+        return Finding(Outcome.FAIL, f"{cell_name(cell)} has {failures} and no good one.")
     runs = "only incomplete runs" if cell["incomplete"] else "no run"
-    return Finding(Outcome.CANNOT_JUDGE, f"{_name(cell)} has {runs}. The baseline has good ones.")
+    return Finding(
+        Outcome.CANNOT_JUDGE, f"{cell_name(cell)} has {runs}. The baseline has good ones."
+    )
 
 
-def _name(cell: Document) -> str:
+def cell_name(cell: Document) -> str:
     place = _pairs({**cell["row"], **cell["column"]})
     return f"{cell['metric']} of {_pairs(cell['variant'])}{place and ' at '}{place}"
 

@@ -1,0 +1,159 @@
+"""Reading earlier runs: each cell's history, and a baseline's last builds. Both are bounded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from django.db.models import F, Q
+
+from runs.analysis.arrangement import Arrangement, in_order_of_trial
+from runs.analysis.builds import (
+    BUILD_KEYS,
+    TIME,
+    Builds,
+    builds_of,
+    sorts_by_value,
+    value_order,
+)
+from runs.analysis.cell_history import CellHistory, has_enough_builds, noise_at, series_keys
+from runs.analysis.context import HistoryNoise
+from runs.analysis.spec import Spec
+from runs.analysis.table import RunTable
+from runs.catalog.filters import filter_for, parse_filter
+from runs.catalog.selection import Selection, select
+from runs.compare.loading import Stored
+from runs.dimensions import is_environment
+from runs.models import Project
+from runs.models.sql import Among
+from runs.problems import Refusal
+from runs.stats.arrays import Floats, Indices, combine, varies_within
+from runs.stats.series import NOISE_POINTS
+
+#: Of a baseline's builds, the newest so many runs are read.
+MOST_BASELINE_RUNS = 50_000
+GOOD = ("status=ok", "excluded=false")
+
+
+def recent_baseline(selection: Selection, spec: Spec) -> Selection:
+    """With `last`, the selection without the oldest runs of a very long baseline."""
+    catalog = selection.catalog
+    is_named = all(spec.baseline.get(key) and key in catalog.keys for key in spec.by)
+    if not (spec.last and is_named) or selection.at_most() <= MOST_BASELINE_RUNS:
+        return selection
+    wanted = select(selection.project, [filter_for(*pair) for pair in spec.baseline.items()]).passes
+    baseline = replace(selection, passes=selection.passes & wanted)
+    if spec.over and spec.over in catalog.keys:
+        sets, places = catalog.side(spec.over)
+        column = sets.column(spec.over)
+        codes = column.codes[places]
+        used = [code for code in np.unique(codes[baseline.candidates]) if column.values[code]]
+        if sorts_by_value(spec.over, values := [column.values[code] for code in used]):
+            newest = np.array(used)[value_order(values)][-spec.last - NOISE_POINTS :]
+            return replace(selection, passes=selection.passes & (~wanted | np.isin(codes, newest)))
+    starts = baseline.queryset().filter(started_at__isnull=False).order_by("-started_at")
+    if not (cutoff := starts.values_list(TIME, flat=True)[MOST_BASELINE_RUNS:].first()):
+        return selection
+    others = catalog.buckets["id"][selection.passes & ~wanted].tolist()
+    is_wanted = Q(started_at__gte=cutoff) | Q(Among(F("bucket_id"), others))
+    return replace(selection, row_condition=selection.row_condition & is_wanted)
+
+
+def builds_by_any(table: RunTable, started: Floats, keys: Sequence[str]) -> Builds:
+    """By time if most runs have one; else by the first of `keys` that has an order; else by batch,
+    in the order of arrival."""
+    if 2 * np.isfinite(started).sum() > len(table):
+        return builds_of(table, TIME, started)
+    for key in keys:
+        try:
+            if len((builds := builds_of(table, key, started)).names) > 1:
+                return builds
+        except Refusal:
+            continue
+    arrived = builds_of(table, "batch", np.arange(len(table), dtype=float))
+    return replace(arrived, started=np.full(len(arrived.names), np.nan))
+
+
+@dataclass
+class ProjectHistory:
+    """A `HistorySource`: the noise of the project's other runs of each cell."""
+
+    project: Project
+    #: The metrics that it was asked about.
+    asked: set[str] = field(default_factory=set)
+
+    def __call__(self, layout: Arrangement, metric: str) -> HistoryNoise:
+        self.asked.add(metric)
+        good, compared = select(self.project, GOOD), layout.table
+        # One run stands for each place: the baseline's newest, if the baseline is there.
+        order = np.argsort(layout.variants.codes == 0, kind="stable")
+        example = np.zeros(len(layout.place_row), np.int64)
+        example[layout.side_place[layout.side][order]] = order
+        of_place, of_bucket = _series(good, compared[example], layout.spec, metric)
+        count = int(of_place.max()) + 1
+
+        stored = Stored.read_newest(good, of_bucket)
+        table = stored.table([metric])
+        is_other = ~np.isin(_ids(table), _ids(compared))
+        table, started = table[is_other], stored.started[is_other]
+        series = of_bucket[stored.bucket_places][is_other]
+        builds = builds_by_any(table, started, ("build", "date", *layout.spec.by))
+
+        typical = np.zeros(count, np.int64)
+        typical[of_place] = example
+        kept = _like(compared[typical], table, series, builds.of_run, layout.spec.by)
+        builds = replace(builds, of_run=builds.of_run[kept])
+        runs = np.full(count, np.inf)
+        side_runs = np.maximum(layout.sides_of(metric).runs.n, 1)
+        np.minimum.at(runs, of_place[layout.side_place], side_runs)
+        noise = CellHistory(table[kept], metric, series[kept], count, builds).noise(runs)
+        return noise_at(noise, of_place)
+
+
+def _ids(table: RunTable) -> np.ndarray:
+    return np.ascontiguousarray(table.ids).view(f"S{table.ids.shape[1]}").ravel()
+
+
+def _series(good: Selection, places: RunTable, spec: Spec, metric: str) -> tuple[Indices, Indices]:
+    """Numbers the series of `places`; and gives each bucket of the catalogue its series, or -1."""
+    catalog = good.catalog
+    # A label that a filter fixes, such as a scale, would otherwise have been a row.
+    filtered = {parse_filter(text).key for text in spec.filter} - {*spec.by, *BUILD_KEYS, "date"}
+    labels = [key for key in filtered if not is_environment(key) and key != "branch"]
+    keys = {*series_keys(catalog.keys), *(spec.rows or ()), *(spec.columns or ()), *labels}
+    has_metric = np.array([metric in layout for layout in catalog.layouts])
+    buckets = good.candidates[has_metric[catalog.buckets["layout"][good.candidates]]]
+    of_place, of_bucket = np.zeros(len(places), np.int64), np.zeros(len(buckets), np.int64)
+    for key in sorted(keys & catalog.keys):
+        sets, set_of_bucket = catalog.side(key)
+        column = sets.column(key)
+        known = {value: code for code, value in enumerate(column.values)}
+        own = np.array([known[text] for text in places.column(key).texts()], np.int64)
+        codes = np.concatenate([own, column.codes[set_of_bucket[buckets]]])
+        joint = combine(np.concatenate([of_place, of_bucket]), codes)[0]
+        of_place, of_bucket = joint[: len(places)], joint[len(places) :]
+        is_wanted = np.isin(of_bucket, of_place)
+        buckets, of_bucket = buckets[is_wanted], of_bucket[is_wanted]
+    distinct, of_place = np.unique(of_place, return_inverse=True)
+    series = np.full(len(good.passes), -1)
+    series[buckets] = np.searchsorted(distinct, of_bucket)
+    return of_place, series
+
+
+def _like(
+    typical: RunTable, table: RunTable, series: Indices, build: Indices, by: Sequence[str]
+) -> Indices:
+    """The runs to learn from. Where a series holds several variants, or measures several values of
+    a dimension in each build, those with the value of its `typical` run."""
+    kept, count = build >= 0, len(typical)
+    for key in in_order_of_trial(table.keys):
+        if len((column := table.column(key)).values) < 2:
+            continue
+        point, example = combine(series[kept], build[kept])
+        is_mixed = varies_within(point, len(example), column.captured[kept])
+        is_split = (np.bincount(series[kept][example], is_mixed, count) > 0) | (key in by)
+        known = {value: code for code, value in enumerate(column.values)}
+        own = np.array([known.get(text, -1) for text in typical.column(key).texts()], np.int64)
+        is_alike = column.codes == own[series]
+        is_split &= has_enough_builds(series, count, build, kept & is_alike)
+        kept &= is_alike | ~is_split[series]
+    return np.flatnonzero(kept)
