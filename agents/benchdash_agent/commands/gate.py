@@ -100,9 +100,7 @@ def _newer_fields(options: argparse.Namespace) -> dict[str, Any]:
     if options.noise is not None:
         fields["noise"] = _share(options.noise, "--noise")
     if fields and (options.test not in (None, "auto") or options.pair_by):
-        raise AgentError(
-            f"--{next(iter(fields))} uses the auto test. Leave out --test and --pair-by."
-        )
+        raise AgentError("--last and --noise use the auto test. Leave out --test and --pair-by.")
     if options.over is not None:
         if "last" not in fields or not options.over.strip():
             raise AgentError("--over names what orders builds, as in: --last 10 --over build")
