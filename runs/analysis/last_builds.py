@@ -43,7 +43,7 @@ def last_builds(table: RunTable, started: Floats, spec: Spec) -> LastBuilds:
     """`table` is as `arrange` takes it, and `started` has its runs' times."""
     assert spec.last
     is_good = (table.state == State.OK) & table.has_any(spec.metric)
-    fixed = arrange(table, replace(spec, rows=spec.rows or ())).spec
+    fixed = arrange(table, replace(spec, rows=spec.rows or (), last=None)).spec
     variants = Axis.of(table, spec.by)
     is_baseline = variants.codes == variants.values.index(dict(fixed.baseline))
     over = spec.over or default_over(table[is_baseline], started[is_baseline])

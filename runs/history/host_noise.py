@@ -169,9 +169,9 @@ def _over_time(histories: list[CellHistory], builds: Builds) -> list[NoiseStretc
     count = len(builds.names)
     size = 1 if count < 2 * FEWEST_POINTS else max(FEWEST_POINTS, count // MOST_STRETCHES)
     stretches: list[NoiseStretch] = []
-    for some in (
-        np.array_split(np.arange(count), min(count // size, MOST_STRETCHES)) if count else ()
-    ):
+    if count < 2:
+        return stretches
+    for some in np.array_split(np.arange(count), min(count // size, MOST_STRETCHES)):
         variances = [np.empty(0)]
         for history in histories:
             of_run = np.where(np.isin(history.builds.of_run, some), history.builds.of_run, -1)

@@ -17,10 +17,6 @@ NOISE_POINTS = 30
 FEWEST_POINTS = 6
 #: A difference beyond this many robust standard deviations is a real step.
 STEP_DEVIATIONS = 6.0
-#: The variance of the median of N points is about this many times `noise² / N`.
-MEDIAN_VARIANCE = 1.3
-#: Added to every error, in quadrature: two boots of one kernel differ by more.
-FLOOR = 0.002
 
 
 @dataclass(frozen=True, slots=True)

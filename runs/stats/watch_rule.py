@@ -12,9 +12,8 @@ import numpy as np
 import scipy
 
 from runs.stats.arrays import Floats, Indices, Mask, figures
+from runs.stats.auto import FLOOR, MEDIAN_VARIANCE
 from runs.stats.series import (
-    FLOOR,
-    MEDIAN_VARIANCE,
     NOISE_POINTS,
     last_points,
     medians,

@@ -1,5 +1,6 @@
-"""A project's hosts: the list, how one of them changed, and renaming or merging them."""
+"""A project's hosts: the list, one host's noise and changes, and renaming or merging them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from django.http import HttpRequest, HttpResponse
@@ -9,18 +10,22 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from runs.access.rights import Right, Visitor, project_for, rights_of
 from runs.analysis.wording import count
-from runs.catalog import filter_for
+from runs.catalog import detail_of, filter_for
 from runs.catalog.hosts import Period, hosts_of, periods_of
+from runs.catalog.records import fact_evidence
+from runs.catalog.selection import select
 from runs.compare.spec import read_spec
+from runs.history.host_noise import noise_of_host
 from runs.ingest import host_names
 from runs.ingest.curation import Conflict
 from runs.ingest.host_names import standing_renames
 from runs.jsontext import storable
-from runs.models import Project
+from runs.models import Project, Run
 from runs.problems import NotFound
 from runs.web.addresses import builder_url, runs_url, with_query
 from runs.web.editing import go_to
 from runs.web.frame import in_snapshot
+from runs.web.host_noise import noise_tables
 from runs.web.run_table import in_reading_order
 from runs.web.snippets import python_call, snippets_for
 
@@ -60,7 +65,10 @@ def _host_page(request: HttpRequest, project: Project, name: str) -> HttpRespons
         raise NotFound("host")
     # Results that were imported without a snapshot say nothing of the facts they lack.
     known = {key: value for period in periods for key, value in period.facts.items()}
-    facts = [(key, known[key]) for key in in_reading_order(known) if key != "host"]
+    evidence = _evidence(project, name, known)
+    facts = [
+        (key, known[key], evidence.get(key, "")) for key in in_reading_order(known) if key != "host"
+    ]
     call = python_call("periods", "host_periods", name)
     path = f"projects/{project.slug}/hosts/periods/"
     context = {
@@ -70,6 +78,7 @@ def _host_page(request: HttpRequest, project: Project, name: str) -> HttpRespons
         "renames": [one for one in standing_renames(project) if one.new_host_name == name],
         "facts": [fact for fact in facts if not fact[0].startswith("mitigation.")],
         "mitigations": [fact for fact in facts if fact[0].startswith("mitigation.")],
+        "noise": noise_tables(noise_of_host(project, name)),
         "periods": [(one, _changes(project, name, one)) for one in periods[::-1][:_PERIODS]],
         "earlier_count": max(len(periods) - _PERIODS, 0),
         "run_count": sum(period.run_count for period in periods),
@@ -78,6 +87,14 @@ def _host_page(request: HttpRequest, project: Project, name: str) -> HttpRespons
         "snippets": snippets_for(request, project, call, path, [("host", name)]),
     }
     return render(request, "browse/host.html", context)
+
+
+def _evidence(project: Project, host: str, facts: Mapping[str, str]) -> dict[str, str]:
+    """What decided PTI and the hypervisor, in the host's newest run that has them."""
+    wanted = {key: facts[key] for key in ("pti", "hypervisor") if key in facts}
+    selection = select(project, [filter_for(*pair) for pair in {"host": host, **wanted}.items()])
+    run = Run.objects.filter(pk=selection.newest_by("host").get(host, 0)).first()
+    return fact_evidence(run, detail_of(run), wanted) if run and wanted else {}
 
 
 def _changes(project: Project, host: str, period: Period) -> list[FactChange]:

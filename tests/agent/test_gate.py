@@ -1,12 +1,18 @@
 """The gate's exit status, against a real server and, for a server in trouble, a scripted one."""
 
+import re
+from collections import Counter
+
 import pytest
 
-from benchdash_agent.gate.rule import decide, judge
+from benchdash_agent.gate.rule import Outcome, decide, judge
 from benchmarks import gate as simulation
+from benchmarks import gate_auto
 from tests.support.agent import ScriptedServer
+from tests.support.nightlies import build, nightlies
 from tests.support.processes import free_port, program, wait_until
 from tests.support.shared import ROOT
+from tests.support.tables_of_runs import table
 
 GATE = ("gate", "--by", "build", "--baseline", "A")
 FAILED, INCOMPLETE = ["failed"] * 2, ["incomplete"]
@@ -279,8 +285,47 @@ def test_the_simulation_judges_a_grid_as_the_server_and_the_gate_do(builds, stor
     builds.gate(decide(judge(simulated, strict=False)))
 
 
+LAST = ("gate", "--by", "branch", "--baseline", "main", "--last", "10")
+
+
+def test_a_pull_request_is_judged_by_one_run_against_the_last_nightlies(agent, stored):
+    branches = {"clean": {}, "slow": {"level": {2: 0.7}}, "part": {"threads": [1, 2, 4]}}
+    runs = [run for name, how in branches.items() for run in build(20, name, **how)]
+    path = f"projects/agents/uploads/?label=experiment={stored.experiment}"
+    stored.site.api(path, stored.token, table(nightlies(range(10)) + runs).encode())
+
+    def gate(status, branch, *options):
+        filters = (f"--filter=experiment={stored.experiment}", f"--filter=branch=main,{branch}")
+        return agent(*LAST, *filters, *options, status=status).stdout
+
+    passed, failed = gate(0, "clean"), gate(1, "slow", "--over", "build")
+    assert "PASS: 4 cells against the last 10 builds of branch=main" in passed
+    assert re.search(r"smallest loss that it could have seen.*: 2\.\d%", passed)
+    assert re.search(r"Run again.*\n\* qps of branch=slow at threads=2: .* provisional", failed)
+    assert "at threads=8 has no run" in gate(2, "part")
+    assert "too little history" in gate(2, "slow", "--filter", "build>=5")
+
+
+@pytest.mark.parametrize("options", [["--last", "10"], ["--noise", "1%"], ["--test", "auto"]])
+def test_a_server_of_the_first_release_is_named_as_too_old(agent, options):
+    refusal = {"code": "unknown-field", "message": "There is no field 'last'."}
+    if "auto" in options:
+        refusal = {"code": "invalid-field", "message": "'test' must be one of: welch, paired."}
+    with ScriptedServer((400, {}, refusal)) as server:
+        agent.aim_at(server.url)
+        assert "older than benchdash 0.2.0" in agent(*GATE, *options, status=2).stderr
+
+
+def test_against_the_last_builds_doubt_passes_and_a_clear_loss_fails():
+    def outcomes(loss):
+        return Counter(gate_auto.with_last(simulation.Scenario("", 0.01, loss, 1), grids=8))
+
+    assert outcomes(0.03).keys() == {Outcome.PASS, Outcome.FAIL}
+    assert outcomes(0.10).keys() == {Outcome.FAIL}
+
+
 def test_the_rates_in_the_manual_are_those_of_the_simulation():
     manual = (ROOT / "docs" / "gate.md").read_text()
 
-    for table in simulation.tables():
-        assert table in manual
+    for rates in simulation.tables():
+        assert rates in manual

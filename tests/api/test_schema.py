@@ -80,7 +80,14 @@ def test_no_request_gives_a_500_or_a_reply_outside_the_schema(api, schema, ids, 
         return response.status_code
 
     if method == "get":
-        assert check(operation.Case(query={"host": "db1"} if "periods" in path else {})) == 200
+        assert (
+            check(
+                operation.Case(
+                    query={"host": "db1"} if path.endswith(("periods/", "noise/")) else {}
+                )
+            )
+            == 200
+        )
     varies = SNAPSHOT["paths"][path][method]
     if "requestBody" in varies or len(varies.get("parameters", ())) > len(real):
         few = settings(

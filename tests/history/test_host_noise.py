@@ -66,7 +66,7 @@ def test_without_builds_noise_is_that_of_repetitions_and_not_of_variants(api):
 
 def test_its_page_has_the_noise_and_the_evidence_for_its_facts(api):
     api.send_form(SYSBENCH, meta=meta(), snapshot=snapshot())
-    address, browser = f"/p/{api.project.slug}/hosts/?host=db1", signed_in("ann", api.project)
+    address, browser = f"/p/{api.project.slug}/hosts/?host=db1", signed_in("viewer", api.project)
     assert "No case has been repeated" in browser.get(address).text
     evidence = api.get(f"runs/{api.runs()[0]['id']}/").json()["evidence"]["pti"]
     api.upload(table(nightlies(lambda build, threads: 0.01)))

@@ -68,8 +68,8 @@ def judge_cell(cell: Document, sign: int, margin: float, strict: bool) -> Findin
     if least > margin:
         return Finding(
             Outcome.CANNOT_JUDGE,
-            f"{cell_name(cell)} looks worse by {least:.1%} to {most:.1%}, but among this many cells "
-            "that may be chance. Make more runs.",
+            f"{cell_name(cell)} looks worse by {least:.1%} to {most:.1%}, but among this many "
+            "cells that may be chance. Make more runs.",
         )
     if most <= margin or cell["within_margin"]:
         return None
