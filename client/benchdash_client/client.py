@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -77,6 +78,31 @@ class Client:
         key = "host_series" if host else "series"
         reply = self._server.json("GET", f"runs/{id_of(run, 'run')}/series/", keys=[key])
         return pd.DataFrame({"seconds": [], **reply[key]}, dtype=float)
+
+    def attach_profile(
+        self,
+        run: Any,
+        source: str | os.PathLike[str] | bytes,
+        *,
+        frequency_hz: float | None = None,
+        duration_s: float | None = None,
+    ) -> dict[str, Any]:
+        """Attaches folded stacks or `perf script` output. Sending the same twice adds nothing."""
+        content = source if isinstance(source, bytes) else Path(source).expanduser().read_bytes()
+        path = f"runs/{id_of(run, 'run')}/profiles/"
+        query = {"frequency_hz": frequency_hz, "duration_s": duration_s}
+        return self._server.json("POST", path, query, content, repeatable=True, keys=["id"])
+
+    def profiles(self, run: Any) -> pd.DataFrame:
+        """A row for each profile attached to a run."""
+        reply = self._server.json("GET", f"runs/{id_of(run, 'run')}/profiles/", keys=["results"])
+        kinds = {"id": "text", "received_at": "time", "sender": "text", "stack_count": "int64"}
+        return frames.table(reply["results"], kinds | {"cpu_s": "float64", "duration_s": "float64"})
+
+    def remove_profile(self, run: Any, profile: str) -> None:
+        """`profile` is an id from `profiles`. Saved comparisons keep what they showed."""
+        path = f"runs/{id_of(run, 'run')}/profiles/{quote(profile, safe='')}/"
+        self._server.json("DELETE", path, repeatable=True)
 
     def dimensions(self, *filters: str, **exact: Any) -> pd.DataFrame:
         """A row for each value of each dimension, with the number of runs that have it."""

@@ -119,6 +119,13 @@ class Comparison:
         )
         return frames.runs(list(found), {"id": "text"}, {"n": _COUNT})
 
+    def profile(self, cell: int) -> pd.DataFrame:
+        """The functions whose own CPU time changed most in the cell at this place in `cells`."""
+        reply = self._server.json("GET", f"{self._path}cells/{cell:d}/profile/", keys=["functions"])
+        figures = ("baseline_share", "share", "baseline_us_per_op", "us_per_op")
+        kinds = {"name": "text", "kernel": "bool", **dict.fromkeys(figures, _NUMBER)}
+        return frames.table(reply["functions"], kinds)
+
     def charts(self, *, metric: str | None = None) -> pd.DataFrame:
         """The name, the title and the caption of each chart that suits this comparison."""
         reply = self._server.json(

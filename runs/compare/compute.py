@@ -24,6 +24,7 @@ from runs.catalog.selection import Selection, select
 from runs.compare.evidence import freeze
 from runs.compare.loading import Stored
 from runs.compare.past_runs import ProjectHistory, recent_baseline
+from runs.compare.profiles import Sources, freeze_profiles
 from runs.compare.spec import metric_of, read_spec, selection_for
 from runs.metrics import OPERATION_RATES, describe, headline
 from runs.models import Comparison, Project
@@ -131,12 +132,14 @@ def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
         table, spec = cut.table, cut.spec
         context = replace(context, history=cut.history, baseline_builds=cut.names)
     fingerprint = stored.fingerprint()
+    sources = Sources.of(stored)
     del stored  # Its rows take far more memory than the analysis does.
-    document, layout = analyse(table, spec, context)
+    document, layout = analyse(sources.samples_in(table), spec, context)
     document["warnings"] += cut.warnings if cut else []
     return {
         "document": orjson.dumps(document),
         "frozen_runs": freeze(layout),
+        "frozen_profiles": freeze_profiles(sources.differences(document)),
         "finding": document["finding"],
         "fingerprint": fingerprint + (USED_HISTORY if history.asked else ""),
         "revision": selection.catalog.revision,

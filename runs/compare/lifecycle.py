@@ -141,11 +141,13 @@ def describe(
     title: str | None = None,
     notes: str | None = None,
     shared: bool | None = None,
+    shares_profiles: bool | None = None,
     listed: bool | None = None,
     pinned: bool | None = None,
 ) -> None:
     """Changes what lies outside the frozen value. What is pinned is also listed."""
     given = {"title": title, "notes": notes, "shared": shared, "listed": listed}
+    given["shares_profiles"] = False if shared is False else shares_profiles
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if pinned:
         if listed is False:
@@ -162,7 +164,7 @@ def delete(comparison: Comparison) -> None:
     """Removes its content. The row stays, so that its link can answer 410."""
     Comparison.objects.filter(pk=comparison.pk).update(
         deleted_at=timezone.now(), request={}, document=None, frozen_runs=None, error=None,
-        finding="", title="", notes="", pinned_at=None,
+        finding="", title="", notes="", pinned_at=None, frozen_profiles=None,
     )  # fmt: skip
 
 
@@ -201,6 +203,7 @@ def heading_of(comparison: Comparison, site_url: str) -> dict[str, Any]:
         "created_at": comparison.created_at,
         "title": comparison.title,
         "shared": comparison.shared,
+        "shares_profiles": comparison.shares_profiles,
         "listed": comparison.listed,
         "pinned": comparison.pinned_at is not None,
         "finding": comparison.finding,
@@ -220,7 +223,7 @@ def api_document(comparison: Comparison, site_url: str) -> dict[str, Any]:
 
 _COPIED = (
     "request", "status", "document", "frozen_runs", "finding", "fingerprint", "revision",
-    "outdated",
+    "outdated", "frozen_profiles",
 )  # fmt: skip
 
 

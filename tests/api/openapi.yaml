@@ -1549,6 +1549,12 @@ paths:
         required: true
         description: The project's name.
       - in: query
+        name: range
+        schema:
+          type: string
+        description: 'The cells of a workbook''s sheet to read, such as B3:F20, or
+          whole columns: B:F.'
+      - in: query
         name: replaces
         schema:
           type: string
