@@ -4,6 +4,7 @@ from runs.api import (
     base,
     comparisons,
     curation,
+    host_noise,
     projects,
     run_exports,
     runs,
@@ -35,6 +36,7 @@ urlpatterns: list[URLPattern] = [
     path(f"{_PROJECT}dimensions/", projects.ProjectDimensions.as_view(), name="dimensions"),
     path(f"{_PROJECT}hosts/", projects.Hosts.as_view(), name="hosts"),
     path(f"{_PROJECT}hosts/periods/", projects.HostPeriods.as_view(), name="host-periods"),
+    path(f"{_PROJECT}hosts/noise/", host_noise.NoiseOfHost.as_view(), name="host-noise"),
     path(f"{_PROJECT}comparisons/", comparisons.Comparisons.as_view(), name="comparisons"),
     path("comparisons/<str:id>/", comparisons.OneComparison.as_view(), name="comparison"),
     path(

@@ -55,7 +55,7 @@ ROUTES = {
         OF_PROJECT + path: {"GET": "read"}
         for path in (
             "runs/", "runs/export.csv", "runs/export.jsonl", "dimensions/", "hosts/",
-            "hosts/periods/", "changes/", "history/",
+            "hosts/periods/", "hosts/noise/", "changes/", "history/",
         )
     },
     OF_PROJECT: {"GET": "read", "PATCH": "edit"},
@@ -139,7 +139,7 @@ def address_of(route, ids):
     kind = route.removeprefix(API)[0]
     chart = "throughput" if kind == "r" else "dots" if "cells" in route else "means"
     values = {"project": SECRET, "slug": SECRET, "id": ids.get(kind), "index": "0", "name": chart}
-    query = "?host=db1" if route.endswith(("periods/", f"{P}hosts/rename/")) else ""
+    query = "?host=db1" if route.endswith(("periods/", "noise/", f"{P}hosts/rename/")) else ""
     return "/" + re.sub(r"<\w+:(\w+)>", lambda match: values[match[1]], route) + query
 
 

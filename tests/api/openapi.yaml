@@ -1015,6 +1015,56 @@ paths:
           description: The server is busy or cannot store anything. Try again after
             `Retry-After` seconds.
       summary: List hosts
+  /api/v1/projects/{project}/hosts/noise/:
+    get:
+      operationId: get_host_noise
+      description: A host's noise by case and over time, and the smallest change that
+        runs can show.
+      parameters:
+      - in: query
+        name: host
+        schema:
+          type: string
+        description: Its name.
+        required: true
+      - in: query
+        name: metric
+        schema:
+          type: string
+        description: By default, each run's main metric.
+      - in: path
+        name: project
+        schema:
+          type: string
+        required: true
+        description: The project's name.
+      tags:
+      - hosts
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/HostNoise'
+          description: OK.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: Get host noise
   /api/v1/projects/{project}/hosts/periods/:
     get:
       operationId: list_host_periods
@@ -1992,6 +2042,40 @@ components:
           type: boolean
       required:
       - filter
+    CaseNoise:
+      type: object
+      properties:
+        case:
+          type: object
+          additionalProperties:
+            type: string
+        metric:
+          type: string
+        noise:
+          type: number
+          format: double
+        noise_from:
+          enum:
+          - history
+          - runs
+          type: string
+        builds:
+          type: integer
+        run_count:
+          type: integer
+        smallest_change:
+          type: array
+          items:
+            type: number
+            format: double
+      required:
+      - builds
+      - case
+      - metric
+      - noise
+      - noise_from
+      - run_count
+      - smallest_change
     Cell:
       type: object
       description: One variant against the baseline, at one row and one column.
@@ -3173,6 +3257,28 @@ components:
       - last_reported_at
       - name
       - run_count
+    HostNoise:
+      type: object
+      properties:
+        host:
+          type: string
+        runs:
+          type: array
+          items:
+            type: integer
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/CaseNoise'
+        over_time:
+          type: array
+          items:
+            $ref: '#/components/schemas/NoiseStretch'
+      required:
+      - host
+      - over_time
+      - results
+      - runs
     HostPeriods:
       type: object
       properties:
@@ -3289,6 +3395,23 @@ components:
       - direction
       - name
       - unit
+    NoiseStretch:
+      type: object
+      properties:
+        first:
+          type: string
+        last:
+          type: string
+        builds:
+          type: integer
+        noise:
+          type: number
+          format: double
+      required:
+      - builds
+      - first
+      - last
+      - noise
     PatchedComparisonDescription:
       type: object
       properties:
