@@ -80,7 +80,7 @@ class Scenario:
         shape = (self.cells, len(self.variant))
         if self.residuals is not None:
             drawn = chance.integers(self.residuals.shape[1], size=shape)
-            logs = np.take_along_axis(self.residuals, drawn, axis=1)
+            logs = np.take_along_axis(chance.permutation(self.residuals), drawn, axis=1)
         else:
             logs = chance.standard_normal(shape) * np.where(self.variant, self.noisier, 1)
             logs += self.drift * chance.standard_normal(shape)[:, self.repetition]

@@ -11,12 +11,8 @@ from runs.stats.arrays import Floats, Mask, order_statistics, pool
 from runs.stats.estimate import MOST_RUNS, StatisticalTest, errors_to_show
 from runs.stats.noise import Error
 from runs.stats.samples import CellSamples
+from runs.stats.series import FLOOR, MEDIAN_VARIANCE
 from runs.stats.welch import Welch
-
-#: Added to every standard error in quadrature. Two boots of one kernel differ by more.
-FLOOR = 0.002
-#: The variance of the median of N builds is about this over N times that of one build.
-MEDIAN_VARIANCE = 1.3
 
 
 def smallest_change(
@@ -128,9 +124,8 @@ class Auto(StatisticalTest):
         return self.error.allows_for_batches & ~self.falls_back
 
     def reasons(self, samples: CellSamples) -> dict[str, Mask]:
-        untested = {
-            name: cells & ~self.is_tested for name, cells in super().reasons(samples).items()
-        }
+        found = super().reasons(samples)
+        untested = {name: cells & ~self.is_tested for name, cells in found.items()}
         return {**untested, "not-positive": self.falls_back}
 
     @np.errstate(all="ignore")

@@ -33,9 +33,8 @@ def cold_start(side: Indices, repetition: Indices, goodness: Floats) -> ColdStar
     later = means.copy()
     later[first] = np.inf
     repeated = sizes > 1
-    next_worst, totals = (
-        f.reduceat(v, first)[repeated] for f, v in ((np.minimum, later), (np.add, means))
-    )
+    next_worst = np.minimum.reduceat(later, first)[repeated]
+    totals = np.add.reduceat(means, first)[repeated]
     first, sizes = first[repeated], sizes[repeated]
     is_worst = means[first] < next_worst
     worst = int(is_worst.sum())

@@ -148,9 +148,8 @@ class Sides:
         """By side: its batches, and its runs outside any batch."""
         batches = self.batches
         named = batches.key <= self.batch.max(initial=-1)
-        return np.bincount(batches.side, np.where(named, 1, batches.moments.n), self.count).astype(
-            float
-        )
+        each = np.where(named, 1, batches.moments.n)
+        return np.bincount(batches.side, each, self.count).astype(float)
 
     @cached_property
     def _own_batch(self) -> Indices:
