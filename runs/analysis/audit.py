@@ -24,6 +24,17 @@ from runs.stats.samples import NOISY_CV
 from runs.stats.steadiness import STALLED, TRENDING
 
 TROUBLE_METRICS = ("errors_per_s", "reconnects_per_s")
+#: The warnings of a run that put its figures in doubt, each as it continues "3 runs ".
+RUN_TROUBLE = {
+    "procedure-errors": "had failed transactions",
+    "query-errors": "had failed queries",
+    "skipped-transactions": "skipped transactions that were late",
+    "busy-machine": "began on a busy machine",
+    "steal": "lost CPU time to other guests",
+    "exit-status": "ended with an error status",
+    "forced-shutdown": "had to be forced to end",
+    "threads-mismatch": "had another concurrency than was stated",
+}
 NAMED_RUNS = 20
 #: A few sides are noisy by chance. The warning needs this share of them, or one that is far over.
 NOISY_SHARE = 0.1
@@ -139,6 +150,18 @@ def _errors(audit: Audit) -> AuditWarning | None:
         "run_count": len(failed) + len(troubled),
         "runs": named[:NAMED_RUNS],
     }
+
+
+def _run_trouble(audit: Audit) -> AuditWarning | None:
+    warned = audit.layout.table.warned
+    found = {code: warned[code] for code in RUN_TROUBLE if code in warned and warned[code].any()}
+    if not found:
+        return None
+    parts = [f"{count(int(runs.sum()), 'run')} {RUN_TROUBLE[code]}" for code, runs in found.items()]
+    message = (
+        f"In the grid, {'; '.join(parts)}. Read those runs' warnings before trusting the figures."
+    )
+    return audit.about_runs("run-trouble", message, np.flatnonzero(np.any([*found.values()], 0)))
 
 
 def _unmatched(audit: Audit) -> AuditWarning | None:
@@ -307,7 +330,8 @@ def _no_pcid(audit: Audit) -> AuditWarning | None:
 
 
 _CHECKS = (
-    _not_comparable, _confounded, _mixed, _one_batch, _errors, _unmatched, _single_run,
+    _not_comparable, _confounded, _mixed, _one_batch, _errors, _run_trouble, _unmatched,
+    _single_run,
     _provisional, _unequal_sides, _unpaired, _no_series, _several_experiments, _cold_first_run,
     _unstable, _outlier, _noisy, _no_pcid,
 )  # fmt: skip

@@ -92,6 +92,8 @@ class RunTable:
     #: By metric; NaN where a run lacks it. `sd` has only the metrics of summary rows.
     values: Mapping[str, Floats]
     sd: Mapping[str, Floats] = field(default_factory=dict)
+    #: By the code of a warning that some run has, the runs that have it.
+    warned: Mapping[str, Mask] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.state)
@@ -108,6 +110,7 @@ class RunTable:
             n=self.n[index],
             values={name: values[index] for name, values in self.values.items()},
             sd={name: values[index] for name, values in self.sd.items()},
+            warned={code: runs[index] for code, runs in self.warned.items()},
         )
 
     @property
