@@ -15,6 +15,7 @@ from runs.analysis import wording
 from runs.analysis.document import Document, MetricEntry, place_keys
 from runs.analysis.wording import title_of
 from runs.catalog import details_of
+from runs.compare import lifecycle
 from runs.compare.evidence import Evidence, FrozenRun, cell_evidence, finished_document
 from runs.compare.profiles import profiles_for
 from runs.models import Comparison
@@ -23,6 +24,7 @@ from runs.reports.charts.comparison import metric_entry
 from runs.reports.charts.runs import CellSide, dots_figure, series_figure
 from runs.reports.charts.theme import variant_colour
 from runs.reports.grid import shade_of
+from runs.reports.noise import verdict_of
 from runs.reports.profiles import profile_html
 from runs.web.comparison import question_url
 from runs.web.figures import figure_response
@@ -46,8 +48,16 @@ def cell_page(request: HttpRequest, id: str, index: int) -> HttpResponse:
     opened = _open(request, id, index)
     comparison, cell, spec = opened.comparison, opened.evidence.cell, opened.document["spec"]
     keys = place_keys(opened.document)
+    is_outdated = lifecycle.is_outdated(comparison)
+    since = _changes_since(opened) if is_outdated else {}
     listed = [
-        (side, variant_colour(side.variant), run, run["metrics"][cell["metric"]])
+        (
+            side,
+            variant_colour(side.variant),
+            run,
+            run["metrics"][cell["metric"]],
+            since.get(run["id"]),
+        )
         for side in opened.sides
         for run in side.runs
     ]
@@ -62,6 +72,7 @@ def cell_page(request: HttpRequest, id: str, index: int) -> HttpResponse:
         "metric": wording.metric_name(opened.metric),
         "change": wording.change(cell["ratio"]),
         "symbol": wording.SYMBOLS[cell["verdict"]],
+        "verdict": verdict_of(cell),
         "heat": shade_of(cell["speedup"], cell["verdict"]),
         "explanation": opened.evidence.explanation,
         "warnings": [one for one in opened.document["warnings"] if one["code"] in cell["flags"]],
@@ -70,7 +81,8 @@ def cell_page(request: HttpRequest, id: str, index: int) -> HttpResponse:
         "costs": list(_costs(opened)),
         "profile": profile_html(opened.document, profile) if profile else "",
         "runs": listed,
-        "has_batches": any(run["batch"] for _, _, run, _ in listed),
+        "is_outdated": is_outdated,
+        "has_batches": any(run["batch"] for _, _, run, _, _ in listed),
         "is_cut": any(len(side.runs) == _MOST_RUNS for side in opened.sides),
         "most_runs": _MOST_RUNS,
     }
@@ -104,6 +116,18 @@ def _open(request: HttpRequest, id: str, index: int) -> _CellContext:
     is_member = Right.READ in rights_of(visitor, comparison.project)
     metric = metric_entry(document, cell["metric"])
     return _CellContext(comparison, document, evidence, metric, sides, is_member)
+
+
+def _changes_since(opened: _CellContext) -> dict[str, str]:
+    """By id, `excluded` or `deleted` for the runs that a new comparison would not count."""
+    keys = [bytes.fromhex(run["id"]) for side in opened.sides for run in side.runs]
+    found = opened.comparison.project.runs.filter(key__in=keys)
+    excluded = {bytes(key): flag for key, flag in found.values_list("key", "bucket__excluded")}
+    return {
+        key.hex(): "excluded" if key in excluded else "deleted"
+        for key in keys
+        if excluded.get(key, True)
+    }
 
 
 def _series(opened: _CellContext) -> dict[str, Any]:
