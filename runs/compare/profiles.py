@@ -5,7 +5,7 @@ They are kept apart from the document, which everyone with a shared link can rea
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any, TypedDict
@@ -26,8 +26,6 @@ from runs.profiles.difference import Difference, Function, Recording, Side, diff
 
 #: The newest profiles of a side that are averaged, and the differences that a comparison keeps.
 MOST_PER_SIDE, MOST_DIFFERENCES = 5, 100
-#: A run's own CPU time per operation, for a profile that does not say how long it took.
-_MEASURED = "cpu_us_per_op"
 
 
 class CellProfile(TypedDict):
@@ -56,7 +54,7 @@ class Sources:
         recorded = dict(_recorded(stored))
         if not (attached or recorded):
             return cls()
-        table = stored.table({*OPERATION_RATES, *THROUGHPUTS, "elapsed_s", _MEASURED})
+        table = stored.table({*OPERATION_RATES, *THROUGHPUTS, "elapsed_s"})
         places: list[int] = []
         readers: list[Callable[[], Recording | None]] = []
         for place in np.flatnonzero(np.isin(pks, [*attached, *recorded])).tolist():
@@ -67,7 +65,7 @@ class Sources:
                 values = {k: float(v[place]) for k, v in table.values.items() if v[place] > 0}
                 rate = profile["rate"] if profile else operations_per_second(values)
                 for pk in attached.get(pks[place], ()):
-                    own.append(partial(_read_attached, pk, rate, values.get(_MEASURED)))
+                    own.append(partial(_read_attached, pk, rate))
             places += [place] * len(own)
             readers += own
         profiled = [row.tobytes() for row in table.ids[np.isin(pks, list(recorded))]]
@@ -129,8 +127,8 @@ def _read_recorded(profile: dict[str, Any]) -> Recording | None:
     return Recording.of(stacks, profile["rate"]) if stacks else None
 
 
-def _read_attached(pk: int, rate: float | None, measured: float | None) -> Recording | None:
-    return Recording.of(attached_stacks(pk), rate, measured)
+def _read_attached(pk: int, rate: float | None) -> Recording | None:
+    return Recording.of(attached_stacks(pk), rate)
 
 
 def freeze_profiles(profiles: Sequence[CellProfile]) -> bytes | None:
@@ -153,6 +151,6 @@ def profiles_for(
                 yield {"cells": cells, "difference": orjson.loads(line)}
 
 
-def top_functions(profiles: Iterator[CellProfile], most: int = 3) -> dict[int, list[Function]]:
+def top_functions(profiles: Iterable[CellProfile], most: int = 3) -> dict[int, list[Function]]:
     """By the place of a cell, its functions that changed most."""
     return {at: one["difference"]["functions"][:most] for one in profiles for at in one["cells"]}

@@ -68,11 +68,11 @@ class Recording:
     us_per_op: float | None
 
     @classmethod
-    def of(cls, stacks: Stacks, rate: float | None, measured: float | None = None) -> "Recording":
-        """`rate` is the run's operations a second, and `measured` its own CPU time for each."""
+    def of(cls, stacks: Stacks, rate: float | None) -> "Recording":
+        """`rate` is the run's operations a second."""
         if stacks.cpu_s and stacks.duration_s and rate:
             return cls(stacks, 1e6 * stacks.cpu_s / (stacks.duration_s * rate))
-        return cls(stacks, measured or None)
+        return cls(stacks, None)
 
 
 class Side:
