@@ -11,8 +11,12 @@ from runs.stats.arrays import Floats, Mask, order_statistics, pool
 from runs.stats.estimate import MOST_RUNS, StatisticalTest, errors_to_show
 from runs.stats.noise import Error
 from runs.stats.samples import CellSamples
-from runs.stats.series import FLOOR, MEDIAN_VARIANCE
 from runs.stats.welch import Welch
+
+#: Added to every standard error in quadrature. Two boots of one kernel differ by more.
+FLOOR = 0.002
+#: The variance of the median of N builds is about this over N times that of one build.
+MEDIAN_VARIANCE = 1.3
 
 
 def smallest_change(
