@@ -178,7 +178,7 @@ def _about_noise(result: Result, cells: Indices) -> Iterator[str]:
     spec, test = result.layout.spec, result.test
     sources = set(result.noise_from[cells].tolist())
     grounds = [f"assuming a noise of {100 * (spec.noise or 0):g}%"] * ("stated" in sources)
-    grounds += ["going by the noise of earlier builds"] * ("history" in sources)
+    grounds += ["going by the noise in the project's history"] * ("history" in sources)
     ground = "".join(f", {one}" for one in grounds)
     if provisional := int(test.is_provisional[cells].sum()):
         subject = "This is" if provisional == len(cells) else "Some of this is"
