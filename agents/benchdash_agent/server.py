@@ -59,6 +59,7 @@ class Server:
     def __init__(self, config: Config, timeout: float = _REPLY_TIMEOUT_S) -> None:
         self.config = config
         self.timeout = timeout
+        self._trust: ssl.SSLContext | None = None
 
     def project_path(self, resource: str, project: str = "") -> str:
         return f"projects/{quote(project or self.config.project, safe='')}/{resource}/"
@@ -140,8 +141,11 @@ class Server:
         return opener
 
     def _tls_context(self) -> ssl.SSLContext:
+        """Made once, since reading the certificates takes longer than a report of progress."""
         try:
-            return ssl.create_default_context(cafile=self.config.ca_file or None)
+            cafile = self.config.ca_file or None
+            self._trust = self._trust or ssl.create_default_context(cafile=cafile)
+            return self._trust
         except OSError as error:
             raise Denied(
                 f"Cannot use {self.config.ca_file} as a CA: {error.strerror}. "

@@ -6,6 +6,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import runs.models.ids
+
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -61,6 +63,47 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Experiment",
+            fields=[
+                (
+                    "id",
+                    models.AutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "public_id",
+                    models.CharField(
+                        default=runs.models.ids.new_public_id, max_length=20, unique=True
+                    ),
+                ),
+                ("key", models.BinaryField(unique=True)),
+                ("name", models.TextField()),
+                ("sent_host", models.TextField(blank=True)),
+                ("filter", models.TextField(blank=True)),
+                ("plan", models.JSONField(default=list)),
+                ("question", models.JSONField(default=dict)),
+                ("site", models.TextField(blank=True)),
+                ("reported_state", models.CharField(default="running", max_length=10)),
+                ("done", models.IntegerField(default=0)),
+                ("failed", models.IntegerField(default=0)),
+                ("total", models.IntegerField(default=0)),
+                ("current", models.TextField(blank=True)),
+                ("reason", models.TextField(blank=True)),
+                ("has_unsent_runs", models.BooleanField(default=False)),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_seen_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("expected_end_at", models.DateTimeField(null=True)),
+                ("silent_at", models.DateTimeField(null=True)),
+                ("process", models.CharField(blank=True, max_length=32)),
+                ("sequence", models.IntegerField(default=0)),
+                ("due_at", models.DateTimeField(null=True)),
+                ("attempts", models.IntegerField(default=0)),
+                ("queued_at", models.DateTimeField(null=True)),
+                ("claimed_at", models.DateTimeField(null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -364,6 +407,26 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="experiment",
+            name="comparison",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="runs.comparison",
+            ),
+        ),
+        migrations.AddField(
+            model_name="experiment",
+            name="project",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="experiments",
+                to="runs.project",
+            ),
+        ),
+        migrations.AddField(
             model_name="formername",
             name="project",
             field=models.ForeignKey(
@@ -449,6 +512,18 @@ class Migration(migrations.Migration):
             model_name="demotion",
             constraint=models.UniqueConstraint(
                 fields=("project", "user"), name="one_demotion_per_project"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="experiment",
+            index=models.Index(fields=["project", "started_at"], name="experiment_by_start"),
+        ),
+        migrations.AddIndex(
+            model_name="experiment",
+            index=models.Index(
+                condition=models.Q(("due_at__isnull", False)),
+                fields=["due_at"],
+                name="experiment_due",
             ),
         ),
         migrations.AddIndex(

@@ -60,12 +60,19 @@ class Upload(models.Model):
 
     @property
     def title(self) -> str:
-        """An agent gives every file the same name, so its command and labels stand in."""
+        """An agent gives every file the same name, so what it measured stands in."""
         if not (command := self.meta.get("command")):
             return self.name or f"{self.format} upload"
-        words = [word.rpartition("/")[2] for word in command if not word.startswith("-")][:2]
         labels = {**(self.meta.get("labels") or {}), **self.labels}
-        return " ".join([*words, *(f"{key}={value}" for key, value in labels.items())])
+        words = [word.rpartition("/")[2] for word in command if not word.startswith("-")][:2]
+        if workload := labels.pop("workload", None):
+            words = [workload]
+        if variant := labels.pop("variant", None):
+            words.append(variant)
+        if threads := self.meta.get("threads"):
+            # Before the labels, since lists cut a long title short.
+            labels = {"threads": threads, **labels}
+        return " ".join(map(str, [*words, *(f"{key}={value}" for key, value in labels.items())]))
 
 
 class Part(models.Model):

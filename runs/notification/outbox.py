@@ -94,4 +94,4 @@ def _pause(earlier_failures: int) -> timedelta:
     return min(settings.RECOVER_AFTER / 4 * 2 ** min(earlier_failures, 20), _LONGEST_PAUSE)
 
 
-SENDING = Sending("runs.send_message")
+SENDING = Sending("benchdash.send_message")

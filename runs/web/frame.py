@@ -16,6 +16,7 @@ _SECTIONS = (
     ("Overview", "", Right.READ),
     ("Compare", "compare/", Right.READ),
     ("History", "history/", Right.READ),
+    ("Experiments", "experiments/", Right.READ),
     ("Runs", "runs/", Right.READ),
     ("Hosts", "hosts/", Right.READ),
     ("Import", "import/", Right.UPLOAD),
