@@ -30,6 +30,9 @@ def record(project: Project, report: Mapping[str, Any], site: str) -> Experiment
             for part in report["plan"]
         ]
         values |= {"question": report.get("question", {}), "site": site}
+    if has_ended:
+        # It made further runs while the server was away, so its permalink lacks them.
+        current.exclude(done=report["done"], failed=report["failed"]).update(comparison=None)
     is_updated = current.update(**values)
     if is_updated and not (has_ended or "plan" in report):
         return None

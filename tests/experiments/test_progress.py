@@ -98,6 +98,8 @@ def test_the_server_makes_one_permalink_once_the_runs_have_arrived(api, report, 
     assert listed(api)[0]["comparison"].endswith(made.get_absolute_url())
     assert made.request["test"] == "auto" and made.request["filter"] == ["experiment=night"]
     assert titles() == ["lab: night has finished"]
+    report("finished", done=5)
+    assert not listed(api)[0]["comparison"].endswith(made.get_absolute_url())
     report(done=3)
     assert listed(api)[0]["comparison"] is None
 
