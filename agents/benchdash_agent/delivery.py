@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 import time
 from contextlib import suppress
-from typing import Any, Mapping
+from typing import Any, Callable, Mapping
 
 from benchdash_agent.messages import counted, duration, say, warn
 from benchdash_agent.server import Refused, Server, ServerError, Unavailable, Unreachable
@@ -48,6 +48,8 @@ class Uploader:
         self.server = server
         self.sent = 0
         self.refused = 0
+        #: By an entry's name, what takes the server's receipt for it in place of `report`.
+        self.receivers: dict[str, Callable[[Mapping[str, Any]], None]] = {}
         self._retarget = retarget
         self._waiting = 0
         #: Projects to skip for the rest of an attempt. None stands for all.
@@ -154,7 +156,10 @@ class Uploader:
         entry.remove()
         self.sent += 1
         name = describe(record) + (" (interrupted)" if meta.get("interrupted") else "")
-        report(name, reply, known=meta.get("warnings", ()))
+        if receiver := self.receivers.get(entry.path.name):
+            receiver(reply)
+        else:
+            report(name, reply, known=meta.get("warnings", ()))
         return True
 
     def _problem_for_all(

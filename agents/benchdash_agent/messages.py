@@ -14,6 +14,8 @@ import sys
 from contextlib import suppress
 from typing import Iterable, NamedTuple
 
+_ERASE_LINE = b"\x1b[K"
+
 
 class AgentError(Exception):
     """Ends the command with this message, which names the cause and the remedy, and status 2."""
@@ -38,9 +40,18 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 
 def say(message: str) -> None:
+    if os.isatty(2):
+        _write(2, _ERASE_LINE)
     _write(
         2, f"benchdash: {printable(message)}\n".encode(sys.stderr.encoding or "utf-8", "replace")
     )
+
+
+def show_progress(done: int, total: int, text: str) -> None:
+    """One line that is drawn over itself, on a terminal only. The next message erases it."""
+    if os.isatty(2):
+        bar = f"[{'#' * (20 * done // total):<20}] {done:,}/{total:,} files {text}"
+        _write(2, _ERASE_LINE + bar.encode() + b"\r")
 
 
 def printable(text: str) -> str:

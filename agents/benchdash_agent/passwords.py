@@ -14,7 +14,7 @@ MASK = "***"
 #: In lower case. A line with none of these holds nothing that the rules below would find.
 _HINTS = (
     b"pass", b"pwd", b"token", b"secret", b"key", b"authorization", b"bearer", b"identified", b"@",
-    b" -p", b" -u", b" -a ", b"connect to", b"sqlplus",
+    b" -p", b" -u", b" -a ", b"connect to", b"sqlplus", b"option p ", b"\"-p", b"'-p",
 )  # fmt: skip
 
 # On its own, `pass` is an ordinary word: `first_pass`, `bypass`.
@@ -25,8 +25,17 @@ _PASSWORD = rf"(?:[\w.-]{{0,40}}?(?:password|passwd|passphrase|[_-]pwd)|(?:\w{{1
 _TOKEN = r"[\w.-]{0,40}?(?<!per[_-])(?:token|secret|(?:api|secret|access)[_-]?key)"
 _NAME = rf"(?:{_PASSWORD}|{_TOKEN})"
 _START = r"(?<![\w.-])"
+#: A host, user, database, container or folder may be named after a program.
+_NOT_A_VALUE = rf"{_START}(?<!-[hUudD] )(?<!--host[ =])(?<!--name[ =])(?<!mkdir )(?<!ssh )(?<!@)"
 _OPTION = rf"--?(?!-|no-|skip-|ask-)(?:{_NAME}|pass|pwd)"
 _MYSQL = r"(?:mysql|mariadb)(?:-?(?:admin|dump|slap|import|check|show|pump|sh))?(?:\.exe)?"
+#: To these, `-p` is the password, which may also be the next word. To `mysql` that is a database.
+_P_CLIENT = (
+    r"(?:tpcc_(?:start|load)|mydumper|myloader|xtrabackup|maria(?:db-)?backup|innotop|mytop"
+    r"|pt-[a-z-]{2,30}|mongo(?:sh|dump|restore|import|export|stat|top)?|cqlsh|cypher-shell)"
+)
+#: To these, as to `mysql`, only `-pSECRET` is.
+_MYSQL_TOOL = r"(?:(?:mysql|mariadb)[_-]?(?:binlog|upgrade|test)|obclient|mycli)(?:\.exe)?"
 _ARGUMENTS = r"(?: +[^\s|;&]{1,200}){0,30}? +"
 _ORACLE_USER = r"(?:system|sys|tpcc|tpch|scott|admin|hammerdb)"
 _ORACLE_LOGIN = r"(?:sqlplus|oralogon|rman|expdp|impdp|sqlldr|connect|conn|userid|logon|oracle)"
@@ -78,6 +87,16 @@ _RULES = (
     _rule("bearer", r"\bbearer +(?=[\w.~+/=-]{16})"),
     # Clients that take a password after a letter. To pgbench and psql, -p is the port.
     _rule(" -p", rf"{_START}(?<!-h ){_MYSQL}{_ARGUMENTS}(?-i:-p)(?!\d+:\d)"),
+    _rule("-p", rf"{_NOT_A_VALUE}{_MYSQL_TOOL}{_ARGUMENTS}['\"]?(?-i:-p)(?!\d+:\d)"),
+    _rule("['\"]-p", rf"{_NOT_A_VALUE}{_MYSQL}{_ARGUMENTS}['\"](?-i:-p)(?![\"']|\d+:\d)"),
+    _rule(
+        "-p",
+        rf"{_NOT_A_VALUE}{_P_CLIENT}(?:\.exe)?{_ARGUMENTS}['\"]?(?-i:-p)"
+        r"(?! *\d+:\d)(?: +(?![ -]))?",
+    ),
+    # tpcc-mysql echoes its options, and then lists them.
+    _rule("option p ", r"\b(?-i:option p with value) '(.{1,256})'"),
+    _rule("pass", r"\[pass\]: (\S.{0,256})"),
     _rule(" -p", rf"\b(?:sqlcmd|bcp|osql)(?:\.exe)?{_ARGUMENTS}(?-i:-P) *"),
     _rule(" -p", r"\bsshpass +-p *"),
     _rule(" -a ", rf"\bredis-(?:cli|benchmark){_ARGUMENTS}-a +"),
@@ -109,7 +128,8 @@ _NOTHING_LEFT = re.compile(r'"[,\]}]|\*\*\*[,;|&}]')
 _SECRET_OPTION = re.compile(_OPTION, re.IGNORECASE)
 _SECRET_ASSIGNMENT = re.compile(rf"(?:{_OPTION}|{_NAME})=(?=.)", re.IGNORECASE | re.DOTALL)
 _CONNINFO = re.compile(r"password=.*[ ;]\w+=", re.IGNORECASE)
-_MYSQL_PROGRAM = re.compile(rf"(?:.*[/\\])?{_MYSQL}", re.IGNORECASE)
+_MYSQL_PROGRAM = re.compile(rf"(?:.*[/\\])?(?:{_MYSQL}|{_MYSQL_TOOL}|{_P_CLIENT})", re.IGNORECASE)
+_P_PROGRAM = re.compile(rf"(?:.*[/\\])?{_P_CLIENT}", re.IGNORECASE)
 _SECRET_NAME = re.compile(_PASSWORD, re.IGNORECASE)
 
 
@@ -144,8 +164,12 @@ def remove_from_command(argv: Sequence[str]) -> list[str]:
             cleaned.append(MASK)
         elif assignment and not _CONNINFO.match(argument):
             cleaned.append(assignment.group() + MASK)
-        elif re.match(r"-p(?!\d+:\d).", argument) and _runs_mysql(cleaned):
+        elif re.match(r"-p(?!\d+:\d).", argument) and _runs(_MYSQL_PROGRAM, cleaned):
             cleaned.append("-p" + MASK)
+        elif (
+            previous == "-p" and re.match(r"(?!-|\d+:\d).", argument) and _runs(_P_PROGRAM, cleaned)
+        ):
+            cleaned.append(MASK)
         else:
             cleaned.append(remove_passwords(argument))
         program = argument.rpartition("/")[2]
@@ -155,9 +179,9 @@ def remove_from_command(argv: Sequence[str]) -> list[str]:
     return cleaned
 
 
-def _runs_mysql(arguments: Sequence[str]) -> bool:
+def _runs(program: re.Pattern[str], arguments: Sequence[str]) -> bool:
     return any(
-        _MYSQL_PROGRAM.fullmatch(argument) and before not in ("-h", "--host", "-U", "-d")
+        program.fullmatch(argument) and before not in ("-h", "--host", "-U", "-d", "--name", "ssh")
         for before, argument in zip(["", *arguments], arguments)
     )
 

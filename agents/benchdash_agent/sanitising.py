@@ -25,7 +25,7 @@ _OPENERS: dict[bytes, Callable[..., IO[bytes] | io.BufferedIOBase]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_DAMAGE = (
+DAMAGE = (
     OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, tarfile.TarError,
     zipfile.BadZipFile, sqlite3.Error,
 )  # fmt: skip
@@ -54,7 +54,7 @@ def sanitise(content: bytes, redactor: Redactor, depth: int = 0) -> bytes:
         whole_characters = len(content) & ~1
         text = content[:whole_characters].decode(encoding, "surrogatepass")
         return redactor.text(text).encode(encoding, "surrogatepass") + content[whole_characters:]
-    except _DAMAGE:
+    except DAMAGE:
         return content
 
 

@@ -18,6 +18,7 @@ Query = Sequence[Sequence[str]]
 #: The server takes a request line of 8,190 bytes, of which the method and the protocol are 14.
 _LONGEST_TARGET = 8176
 _CHECK_TIMEOUT_S = 10
+_LISTED_FILES = 5
 _RECEIPT = {"run_count": int, "duplicate_count": int, "warnings": [dict]}
 
 
@@ -63,13 +64,22 @@ def report(
     if reply["duplicate_count"]:
         outcome += f", {reply['duplicate_count']:,} already there"
     say(f"{name}: {outcome}. {reply.get('url') or ''}".rstrip())
-    for file in reply.get("files", ()):
-        if file.get("outcome") != "read":
-            say(f"  {file.get('path')}: {file.get('outcome')}. {file.get('reason', '')}".rstrip())
+    report_files(reply.get("files", ()))
     shown = [notice.get("message") for notice in known]
     for notice in reply["warnings"]:
         if notice.get("message") not in shown:
             warn(str(notice.get("message")))
+
+
+def report_files(files: Sequence[Mapping[str, Any]], *, each: bool = False) -> None:
+    """The files that gave no run: the first few of each outcome, and how many more there are."""
+    for outcome in ("refused", "no-runs", "skipped"):
+        alike = [file for file in files if file.get("outcome") == outcome]
+        listed = alike if each else alike[:_LISTED_FILES]
+        for file in listed:
+            say(f"  {file.get('path')}: {outcome}. {file.get('reason', '')}".rstrip())
+        if len(alike) > len(listed):
+            say(f"  and {len(alike) - len(listed):,} more {outcome}, {len(alike):,} in all.")
 
 
 def _post(

@@ -38,7 +38,10 @@ _PARAMETERS = {
     "dry_run": "1 shows what would be stored, and stores nothing.",
     **OPTIONS,
 }
-_FLAGS, _REPEATED = ("dry_run", "tables"), ("label", "metric", "column", "sheet")
+_FLAGS, _REPEATED = (
+    ("dry_run", "tables"),
+    ("label", "metric", "column", "sheet", "pattern", "labels_from"),
+)
 _BINARY = {"type": "string", "format": "binary"}
 _FORM = {
     "type": "object",

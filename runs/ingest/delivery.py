@@ -31,7 +31,11 @@ from runs.slots import Slots
 #: The options that say how to read an upload, each with its help.
 OPTIONS: Mapping[str, str] = {
     "metric": "NAME:higher or NAME:lower declares a table's column as a metric.",
-    "pattern": "Turns paths into labels, as in {kernel}/{workload}.t{threads}.log.",
+    "pattern": "Turns paths into labels, as in {kernel}/{workload}.t{threads}.log. "
+    "Repeat it for several: the first that fits a path is used.",
+    "pattern_depth": "How many folders of each path come before the pattern, or any.",
+    "labels_from": "NAME or NAME:KEY,KEY is a JSON or KEY=VALUE file in the archive that labels "
+    "the runs in and below its folder. In *.json, * is the log's name without its ending.",
     "tables": "1 reads the tables inside an archive too.",
     "replaces": "The id of an upload that this one corrects. Runs that only it has are deleted.",
     **tables.OPTIONS,
@@ -88,7 +92,9 @@ class Delivery:
         answers = {name: self.options[name] for name in tables.OPTIONS if name in self.options}
         return ReadOptions(
             metrics={**project.metrics, **declared},
-            pattern=self.option("pattern"),
+            pattern="\n".join(self.options.get("pattern", ())),
+            pattern_depth=self.option("pattern_depth"),
+            labels_from=[name for name in self.options.get("labels_from", ()) if name],
             tables=wants_tables,
             table={**answers, "metric": self.options.get("metric", ())},
             limits=limits,

@@ -33,7 +33,6 @@ _COMPRESSIONS: dict[re.Pattern[bytes], tuple[Any, Callable[[bytes], bytes]]] = {
 }
 #: Begins the comment of a zip entry that could not be unpacked, and so was packed again empty.
 _LEFT_OUT = b"Left out by benchdash: "
-_COMPRESSED_NAME = re.compile(r"\.(?:gz|bz2|xz)$", re.IGNORECASE)
 # What the standard library raises for damaged, encrypted and unsupported input.
 _DAMAGE = (
     OSError, EOFError, ValueError, RuntimeError, OverflowError, IndexError, zlib.error,
@@ -103,10 +102,6 @@ def _unpack_all(data: bytes, allowance: Allowance, level: int, per_line: int) ->
         raise
     except Refusal:
         pass  # The reader stops at the same damage, and reports it.
-
-
-def without_compression(path: str) -> str:
-    return _COMPRESSED_NAME.sub("", path)
 
 
 def members(data: bytes, allowance: Allowance, level: int = 1) -> Iterator[Member]:

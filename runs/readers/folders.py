@@ -6,6 +6,8 @@ from dataclasses import replace
 from itertools import chain
 from posixpath import basename, dirname
 
+from benchdash_agent.neighbours import HOLDS_LABELS
+from benchdash_agent.patterns import PathLabels
 from runs.limits import variable_for
 from runs.memory import Budget
 from runs.metrics import Direction
@@ -15,8 +17,9 @@ from runs.readers.archives import Allowance, Member, is_packed, members
 from runs.readers.collecting import PER_DIMENSION
 from runs.readers.formats import check_limits, read_file
 from runs.readers.merging import fold
+from runs.readers.neighbours import Neighbours, with_stderr
 from runs.readers.parsed import FileReport, ParsedRun, Reading, ReadOptions
-from runs.readers.patterns import PathLabels, PathPattern
+from runs.readers.patterns import PathPattern
 from runs.readers.sqlite_file import is_sqlite
 from runs.readers.text import decode, normalise
 
@@ -28,6 +31,7 @@ _SKIPPED = (
     "table-not-requested",
     "per-second-table",
     "not-a-table",
+    "no-header",
 )
 #: No one file is to blame for passing these, so leaving it out would lose results by chance.
 _LIMITS_OF_THE_WHOLE = (variable_for("runs_per_upload"), variable_for("upload_memory_bytes"))
@@ -58,17 +62,17 @@ def _read(data: bytes, options: ReadOptions, name: str, companions: Mapping[str,
     limits, memory = options.limits, options.memory
     if len(data) > limits.upload_bytes:
         raise LimitExceeded("upload_bytes", limits.upload_bytes, "The size of the upload")
-    pattern = PathPattern(options.pattern) if options.pattern else None
+    texts = [line for line in options.pattern.splitlines() if line]
+    pattern = PathPattern(texts, options.pattern_depth) if texts else None
     if is_packed(data) and not tables.is_workbook(data):
         files = files_in(data, Allowance(limits, memory))
         first = next(files, None)
         if first is None or first.path:
-            matches = None
-            if pattern:
-                paths = (file.path for file in files_in(data, Allowance(limits, memory)))
-                matches = pattern.match_all([path for path in paths if not _is_clutter(path)])
+            listed = files_in(data, Allowance(limits, memory))
+            neighbours = Neighbours((one for one in listed if not _is_clutter(one.path)), options)
+            matches = pattern.match_all(neighbours.other_paths) if pattern else None
             memory.take(len(first.data) if first else 0)
-            folder = _Folder(options, matches)
+            folder = _Folder(options, matches, neighbours)
             for file in chain([first], files) if first else ():
                 folder.add(file)
             return folder.reading()
@@ -76,6 +80,9 @@ def _read(data: bytes, options: ReadOptions, name: str, companions: Mapping[str,
     reading = read_file(data, options)
     if companions and reading.format == "hammerdb":
         reading = hammerdb.with_companions(reading, companions.items(), options)
+    if options.labels_from:
+        message = "Labels are read from neighbouring files only in a folder or an archive."
+        reading = replace(reading, warnings=[*reading.warnings, Notice("no-label-file", message)])
     if pattern:
         found = pattern.match_name(name)
         warnings = [*reading.warnings, *_ambiguous_pattern({name: found})]
@@ -117,7 +124,15 @@ def _labelled(reading: Reading, path: str, found: PathLabels, memory: Budget) ->
 class _Folder:
     """An archive, read file by file. With `matches`, only those files are read."""
 
-    def __init__(self, options: ReadOptions, matches: Mapping[str, PathLabels] | None) -> None:
+    def __init__(
+        self, options: ReadOptions, matches: Mapping[str, PathLabels] | None, neighbours: Neighbours
+    ) -> None:
+        self._neighbours = neighbours
+        #: By the path of a stderr file, that of the stdout file that it was read with.
+        self._joined: dict[str, str] = {}
+        #: The stderr files, by their place in `_files`. They are dealt with last.
+        self._waiting: dict[int, Member] = {}
+        self._unlabelled: list[str] = []
         self._options = options
         self._matches = matches
         self._runs: list[ParsedRun] = []
@@ -130,7 +145,12 @@ class _Folder:
     def add(self, file: Member) -> None:
         if _is_clutter(file.path):
             report = FileReport(file.path, "skipped", reason="It is a system's own file.")
-        elif self._matches is not None and file.path not in self._matches:
+        elif file.path in self._neighbours.label_files:
+            report = FileReport(file.path, "skipped", reason=HOLDS_LABELS)
+        elif self._is_wanted(self._neighbours.stdout_of.get(file.path)):
+            self._waiting[len(self._files)] = file
+            report = FileReport(file.path, "skipped")
+        elif not self._is_wanted(file.path):
             report = FileReport(file.path, "skipped", reason="It does not match the pattern.")
         elif file.is_link:
             report = FileReport(file.path, "skipped", reason="It is a link or a device.")
@@ -142,7 +162,15 @@ class _Folder:
         if len(self._runs) > self._options.limits.runs_per_upload:
             check_limits(self._runs, self._options.limits)
 
+    def _is_wanted(self, path: str | None) -> bool:
+        return path is not None and (self._matches is None or path in self._matches)
+
     def reading(self) -> Reading:
+        for place, file in self._waiting.items():
+            if stdout := self._joined.get(file.path):
+                self._files[place] = FileReport(file.path, "read", reason=f"Read with {stdout}.")
+            else:
+                self._files[place] = self._read(file)
         if all(file.outcome in ("skipped", "refused") for file in self._files):
             raise _nothing_readable(self._files)
         places = {(run.path, run.identity): place for place, run in enumerate(self._runs)}
@@ -155,18 +183,31 @@ class _Folder:
             *_same_dimensions(runs, self._matches or {}),
             *self._warnings,
         ]
+        if self._unlabelled:
+            message = (
+                f"No file of labels was found for {len(self._unlabelled):,} files with runs. "
+                f"The first is {self._unlabelled[0]}."
+            )
+            warnings.append(Notice("no-label-file", message))
         if not runs:
             message = "No file in the archive holds a run. Its list of files says what each is."
             warnings.append(Notice("no-runs", message))
         return Reading("archive", runs, warnings, self._files, declared=self._declared)
 
     def _labels(self, path: str) -> PathLabels:
-        return (self._matches or {}).get(path, _NO_LABELS)
+        """What the path says comes before what a neighbouring file says."""
+        found = (self._matches or {}).get(self._neighbours.stdout_of.get(path, path))
+        found = found or (self._matches or {}).get(path, _NO_LABELS)
+        beside = self._neighbours.labels_for(path)
+        return found._replace(labels={**beside, **found.labels}) if beside else found
 
     def _read(self, file: Member) -> FileReport:
         path, options = file.path, self._options
         try:
             reading = read_file(file.data, options, reads_tables=options.tables)
+            stderr = self._neighbours.stderr_of.get(path)
+            if stderr and (joined := with_stderr(reading, file.data, stderr.data, options)):
+                reading, self._joined[stderr.path] = joined, path
             runs = _labelled(reading, path, self._labels(path), options.memory)
             check_limits(runs, options.limits)
         except Refusal as refusal:
@@ -184,6 +225,8 @@ class _Folder:
             reason = " ".join(warning.message for warning in reading.warnings)
             return FileReport(path, "no-runs", reading.format, reason=reason)
         self._runs += runs
+        if options.labels_from and not self._neighbours.labels_for(path):
+            self._unlabelled.append(path)
         self._declared |= reading.declared
         self._warnings += [
             Notice(each.code, f"{path}: {each.message}", {**each.details, "path": path})
@@ -281,7 +324,7 @@ def _same_dimensions(runs: Sequence[ParsedRun], matches: Mapping[str, PathLabels
     paths: dict[object, dict[str, str]] = defaultdict(dict)
     for run in runs:
         if run.status == "ok":
-            named_time = matches[run.path].started_at if matches else None
+            named_time = matches.get(run.path, _NO_LABELS).started_at
             dimensions = (frozenset(run.facts.items()), frozenset(run.labels.items()), named_time)
             paths[dimensions].setdefault(run.identity, run.path)
     groups = [names for same in paths.values() if len(names := sorted(set(same.values()))) > 1]

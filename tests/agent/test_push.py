@@ -9,6 +9,9 @@ from contextlib import closing
 
 import pytest
 
+from benchdash_agent.patterns import Patterns
+from benchdash_agent.pushing import batches
+from benchdash_agent.pushing.selection import select
 from benchdash_agent.redaction import Redactor
 from benchdash_agent.sanitising import pack, sanitise
 from tests.support.agent import SYSBENCH_LOG
@@ -34,23 +37,74 @@ def test_a_folder_is_labelled_by_its_paths_and_a_second_push_stores_nothing(agen
 
     assert "would store 2 runs" in agent(*push, "--dry-run").stderr
     assert stored.runs() == []
-    assert "notes.txt: skipped" in agent(*push).stderr
+    assert "no pattern matches: 1 file (notes.txt)" in agent(*push).stderr
     assert "2 already there" in agent(*push).stderr
 
     assert sorted(run["dimensions"]["fs"] for run in stored.runs()) == ["ext4", "xfs"]
     assert not any("kernel" in run["dimensions"] for run in stored.runs())
 
 
-def test_a_glob_is_sent_file_by_file_and_a_refusal_does_not_stop_the_rest(agent, stored):
+def test_a_named_file_that_cannot_be_read_fails_the_push_but_does_not_stop_the_rest(agent, stored):
     agent.file("logs/btrfs/1.log", "not a benchmark\n")
     agent.file("logs/xfs/1.log", log(stored, 1))
     options = ["--experiment", stored.experiment, "--pattern", "{fs}/1.log"]
 
     done = agent("push", *options, "logs/**/*.log", status=1)
 
-    assert "[2/2] logs/xfs/1.log" in done.stderr
+    assert "logs/btrfs/1.log: skipped" in done.stderr
+    assert "1 of 2 files read: stored 1 run" in done.stderr
     assert [run["dimensions"]["fs"] for run in stored.runs()] == ["xfs"]
-    assert "1 result refused" in agent("status").stdout
+
+
+def test_a_glob_is_one_upload_whose_pattern_binds_the_top_folder(agent, stored):
+    agent.file("spring/big/ro.log", log(stored, 1))
+    agent.file("autumn/small/ro.log", log(stored, 2))
+    agent.file("winter/old/ro.log", log(stored, 3))
+    push = ["push", "--experiment", stored.experiment, "--pattern", "{study}/**/{case}.log"]
+
+    agent(*push, "winter/old/ro.log")
+    done = agent(*push, "**/*.log")
+
+    runs = {run["dimensions"]["study"]: run["upload"] for run in stored.runs()}
+    assert sorted(runs) == ["autumn", "spring", "winter"]
+    assert runs["autumn"] == runs["spring"]
+    assert done.stderr.endswith(
+        f"/p/agents/compare/?by=study&filter=experiment={stored.experiment}\n"
+    )
+
+
+def test_a_dry_run_proposes_a_pattern_and_neighbours_add_labels(agent, stored):
+    for seed, name in enumerate(["xfs/a.t1.log", "ext4/a.t8.log", "old/zfs.txt"]):
+        agent.file(f"logs/{name}", log(stored, seed))
+    agent.file("logs/setup.env", "DISK=nvme\n")
+    agent.file("logs/old/setup.env", "DISK=sata\n")
+    assert "--pattern '{part1}/a.t{threads}.log'" in agent("push", "--dry-run", "logs").stderr
+
+    options = ["--pattern", "{fs}/a.t*.log", "--pattern", "old/{fs}.txt", "--labels-from=setup.env"]
+    agent("push", "--experiment", stored.experiment, *options, "logs")
+
+    disks = {run["dimensions"]["fs"]: run["dimensions"]["disk"] for run in stored.runs()}
+    assert disks == {"xfs": "nvme", "ext4": "nvme", "zfs": "sata"}
+
+
+def test_batches_are_bounded_hold_each_match_once_and_bind_alike(tmp_path, monkeypatch):
+    logs = [f"all/{study}/big/{number}.out" for study in "abc" for number in range(3)]
+    for name in [*logs, "all/a/big/0.err", "all/a/core"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "all/d.zip").write_bytes(zipped({"big/0.out": b""}))
+    monkeypatch.setattr(batches, "_MOST_FILES", 4)
+
+    selection = select([str(tmp_path)], Patterns(["{study}/**/*.out"]), [])
+    made = batches.batches_of(selection, lambda _: False)
+
+    packed = [io.BytesIO(batch.content(Redactor(), lambda _: None)) for batch in made]
+    names = [tarfile.open(fileobj=one).getnames() for one in packed]  # noqa: SIM115
+    assert sorted(name for one in names for name in one) == sorted(
+        [*logs, "all/a/big/0.err", "all/d.zip"]
+    )
+    assert max(map(len, names)) == 4
+    assert all(batch.query(False) == [("pattern_depth", "1")] for batch in made)
 
 
 def test_a_table_is_read_with_its_options(agent, stored):

@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 import argparse
-import glob
 import json
 import os
-import sys
-import time
-from dataclasses import dataclass
-from itertools import groupby
+from functools import partial
 from pathlib import Path
-from typing import Callable, Iterator, Sequence
+from typing import Callable
 
 from benchdash_agent import config, values
 from benchdash_agent.capture import snapshot
 from benchdash_agent.capture.machines import LocalMachine
 from benchdash_agent.capture.snapshot import Snapshot
 from benchdash_agent.delivery import Uploader
-from benchdash_agent.messages import AgentError, counted, say, warn
+from benchdash_agent.messages import AgentError, counted, show_progress, warn
+from benchdash_agent.patterns import InvalidPattern, Patterns
+from benchdash_agent.pushing.batches import Batch, batches_of
+from benchdash_agent.pushing.selection import select
+from benchdash_agent.pushing.summary import Summary
 from benchdash_agent.redaction import Redactor, secrets_in
-from benchdash_agent.sanitising import pack, sanitise
 from benchdash_agent.server import Refused, Server
 from benchdash_agent.spool import Spool
-from benchdash_agent.uploading import report, upload
+from benchdash_agent.uploading import upload
 
 
 def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -37,7 +36,22 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     add("paths", nargs="+", metavar="PATH")
     add("--label", action="append", default=[], metavar="K=V", help="label the runs; repeatable")
     add("--experiment", metavar="NAME", help="name the experiment that the runs belong to")
-    add("--pattern", help="take labels from paths, as in '{kernel}/{workload}.t{threads}.log'")
+    add(
+        "--pattern",
+        action="append",
+        default=[],
+        help="send only the paths that match, and take labels from them, as in "
+        "'{kernel}/{workload}.t{threads}.log'; repeatable",
+    )
+    add(
+        "--labels-from",
+        action="append",
+        default=[],
+        metavar="NAME[:KEY,...]",
+        help="take labels from a JSON or KEY=VALUE file beside the logs, such as params.json, or "
+        "'*.json' for each log's own; repeatable",
+    )
+    add("--verbose", action="store_true", help="list every file that gave no run")
     add("--dry-run", action="store_true", help="have the server read the files and store nothing")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--snapshot", type=Path, metavar="FILE", help="a snapshot of the database's machine")
@@ -47,6 +61,8 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         "--metric", action="append", default=[], metavar="NAME:higher|lower", help="a metric column"
     )
     add("--option", action="append", default=[], metavar="K=V", help="such as decimal=comma")
+    add("--sheet", action="append", default=[], help="a workbook's sheet, or '*' for all")
+    add("--range", metavar="B3:F20", help="the cells of a sheet that hold the table")
     add("--tables", action="store_true", help="also read the tables inside folders and archives")
     add("--replaces", metavar="UPLOAD", help="the id of an upload that this one corrects")
     config.add_options(parser)
@@ -59,10 +75,17 @@ def push(options: argparse.Namespace) -> int:
     labels = values.labels([*options.label, *given], "--label")
     query = [("label", f"{key}={value}") for key, value in labels.items()] + _query(options)
     attached = _snapshot(options)
-    uploads = find_uploads(options.paths, _within_boot(attached) if attached else lambda _: False)
-    if options.replaces and len(uploads) > 1:
+    try:
+        texts = [text for text in options.pattern if text]
+        patterns = Patterns(texts) if texts else None
+    except InvalidPattern as fault:
+        warn(f"{fault} Nothing was sent.")
+        return 1
+    selection = select(options.paths, patterns, options.labels_from)
+    batches = batches_of(selection, _within_boot(attached) if attached else lambda _: False)
+    if options.replaces and len(batches) > 1:
         raise AgentError("--replaces corrects one upload with one file. Push the others apart.")
-    unfit = sum(len(pending.files) for pending in uploads if not pending.with_snapshot)
+    unfit = sum(batch.count for batch in batches if not batch.with_snapshot)
     if attached and unfit:
         warn(
             f"The snapshot is not attached to {counted(unfit, 'file')} written in another boot, "
@@ -71,27 +94,37 @@ def push(options: argparse.Namespace) -> int:
 
     redactor = Redactor([settings.token, *secrets_in((), os.environ)])
     spool, server = Spool(settings.spool), Server(settings)
-    uploader = Uploader(spool, server)
-    failed = False
-    for number, pending in enumerate(uploads, 1):
-        size = f" ({counted(len(pending.files), 'file')})" if pending.is_folder else ""
-        say(f"[{number}/{len(uploads)}] {pending.name}{size}")
-        parts = {"file": pending.content(redactor)}
-        if pending.with_snapshot:
+    uploader, summary = Uploader(spool, server), Summary(selection, settings, labels)
+    if options.dry_run and (missing := settings.missing()):
+        raise AgentError(f"--dry-run asks the server to read the files. {missing}")
+    total, done, failed = sum(batch.count for batch in batches), 0, False
+    for batch in batches:
+        parts = {"file": batch.content(redactor, partial(_show_packed, done, total))}
+        if batch.with_snapshot:
             parts["snapshot"] = json.dumps(attached).encode()
-        filename, named = os.path.basename(pending.name), query + _name(pending, options.pattern)
+        done += batch.count
+        show_progress(done, total, "sending")
+        named = query + batch.query(options.tables)
         if options.dry_run:
-            failed |= not _dry_run(server, parts, filename, named)
+            failed |= not _dry_run(server, batch, parts, named, summary)
             continue
         with spool.create(
-            settings.project, {}, parts, finished=True, filename=filename, query=named
-        ):
-            pass
-        if number < len(uploads):
+            settings.project, {}, parts, finished=True, filename=batch.filename, query=named
+        ) as entry:
+            uploader.receivers[entry.path.name] = partial(summary.add, batch)
+        if done < total:
             uploader.send_unless_backing_off()
-    if not options.dry_run:
+    if batches and not options.dry_run:
         failed = not uploader.flush() or uploader.refused > 0
-    return 1 if failed else 0
+    summary.show(is_dry_run=options.dry_run, each_file=options.verbose)
+    if options.dry_run and not patterns:
+        summary.propose_patterns()
+    return 1 if failed or selection.is_short or summary.is_short else 0
+
+
+def _show_packed(before: int, total: int, packed: int) -> None:
+    if packed % 50 == 0:
+        show_progress(min(before + packed, total), total, "reading")
 
 
 def _query(options: argparse.Namespace) -> list[tuple[str, str]]:
@@ -103,22 +136,14 @@ def _query(options: argparse.Namespace) -> list[tuple[str, str]]:
         if name == "dry_run":
             raise AgentError("--option: use --dry-run instead of dry_run.")
         query.append((name, value))
-    single = {
+    given = {
         "pattern": options.pattern,
-        "replaces": options.replaces,
-        "tables": options.tables and "1",
+        "labels_from": options.labels_from,
+        "sheet": options.sheet,
+        "range": [options.range],
+        "replaces": [options.replaces],
     }
-    return query + [(name, value) for name, value in single.items() if value]
-
-
-def _name(pending: PendingUpload, pattern: str | None) -> list[tuple[str, str]]:
-    """As much of a lone file's path as the pattern describes, wherever `push` was run from."""
-    if pending.is_folder or not pattern:
-        return []
-    if "**" in pattern:
-        return [("name", pending.name.lstrip("/"))]
-    folders = os.path.abspath(pending.name).split("/")[1:]
-    return [("name", "/".join(folders[-1 - pattern.strip("/").count("/") :]))]
+    return query + [(name, value) for name, each in given.items() for value in each if value]
 
 
 def _snapshot(options: argparse.Namespace) -> Snapshot | None:
@@ -138,102 +163,16 @@ def _within_boot(attached: Snapshot) -> Callable[[float], bool]:
 
 
 def _dry_run(
-    server: Server, parts: dict[str, bytes], filename: str, query: list[tuple[str, str]]
+    server: Server,
+    batch: Batch,
+    parts: dict[str, bytes],
+    query: list[tuple[str, str]],
+    summary: Summary,
 ) -> bool:
-    if missing := server.config.missing():
-        raise AgentError(f"--dry-run asks the server to read the files. {missing}")
     try:
-        reply = upload(server, "", {"format": 1}, parts, filename, [*query, ("dry_run", "1")])
+        reply = upload(server, "", {"format": 1}, parts, batch.filename, [*query, ("dry_run", "1")])
     except Refused as refusal:
-        warn(f"{filename}: would be refused. {refusal}")
+        warn(f"{batch.filename}: would be refused. {refusal}")
         return False
-    report(filename, reply, "would store")
+    summary.add(batch, reply)
     return True
-
-
-#: A larger folder is sent as several archives, each well inside the server's default limits.
-_ARCHIVE_BYTES = 64 * 1024 * 1024
-_ARCHIVE_FILES = 5000
-
-
-@dataclass(frozen=True)
-class PendingUpload:
-    """One upload: a file, or files of a folder."""
-
-    name: str
-    #: Each file by its path inside the folder. A lone file, or standard input (None), has ''.
-    files: Sequence[tuple[str, Path | None]]
-    with_snapshot: bool
-
-    @property
-    def is_folder(self) -> bool:
-        return bool(self.files[0][0])
-
-    def content(self, redactor: Redactor) -> bytes:
-        cleaned = ((name, sanitise(_read(path), redactor)) for name, path in self.files)
-        return pack(cleaned) if self.is_folder else next(cleaned)[1]
-
-
-def find_uploads(
-    arguments: Sequence[str], snapshot_fits: Callable[[float], bool]
-) -> list[PendingUpload]:
-    """`snapshot_fits` is asked of each file, with the time when it was last written."""
-    uploads: list[PendingUpload] = []
-    for name in dict.fromkeys(name for argument in arguments for name in _expand(argument)):
-        path = Path(name)
-        if name == "-":
-            uploads.append(PendingUpload("stdin", [("", None)], snapshot_fits(time.time())))
-        elif path.is_dir():
-            uploads += _archives(path, snapshot_fits)
-        else:
-            uploads.append(PendingUpload(name, [("", path)], snapshot_fits(path.stat().st_mtime)))
-    return uploads
-
-
-def _expand(argument: str) -> list[str]:
-    if argument == "-" or os.path.exists(argument):
-        return [os.path.normpath(argument)]
-    matches = sorted(
-        filter(os.path.exists, glob.glob(os.path.expanduser(argument), recursive=True))
-    )
-    if "**" in argument:
-        matches = list(filter(os.path.isfile, matches))
-    if not matches:
-        raise AgentError(f"No file or folder matches {argument}. Nothing was sent.")
-    return [os.path.normpath(match) for match in matches]
-
-
-def _archives(folder: Path, snapshot_fits: Callable[[float], bool]) -> Iterator[PendingUpload]:
-    files = sorted((snapshot_fits(path.stat().st_mtime), path) for path in _walk(folder))
-    if not files:
-        raise AgentError(f"The folder {folder} holds no files. Nothing was sent.")
-    name = f"{folder.resolve().name or 'root'}.tar.gz"
-    for fits, group in groupby(files, key=lambda file: file[0]):
-        members: list[tuple[str, Path | None]] = []
-        size = 0
-        for _, path in group:
-            if members and (
-                size + path.stat().st_size > _ARCHIVE_BYTES or len(members) == _ARCHIVE_FILES
-            ):
-                yield PendingUpload(name, members, fits)
-                members, size = [], 0
-            members.append((path.relative_to(folder).as_posix(), path))
-            size += path.stat().st_size
-        yield PendingUpload(name, members, fits)
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    """Hidden files are skipped: they are things like .git and .pgpass, never results."""
-    for path in folder.iterdir():
-        if path.name.startswith("."):
-            continue
-        if path.is_file():
-            yield path
-        elif path.is_dir() and not path.is_symlink():
-            yield from _walk(path)
-        else:
-            warn(f"{path} is left out: it is neither a file nor a real folder. Name it to send it.")
-
-
-def _read(path: Path | None) -> bytes:
-    return path.read_bytes() if path else sys.stdin.buffer.read()

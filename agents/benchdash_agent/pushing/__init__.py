@@ -1,0 +1,1 @@
+"""What `push` does with many files: choosing them, batching them and summing up."""
