@@ -1,5 +1,7 @@
 """Error pages. A view raises a `Refusal`, and the visitor reads its message under its status."""
 
+from django.conf import settings
+from django.core.exceptions import TooManyFilesSent
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.template.loader import render_to_string
@@ -70,6 +72,10 @@ def _as_alert(response: HttpResponse) -> HttpResponse:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, TooManyFilesSent):
+        most = settings.DATA_UPLOAD_MAX_NUMBER_FILES
+        message = f"A form takes at most {most:,} files. Send them as one zip or tar file."
+        return error_page(request, 400, message)
     return error_page(
         request,
         400,

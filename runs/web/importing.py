@@ -5,7 +5,6 @@ The browser sends the whole form for each preview, so the server keeps nothing.
 
 import io
 import zipfile
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -18,18 +17,15 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from runs.access.rights import Right, Visitor, project_for
-from runs.analysis.wording import count, listing
+from runs.analysis.wording import count
 from runs.catalog.filters import upload_of
-from runs.dimensions import sort_key
-from runs.ingest import Delivery, Receipt, ingest
+from runs.ingest import Delivery, ingest
 from runs.ingest.delivery import parse_labels
-from runs.ingest.drafts import Draft
 from runs.jsontext import storable
-from runs.models import Project
 from runs.problems import LimitExceeded, Refusal
 from runs.web.double_submit import saves_nothing
 from runs.web.editing import go_to
-from runs.web.run_table import RunRow, in_reading_order, run_table
+from runs.web.import_preview import in_page_words, understood
 
 ROLE_NAMES = {
     "dimension": "dimension",
@@ -45,7 +41,6 @@ ROLE_NAMES = {
 }
 #: Django takes 1,000 fields in a form, and each column has four.
 _MOST_COLUMNS = 200
-_EXAMPLES, _SURVEYED = 10, 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,12 +58,16 @@ TABLE_OPTIONS = (
     TableOption("wide_dimension", "The headers are values of", example="kernel"),
     TableOption("header_row", "Row of the headers", example="3"),
     TableOption("sheet", "Sheet", example="a name, or * for all"),
+    TableOption("range", "Cells of the sheet", example="B3:F20"),
     TableOption("separator", "Separator", ("comma", "semicolon", "tab", "pipe", "space")),
     TableOption("decimal", "Decimal mark", ("point", "comma")),
     TableOption("date_order", "Order of dates", ("dmy", "mdy", "ymd")),
     TableOption("blanks", "A blank cell is", ("above", "missing")),
 )
-_PLAIN_OPTIONS = (*(option.name for option in TABLE_OPTIONS), "pattern", "tables", "replaces")
+_PLAIN_OPTIONS = (*(option.name for option in TABLE_OPTIONS), "tables", "replaces")
+_advice = partial(
+    in_page_words, controls={one.name: one.label for one in TABLE_OPTIONS}, roles=ROLE_NAMES
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +99,8 @@ def delivery_from(request: HttpRequest) -> Delivery:
     else:
         raise Refusal("nothing-sent", "Choose a file, or paste a table or a log.")
     options = {name: [value] for name in _PLAIN_OPTIONS if (value := form.get(name, "").strip())}
+    for name in ("pattern", "labels_from"):
+        options[name] = [line.strip() for line in form.get(name, "").splitlines() if line.strip()]
     options["column"] = [
         f"{row.header}:{row.role or row.read_role}" + (f":{row.name}" if row.name else "")
         for row in _sent_columns(form)
@@ -151,7 +152,8 @@ def preview(request: HttpRequest, project: str) -> HttpResponse:
     """A file that is refused is an ordinary outcome here: the preview says how to put it right."""
     visitor = Visitor.of(request)
     found = project_for(visitor, project, Right.UPLOAD)
-    replaces = request.POST.get("replaces") or request.GET.get("replaces")
+    # A replacement that was ticked in the preview can be unticked there.
+    replaces = request.GET.get("replaces")
     context: dict[str, Any] = {
         "project": found,
         "replaced": replaces and upload_of(found, replaces),
@@ -165,10 +167,14 @@ def preview(request: HttpRequest, project: str) -> HttpResponse:
             receipt = ingest(found, delivery_from(request), dry_run=True)
         except Refusal as refusal:
             columns = refusal.details.get("columns", [])
+            context["advice"] = _advice(refusal.message)
             context |= {"refusal": refusal, "asked_option": refusal.details.get("option")}
         else:
             columns = [asdict(column) for column in receipt.reading.columns]
-            context |= _understood(found, receipt)
+            context |= understood(found, receipt, has_pattern=bool(request.POST.get("pattern")))
+            context["warnings"] = [_advice(warning.message) for warning in receipt.warnings]
+            for file in context["files"]:
+                file["reason"] = _advice(file["reason"])
         context["columns"] = column_rows(request.POST, storable(columns))
         context["has_table_options"] = any(
             value or option.name == context.get("asked_option")
@@ -185,30 +191,9 @@ def confirm(request: HttpRequest, project: str) -> HttpResponse:
     receipt = ingest(found, delivery_from(request), sender=visitor.name)
     assert receipt.upload
     message = f"Imported {count(receipt.run_count, 'run')}."
-    if receipt.duplicate_count:
+    if receipt.matches.filled:
+        updated = count(len(receipt.matches.filled), "stored run")
+        message = f"{message} Updated {updated}." if receipt.run_count else f"Updated {updated}."
+    elif receipt.duplicate_count:
         message += f" The project already had {count(receipt.duplicate_count, 'run')} of the file."
     return go_to(request, receipt.upload.get_absolute_url(), message)
-
-
-def _understood(project: Project, receipt: Receipt) -> dict[str, Any]:
-    drafts, reading = receipt.drafts[:_SURVEYED], receipt.reading
-    lines = [RunRow.of_draft(draft) for draft in drafts[:_EXAMPLES]]
-    return {
-        "receipt": receipt,
-        "files": storable([asdict(file) for file in reading.files]),
-        "dimensions": _values_by_key(drafts),
-        "metric_names": sorted({name for draft in drafts for name in draft.metrics}),
-        "listed_count": len(lines),
-        "table": run_table(lines, {**project.metrics, **reading.declared}),
-    }
-
-
-def _values_by_key(drafts: Sequence[Draft]) -> list[tuple[str, str]]:
-    values = defaultdict(set)
-    for draft in drafts:
-        for key, value in draft.dimensions.items():
-            values[key].add(value)
-    return [
-        (key, storable(listing(sorted(values[key], key=partial(sort_key, key)), 8)))
-        for key in in_reading_order(values)
-    ]

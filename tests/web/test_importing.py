@@ -61,3 +61,92 @@ def test_a_corrected_table_replaces_the_first(importer, lab):
 
     confirm(importer, "1 run")
     assert [run["metrics"] for run in lab.runs()] == [{"qps": 100}]
+
+
+def drop_from_disk(page, *paths):
+    """A drop as the desktop makes it: only that can hold a folder."""
+    session = page.context.new_cdp_session(page)
+    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": kind, "x": 300, "y": 250, "data": data})
+
+
+@pytest.mark.slow
+def test_a_folder_of_1001_files_and_a_second_drop_are_read_together(importer, lab, tmp_path):
+    kernel = "4.9" + "é" * 60
+    (tmp_path / kernel).mkdir()
+    (tmp_path / kernel / "ro.log").write_text(SYSBENCH)
+    for number in range(1000):
+        (tmp_path / kernel / f"{number}.txt").touch()
+    (tmp_path / "5.10").mkdir()
+    (tmp_path / "5.10/ro.log").write_text((FIXTURES / "sysbench/oltp_read_write.log").read_text())
+
+    drop_from_disk(importer, tmp_path / kernel)
+    expect(importer.locator("#chosen")).to_contain_text("1,001 files")
+    drop_from_disk(importer, tmp_path / "5.10")
+    importer.get_by_role("button", name="Use this pattern").click()
+    expect(importer.locator("#pattern")).to_have_value("{part1}/ro.log")
+    importer.locator("#pattern").fill("{kernel}/ro.log")
+    confirm(importer, "2 runs")
+
+    assert {run["dimensions"]["kernel"] for run in lab.runs()} == {kernel, "5.10"}
+
+
+@pytest.mark.slow
+def test_a_late_preview_wipes_no_typing_and_takes_no_click(importer, lab):
+    importer.get_by_label("Or paste").fill("build,threads,qps\na,1,100\nb,1,700")
+    name, held = importer.get_by_label("Name of build"), []
+    expect(name).to_be_visible()
+    importer.route("**/import/", lambda route: held.append(route))
+
+    def answer_once_asked(meanwhile):
+        while not held:
+            importer.wait_for_timeout(20)
+        meanwhile()
+        with importer.expect_event("requestfinished"):
+            held.pop().continue_()
+        importer.wait_for_timeout(50)
+
+    name.press_sequentially("ker")
+    answer_once_asked(lambda: name.press_sequentially("nel"))
+    assert name.input_value() == "kernel"
+    importer.locator("#confirm").hover()
+    answer_once_asked(importer.mouse.down)
+    importer.mouse.up()
+
+    expect(importer.get_by_role("status")).to_contain_text("Imported 2 runs")
+    assert [run["dimensions"]["kernel"] for run in lab.runs()] == ["a", "b"]
+
+
+@pytest.mark.slow
+def test_the_preview_tells_what_a_second_import_would_change(importer, lab):
+    lab.upload(SYSBENCH, "label=disk=nvme")
+    lab.upload("threads,qps\n1,10\n8,70\n")
+    preview, labels = importer.locator("#preview"), importer.get_by_label("Labels for every run")
+
+    labels.fill("disk=sata\nfs=xfs")
+    importer.get_by_label("Or paste").fill(SYSBENCH)
+    expect(importer.locator("#confirm")).to_have_text("Update 1 stored run")
+    expect(preview.locator("dl")).to_contain_text("nvme")
+    expect(preview).not_to_contain_text("sata")
+
+    importer.get_by_label("Or paste").fill("threads,qps\n1,10\n8,70\n")
+    expect(preview).to_contain_text("doubles the data")
+    importer.get_by_label("Replace that upload instead").check()
+    confirm(importer, "2 runs")
+    assert [run["dimensions"]["fs"] for run in lab.runs("threads=8", "disk=sata")] == ["xfs"]
+    assert len(lab.runs()) == 3
+
+
+@pytest.mark.slow
+def test_advice_names_the_pages_controls_and_one_role_changes_no_other(importer, lab):
+    table = "| Threads | 4.14.0 | 4.14.11 | 5.10 |\n|-|-|-|-|\n| 1 | 100 | 90 | 95 |\n| 8 | 700 | 650 | 660 |"
+    importer.get_by_label("Or paste").fill(table)
+    expect(importer.locator("#preview .error")).to_contain_text("under “The cells hold the metric”")
+    expect(importer.locator("#preview .error")).not_to_contain_text("=")
+
+    importer.get_by_label("The cells hold the metric").fill("qps")
+    expect(importer.locator("#confirm")).to_have_text("Import 6 runs")
+    importer.get_by_label("Role of 4.14.0").select_option("ignore")
+    confirm(importer, "4 runs")
+    assert {run["dimensions"]["variant"] for run in lab.runs()} == {"4.14.11", "5.10"}
