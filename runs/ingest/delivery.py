@@ -4,7 +4,7 @@ import math
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -22,10 +22,11 @@ from runs.memory import Budget, decoded_size, parsed_json_size
 from runs.metrics import Direction
 from runs.models import Project, Upload
 from runs.problems import Busy, LimitExceeded, Notice, Refusal
+from runs.profiles.reading import read_profile
 from runs.readers import tables
 from runs.readers.archives import unpacks_beyond
 from runs.readers.parsed import ReadOptions
-from runs.readers.scrub import scrub
+from runs.readers.scrub import scrub, scrub_attachment
 from runs.slots import Slots
 
 #: The options that say how to read an upload, each with its help.
@@ -124,6 +125,12 @@ def _declaration(text: str) -> tuple[str, Direction]:
 
 
 def _scrubbed(name: str, part: bytes, limits: Limits) -> bytes:
+    if name == "profile":
+        # Only the names of functions are kept, and those may look like `password=`.
+        with suppress(Refusal):
+            return read_profile(part, limits).folded()
+    if name not in _JSON_PARTS and not name.startswith("log."):
+        return scrub_attachment(part, limits)
     repeats = name in SNAPSHOTS and len(part) < MIB
     return (_scrub_cached if repeats else scrub)(part, limits)
 
