@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.pages import assert_accessible
+from tests.support.processes import wait_until
 from tests.support.samples import SYSBENCH
 from tests.support.shared import FIXTURES
 
@@ -100,8 +101,7 @@ def test_a_late_preview_wipes_no_typing_and_takes_no_click(importer, lab):
     importer.route("**/import/", lambda route: held.append(route))
 
     def answer_once_asked(meanwhile):
-        while not held:
-            importer.wait_for_timeout(20)
+        wait_until(lambda: importer.wait_for_timeout(20) or held, "a preview to be asked for")
         meanwhile()
         with importer.expect_event("requestfinished"):
             held.pop().continue_()
@@ -140,7 +140,8 @@ def test_the_preview_tells_what_a_second_import_would_change(importer, lab):
 
 @pytest.mark.slow
 def test_advice_names_the_pages_controls_and_one_role_changes_no_other(importer, lab):
-    table = "| Threads | 4.14.0 | 4.14.11 | 5.10 |\n|-|-|-|-|\n| 1 | 100 | 90 | 95 |\n| 8 | 700 | 650 | 660 |"
+    table = "| Threads | 4.14.0 | 4.14.11 | 5.10 |\n|-|-|-|-|\n"
+    table += "| 1 | 100 | 90 | 95 |\n| 8 | 700 | 650 | 660 |"
     importer.get_by_label("Or paste").fill(table)
     expect(importer.locator("#preview .error")).to_contain_text("under “The cells hold the metric”")
     expect(importer.locator("#preview .error")).not_to_contain_text("=")
