@@ -49,6 +49,11 @@ ROUTES = {
     "r/<str:id>/charts/<str:name>.json": {"GET": "read"},
     "r/<str:id>/output.txt": {"GET": "read"},
     "r/<str:id>/edit/": {"POST": "edit"},
+    "r/<str:id>/profiles/": {"POST": "edit"},
+    "c/<str:id>/share/profiles/": {"POST": "edit"},
+    f"{API}runs/<str:id>/profiles/": {"GET": "read", "POST": "upload"},
+    f"{API}runs/<str:id>/profiles/<str:profile>/": {"DELETE": "edit"},
+    f"{OF_COMPARISON}cells/<int:index>/profile/": {"GET": "link"},
     "u/<str:id>": {"GET": "read"},
     "u/<str:id>/delete/": {"GET": "edit", "POST": "edit"},
     **{
@@ -122,6 +127,8 @@ def world(db):
     parts = next(agent_runs())
     upload = accepted(api.send_form(parts.pop("file"), **parts))["id"]
     api.upload(PTI)
+    for one in api.runs("threads=1", "workload=read"):
+        api.client.post(api.address(f"runs/{one['id']}/profiles/"), "main;scan 1", "text/plain")
     comparison, run = api.compare(by=["pti"], title=SECRET)["id"], api.runs()[0]["id"]
     visitors = {name: (signed_in(name, api.project), rights) for name, rights in PEOPLE.items()}
     visitors["anonymous"] = (Client(), set())
@@ -139,6 +146,7 @@ def address_of(route, ids):
     kind = route.removeprefix(API)[0]
     chart = "throughput" if kind == "r" else "dots" if "cells" in route else "means"
     values = {"project": SECRET, "slug": SECRET, "id": ids.get(kind), "index": "0", "name": chart}
+    values["profile"] = "0" * 24
     query = "?host=db1" if route.endswith(("periods/", "noise/", f"{P}hosts/rename/")) else ""
     return "/" + re.sub(r"<\w+:(\w+)>", lambda match: values[match[1]], route) + query
 
@@ -157,7 +165,7 @@ def ask(client, method, address):
 @pytest.mark.parametrize("opened", ["private", "shared", "public"])
 def test_each_role_gets_what_it_may_and_outsiders_learn_nothing(world, opened):
     visitors, ids = world
-    Comparison.objects.update(shared=opened == "shared")
+    Comparison.objects.update(shared=opened == "shared", shares_profiles=True)
     Project.objects.filter(slug=SECRET).update(is_public=opened == "public")
     wrong = []
     for route, needs in ROUTES.items():

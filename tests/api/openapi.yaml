@@ -167,6 +167,51 @@ paths:
           description: The server is busy or cannot store anything. Try again after
             `Retry-After` seconds.
       summary: Get comparison cell
+  /api/v1/comparisons/{id}/cells/{index}/profile/:
+    get:
+      operationId: get_cell_profile
+      description: Functions by their own time, largest change first, and the tree
+        of their callers.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        required: true
+        description: The last part of the address of its page.
+      - in: path
+        name: index
+        schema:
+          type: integer
+        description: Its place in `cells`, from 0.
+        required: true
+      tags:
+      - comparisons
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ProfileDifference'
+          description: OK.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: Get cell profile
   /api/v1/comparisons/{id}/charts/:
     get:
       operationId: list_comparison_charts
@@ -1833,6 +1878,145 @@ paths:
           description: The server is busy or cannot store anything. Try again after
             `Retry-After` seconds.
       summary: Delete run
+  /api/v1/runs/{id}/profiles/:
+    get:
+      operationId: list_profiles
+      description: The profiles that were attached to the run.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        required: true
+        description: The last part of the address of its page.
+      tags:
+      - runs
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Profiles'
+          description: OK.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: List profiles
+    post:
+      operationId: attach_profile
+      description: 'Attaches folded stacks or the output of `perf script`: 200 if
+        the run had them.'
+      parameters:
+      - in: query
+        name: duration_s
+        schema:
+          type: number
+          format: double
+        description: How long the recording took.
+      - in: query
+        name: frequency_hz
+        schema:
+          type: number
+          format: double
+        description: 'Samples a second on each CPU: the -F of `perf record`.'
+      - in: path
+        name: id
+        schema:
+          type: string
+        required: true
+        description: The last part of the address of its page.
+      tags:
+      - runs
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Profile'
+          description: OK.
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Profile'
+          description: Created.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: Attach profile
+  /api/v1/runs/{id}/profiles/{profile}/:
+    delete:
+      operationId: remove_profile
+      description: Removes an attached profile. Saved comparisons keep what they showed.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        required: true
+        description: The last part of the address of its page.
+      - in: path
+        name: profile
+        schema:
+          type: string
+        required: true
+      tags:
+      - runs
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '204':
+          description: Done.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: Remove profile
   /api/v1/runs/{id}/series/:
     get:
       operationId: get_series
@@ -2000,6 +2184,33 @@ paths:
       summary: Get raw upload
 components:
   schemas:
+    Attached:
+      type: object
+      properties:
+        id:
+          type: string
+        stack_count:
+          type: integer
+        cpu_s:
+          type: number
+          format: double
+          nullable: true
+        duration_s:
+          type: number
+          format: double
+          nullable: true
+        sender:
+          type: string
+        received_at:
+          type: string
+          format: date-time
+      required:
+      - cpu_s
+      - duration_s
+      - id
+      - received_at
+      - sender
+      - stack_count
     AuditWarning:
       type: object
       properties:
@@ -3091,6 +3302,29 @@ components:
       - path
       - reason
       - run_count
+    Frame:
+      type: object
+      description: A function at one place in the tree, with all that it calls. Its
+        callees follow it.
+      properties:
+        name:
+          type: string
+        kernel:
+          type: boolean
+        depth:
+          type: integer
+        baseline_share:
+          type: number
+          format: double
+        share:
+          type: number
+          format: double
+      required:
+      - baseline_share
+      - depth
+      - kernel
+      - name
+      - share
     FrozenRun:
       type: object
       properties:
@@ -3158,6 +3392,35 @@ components:
       required:
       - next
       - results
+    Function:
+      type: object
+      description: Its own time, without that of the functions that it calls.
+      properties:
+        name:
+          type: string
+        kernel:
+          type: boolean
+        baseline_share:
+          type: number
+          format: double
+        share:
+          type: number
+          format: double
+        baseline_us_per_op:
+          type: number
+          format: double
+          nullable: true
+        us_per_op:
+          type: number
+          format: double
+          nullable: true
+      required:
+      - baseline_share
+      - baseline_us_per_op
+      - kernel
+      - name
+      - share
+      - us_per_op
     Geomean:
       type: object
       description: The geometric mean of the ratios of one variant's cells. It has
@@ -3636,6 +3899,96 @@ components:
       - started_at
       - status
       - warnings
+    Profile:
+      type: object
+      properties:
+        id:
+          type: string
+        stack_count:
+          type: integer
+        cpu_s:
+          type: number
+          format: double
+          nullable: true
+        duration_s:
+          type: number
+          format: double
+          nullable: true
+        sender:
+          type: string
+        received_at:
+          type: string
+          format: date-time
+      required:
+      - cpu_s
+      - duration_s
+      - id
+      - received_at
+      - sender
+      - stack_count
+    ProfileDifference:
+      type: object
+      properties:
+        functions:
+          type: array
+          items:
+            $ref: '#/components/schemas/Function'
+        split:
+          type: array
+          items:
+            $ref: '#/components/schemas/Function'
+        stacks:
+          type: array
+          items:
+            $ref: '#/components/schemas/Frame'
+        baseline_us_per_op:
+          type: number
+          format: double
+          nullable: true
+        us_per_op:
+          type: number
+          format: double
+          nullable: true
+        baseline_samples:
+          type: number
+          format: double
+          nullable: true
+        samples:
+          type: number
+          format: double
+          nullable: true
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/ProfileWarning'
+      required:
+      - baseline_samples
+      - baseline_us_per_op
+      - functions
+      - samples
+      - split
+      - stacks
+      - us_per_op
+      - warnings
+    ProfileWarning:
+      type: object
+      properties:
+        code:
+          type: string
+        message:
+          type: string
+      required:
+      - code
+      - message
+    Profiles:
+      type: object
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Attached'
+      required:
+      - results
     Project:
       type: object
       properties:
