@@ -21,6 +21,7 @@ from runs.api.base import ComparisonView, flag, operation, site_url
 from runs.api.schema import component
 from runs.compare import lifecycle
 from runs.compare.evidence import FrozenRun, cell_evidence, finished_document
+from runs.compare.profiles import profiles_for
 from runs.models import Comparison
 from runs.problems import Refusal, did_you_mean
 from runs.reports import fragment, markdown, page, spreadsheet, text
@@ -64,7 +65,9 @@ class AsHTML(ComparisonView):
         """The page as one file, with its charts. It needs no server and no network."""
 
         def write(report: Report) -> str:
-            return (fragment if flag(request, "fragment") else page).write(report)
+            if flag(request, "fragment"):
+                return fragment.write(report)
+            return page.write(report, profiles_for(self.visitor, comparison))
 
         return _file(request, comparison, write, "text/html", "html")
 

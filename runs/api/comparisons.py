@@ -36,6 +36,7 @@ class _ComparisonHeading(TypedDict):
     created_at: datetime
     title: str
     shared: bool
+    shares_profiles: bool
     listed: bool
     pinned: bool
 
@@ -73,6 +74,9 @@ class ComparisonDescriptionSerializer(serializers.Serializer):
     title = serializers.CharField(max_length=200, allow_blank=True, required=False)
     notes = serializers.CharField(max_length=100_000, allow_blank=True, required=False)
     shared = serializers.BooleanField(required=False)
+    shares_profiles = serializers.BooleanField(
+        required=False, help_text="Whether a shared link shows the profiles too."
+    )
     listed = serializers.BooleanField(required=False, help_text="Show it in the project's lists.")
     pinned = serializers.BooleanField(
         required=False, help_text="The one pinned last is shown on the home page and the overview."

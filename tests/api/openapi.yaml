@@ -2719,6 +2719,8 @@ components:
           type: string
         shared:
           type: boolean
+        shares_profiles:
+          type: boolean
         listed:
           type: boolean
         pinned:
@@ -2815,6 +2817,7 @@ components:
       - pinned
       - project
       - shared
+      - shares_profiles
       - spec
       - status
       - summaries
@@ -3641,6 +3644,8 @@ components:
           type: string
         shared:
           type: boolean
+        shares_profiles:
+          type: boolean
         listed:
           type: boolean
         pinned:
@@ -3656,6 +3661,7 @@ components:
       - pinned
       - project
       - shared
+      - shares_profiles
       - status
       - title
       - url
@@ -3703,6 +3709,9 @@ components:
           maxLength: 100000
         shared:
           type: boolean
+        shares_profiles:
+          type: boolean
+          description: Whether a shared link shows the profiles too.
         listed:
           type: boolean
           description: Show it in the project's lists.
