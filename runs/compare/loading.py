@@ -1,8 +1,10 @@
 """Reading a selection of runs from the database into a table."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from operator import itemgetter
 from typing import Any
 
@@ -19,7 +21,7 @@ from runs.metrics import THROUGHPUTS
 from runs.models import Run, Upload
 from runs.models.ids import KEY_BYTES
 from runs.models.sql import Among, chunks, fetch
-from runs.stats.arrays import Floats, Indices
+from runs.stats.arrays import Floats, Indices, Mask
 from runs.stats.steadiness import mean_after
 
 #: The day (UTC) on which a run started, for projects with no label of this name.
@@ -27,7 +29,17 @@ DATE = "date"
 #: What a spec may name as if it were a dimension.
 FIELDS = (*LABEL_FIELDS, "upload", DATE)
 
-_COLUMNS = ("id", "bucket_id", "key", "values", "deviations", "n", "steadiness", *LABEL_FIELDS)
+_COLUMNS = (
+    "id",
+    "bucket_id",
+    "key",
+    "values",
+    "deviations",
+    "n",
+    "steadiness",
+    "warnings",
+    *LABEL_FIELDS,
+)
 #: By the catalogue's code for a status.
 _STATES = np.array([State.OK, State.INCOMPLETE, State.FAILED])
 #: What `read_newest` aims at: in all, and the least and the most for one series.
@@ -133,7 +145,16 @@ class Stored:
             n=np.array(columns["n"], float),
             values=self._unpack(columns["values"], names),
             sd=sd,
+            warned=self._warned(),
         )
+
+    def _warned(self) -> dict[str, Mask]:
+        stored = self.columns["warnings"]
+        warned: dict[str, Mask] = defaultdict(lambda: np.zeros(len(stored), bool))
+        for run, warnings in compress(enumerate(stored), stored):
+            for warning in orjson.loads(warnings) if isinstance(warnings, str) else warnings:
+                warned[warning["code"]][run] = True
+        return dict(warned)
 
     def _fields(self) -> dict[str, Sequence[str]]:
         columns = self.columns
