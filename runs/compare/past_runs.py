@@ -59,8 +59,8 @@ def recent_baseline(selection: Selection, spec: Spec) -> Selection:
 
 
 def builds_by_any(table: RunTable, started: Floats, keys: Sequence[str]) -> Builds:
-    """By time if most runs have one; else by the first of `keys` that has an order; else by batch,
-    in the order of arrival."""
+    """By time if most runs have one; else by the first of `keys` that has an order; else by commit
+    or batch, in the order of arrival. The wrong order can only make the noise seem larger."""
     if 2 * np.isfinite(started).sum() > len(table):
         return builds_of(table, TIME, started)
     for key in keys:
@@ -69,7 +69,8 @@ def builds_by_any(table: RunTable, started: Floats, keys: Sequence[str]) -> Buil
                 return builds
         except Refusal:
             continue
-    arrived = builds_of(table, "batch", np.arange(len(table), dtype=float))
+    key = "commit" if table.has("commit") else "batch"
+    arrived = builds_of(table, key, np.arange(len(table), dtype=float))
     return replace(arrived, started=np.full(len(arrived.names), np.nan))
 
 

@@ -141,6 +141,18 @@ def test_one_run_a_side_takes_noise_from_the_same_host_and_case_without_the_runs
         assert cell["noise_origin"].startswith("20 points of history on db1, 2026-01-01T23:30")
 
 
+@pytest.mark.parametrize("absent", [["started_at"], ["started_at", "build"], ["build", "commit"]])
+def test_a_history_needs_only_one_of_times_build_numbers_and_commits(api, absent):
+    without = dict.fromkeys(absent)
+    api.upload(table(nightlies(range(12), **without)))
+    api.upload(table(build(50, "old", **without) + build(51, "pr-7", {1: 0.9}, **without)))
+
+    document = api.compare(by=["branch"], filter=["branch=old,pr-7"], test="auto")
+
+    assert worse(document) == ["1"]
+    assert document["cells"][0]["noise_origin"].startswith("12 points of history")
+
+
 def test_builds_of_many_runs_do_not_make_one_run_look_steadier_than_it_is(api):
     past = [run for r in range(1, 10) for run in nightlies(range(12), noise=0.03, repetition=r)]
     api.upload(table(past + build(50) + build(51)))
