@@ -238,6 +238,13 @@ class Client:
         kinds = {"at": "time", "by": "text", "description": "text", "run_count": "int64"}
         return self._list("changes/", {**kinds, "filter": "object", "run": "text"}, limit)
 
+    def experiments(self, *, limit: int | None = None) -> pd.DataFrame:
+        """The project's experiments with their progress, newest first."""
+        kinds = {"name": "text", "host": "text", "state": "text"}
+        kinds |= {"done": "int64", "failed": "int64", "total": "int64", "current": "text"}
+        kinds |= {"started_at": "time", "last_seen_at": "time", "expected_end_at": "time"}
+        return self._list("experiments/", {**kinds, "comparison": "text", "url": "text"}, limit)
+
     def hosts(self) -> pd.DataFrame:
         """Each host, with its latest facts."""
         kinds = {"name": "text", "run_count": "int64", "last_reported_at": "time"}
