@@ -12,6 +12,7 @@ from nbclient import NotebookClient
 from benchdash_client import BenchdashError, BenchdashWarning, Client
 from tests.support.agent import ScriptedServer
 from tests.support.experiments import NIGHTLY, PTI
+from tests.support.nightlies import build, nightlies
 from tests.support.samples import SYSBENCH
 from tests.support.shared import ROOT
 from tests.support.venvs import call, install, names_in, with_their_own
@@ -81,6 +82,19 @@ def test_a_history_marks_its_change_point_and_hosts_their_periods(client):
     assert (str(step.started_at.date()), step.verdict) == ("2026-01-26", "worse")
     assert list(client.host_periods("db1").kernel) == ["6.1.0", "6.6.2"]
     assert list(client.hosts().run_count) == list(client.uploads().run_count) == [40]
+
+
+def test_one_run_against_the_last_builds_is_provisional_and_its_host_has_a_noise(client):
+    client.upload(pd.DataFrame(nightlies(range(12)) + build(12, "pr", 0.9)), labels={"host": "a"})
+
+    cells = client.compare("branch", baseline="main", last=10, over="build").cells
+    noise = client.host_noise("a")
+
+    assert (set(cells.noise_from), list(cells.provisional)) == ({"history"}, [True] * 4)
+    assert list(noise.threads) == [1, 2, 4, 8]
+    assert list(noise.noise) == pytest.approx(list(cells.noise), rel=0.1)
+    assert (noise.with_1 > noise.with_10).all()
+    assert client.host_noise("a", over_time=True).builds.sum() == 13
 
 
 def test_a_comparison_shows_as_its_grid_and_draws_its_figure(client):
