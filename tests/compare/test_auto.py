@@ -159,3 +159,36 @@ def test_a_variant_that_shares_no_values_does_not_make_the_others_pool(api):
     found = api.compare(by=["engine"])
     assert found["spec"]["rows"] == ["cache"]
     assert [cell["ratio"] for cell in found["cells"]] == [1, 1, 1, 1]
+
+
+def test_history_takes_the_place_of_the_one_batch_warning(api):
+    def boot(pti, batch, level, **more):
+        return [
+            {"pti": pti, "batch": batch, "repetition": at, "qps": level + step, **more}
+            for at, step in enumerate((0, 0.1, -0.1))
+        ]
+
+    runs = [*boot("off", "a", 100, role="asked"), *boot("on", "b", 98, role="asked")]
+    alone = only(compare(api, runs, filter=["role=asked"])["cells"])
+    assert (alone["verdict"], alone["flags"]) == ("worse", ["one-batch"])
+    earlier = [
+        run
+        for day, level in enumerate([100, 103, 98, 101, 97, 102, 99, 101], 1)
+        for run in boot("off", f"n{day}", level, role="past", started_at=f"2024-01-0{day}T00:00Z")
+    ]
+    found = compare(api, earlier, filter=["role=asked"])
+    cell = only(found["cells"])
+    assert (cell["verdict"], cell["flags"], cell["noise_from"]) == ("inconclusive", [], "history")
+    assert cell["noise_origin"].startswith("8 points of history")
+
+
+def test_what_is_new_in_every_build_is_no_confounder_against_the_last_builds(api):
+    runs = [
+        {"branch": "main", "build": at, "job": f"j{at}", "governor": "performance", "qps": level}
+        for at, level in enumerate([100, 101, 99, 100.5, 99.5, 100, 101, 99])
+    ]
+    runs.append({"branch": "pr", "build": 9, "job": "j9", "governor": "powersave", "qps": 90})
+    found = compare(api, runs, by=["branch"], last=8, over="build")
+    assert warning(found, "confounded")["dimensions"] == ["governor"]
+    assert "mixed" not in codes(found)
+    assert 0.02 < only(found["cells"])["smallest_loss"] < 0.1
