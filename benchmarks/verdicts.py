@@ -108,7 +108,11 @@ class Scenario:
             np.mean(((result.q < 0.05) & (result.ratio < 1))[result.place < changed])
             for result in self.results(test, grids, changed)
         ]
-        return tuple(100 * np.mean([alarms, found, covered], axis=1))
+        return (
+            100 * float(np.mean(alarms)),
+            100 * float(np.mean(found)),
+            100 * float(np.mean(covered)),
+        )
 
 
 SCENARIOS = [
@@ -146,13 +150,14 @@ def cpu_ms(rounds: int = 50) -> dict[str, float]:
     assert QPS
     scenario = Scenario("", 144, (5, 5))
     values = scenario.measure(np.random.default_rng(0), 36)
-    table, least = replace(scenario.table(), values={"qps": values}), {}
+    table = replace(scenario.table(), values={"qps": values})
+    least: dict[str, float] = {}
     tests: tuple[TestName, ...] = ("welch", "auto")
     for test in tests * rounds:
         start = time.process_time()
         analyse(table, Spec(("side",), metric=("qps",), test=test), Context({"qps": QPS}))
         least[test] = min(1000 * (time.process_time() - start), least.get(test, np.inf))
-    return dict(least.items())
+    return least
 
 
 def main() -> None:

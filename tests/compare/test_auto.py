@@ -168,15 +168,17 @@ def test_history_takes_the_place_of_the_one_batch_warning(api):
             for at, step in enumerate((0, 0.1, -0.1))
         ]
 
-    runs = [*boot("off", "a", 100, role="asked"), *boot("on", "b", 98, role="asked")]
-    alone = only(compare(api, runs, filter=["role=asked"])["cells"])
+    runs = [*boot("off", "a", 100, experiment="asked"), *boot("on", "b", 98, experiment="asked")]
+    alone = only(compare(api, runs, filter=["experiment=asked"])["cells"])
     assert (alone["verdict"], alone["flags"]) == ("worse", ["one-batch"])
     earlier = [
         run
         for day, level in enumerate([100, 103, 98, 101, 97, 102, 99, 101], 1)
-        for run in boot("off", f"n{day}", level, role="past", started_at=f"2024-01-0{day}T00:00Z")
+        for run in boot(
+            "off", f"n{day}", level, experiment="past", started_at=f"2024-01-0{day}T00:00Z"
+        )
     ]
-    found = compare(api, earlier, filter=["role=asked"])
+    found = compare(api, earlier, filter=["experiment=asked"])
     cell = only(found["cells"])
     assert (cell["verdict"], cell["flags"], cell["noise_from"]) == ("inconclusive", [], "history")
     assert cell["noise_origin"].startswith("8 points of history")
