@@ -71,7 +71,9 @@ class Recorder:
         }
         parts = {name: json.dumps(part).encode() for name, part in captured.items() if part}
         meta = {**self._meta(job, snapshots, redactor), "warnings": [n._asdict() for n in notices]}
-        logs = HammerDBLogs(environment, job.directory) if target.is_hammerdb else None
+        if target.config_options:
+            meta["config_options"] = redactor.command(target.config_options)
+        logs = HammerDBLogs(target.environment, target.directory) if target.is_hammerdb else None
         sampler = Sampler(snapshots.host) if snapshots.host else None
         with self._spool.create(
             self._config.project, meta, {"file": b"", **parts}, finished=False, receipt=job.receipt

@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
-import socket
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Mapping, Sequence
-from urllib.parse import parse_qsl, unquote, urlsplit
 
-from benchdash_agent.benchmark import Command
-from benchdash_agent.messages import AgentError
+from benchdash_agent import shell
+from benchdash_agent.benchmark import PGBENCH_VALUE_LETTERS, Command, spell_out_dbname
+from benchdash_agent.connection import Connection, mysql, postgresql
 
 _SYSTEM_TESTS = {"cpu", "memory", "fileio", "threads", "mutex"}
 _DATABASE_TEST = re.compile(r"oltp|tpcc|select_random|bulk_insert")
 _LOGIN = {"h": "host", "p": "port", "U": "user", "username": "user", "d": "dbname"}
 #: The options of each client that take a value, as letters and as words.
-_PGBENCH_VALUES = ("bcDfFhIjLMpPRstTU", (
+_PGBENCH_VALUES = (PGBENCH_VALUE_LETTERS, (
     "host port username dbname client jobs time transactions builtin file define protocol "
     "progress rate scale latency-limit random-seed sampling-rate aggregate-interval log-prefix "
     "max-tries"
@@ -31,6 +28,7 @@ _DISET = re.compile(
     r"""^\s*diset[\s('"]+\w+[\s,'"]+(\w+)['"]?[\s,]+(?:"([^"\n]*)"|'([^'\n]*)'|\{(.*)\}|([^\s;)]+))""",
     re.MULTILINE,
 )
+_CONTAINER_TOOLS = ("docker", "docker-compose", "podman", "nerdctl", "lxc", "incus")
 _DBSET = re.compile(r"""^\s*dbset[\s('"]+db[\s,'"]+(\w+)""", re.MULTILINE)
 
 
@@ -41,55 +39,111 @@ class Target:
     host: str = ""
     is_hammerdb: bool = False
     secrets: Sequence[str] = field(default=(), repr=False)
+    #: The tool's own environment and directory, after any `env`, `export` or `cd`.
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    directory: Path = Path()
+    #: What sysbench's --config-file holds, as arguments.
+    config_options: Sequence[str] = field(default=(), repr=False)
 
 
 def target_of(command: Command, environment: Mapping[str, str], directory: Path) -> Target:
-    command = _inside_shell(command)
-    wrapper = command.argv[: command.position]
-    environment = {**environment, **dict(w.split("=", 1) for w in wrapper if re.match(r"\w+=", w))}
+    variables = {**environment, "PWD": str(directory.absolute())}
+    command, before, directory = _unwrapped(command, variables, directory)
+    launcher = _launcher(before)
+    far_side = f"the far side of {launcher}"
+    if launcher:
+        variables = dict(word.split("=", 1) for word in before if shell.is_assignment(word))
+    target = replace(_direct_target(command, variables, directory), directory=directory)
+    target = replace(target, environment=variables)
+    if not launcher:
+        return target
+    # A container reaches other hosts as this machine does, but has a localhost of its own.
+    if launcher in _CONTAINER_TOOLS and target.connection:
+        if target.host and not re.match(r"localhost$|127\.|::1$|[/@]", target.host):
+            return replace(target, config_options=())
+        shares_network = re.search(r"--net(work)?[= ]host\b", " ".join(before))
+        if shares_network and target.host.startswith("127."):
+            return replace(target, config_options=())
+    return Target(None, far_side, target.is_hammerdb, target.secrets, variables, directory)
+
+
+def _unwrapped(
+    command: Command, variables: dict[str, str], directory: Path
+) -> tuple[Command, list[str], Path]:
+    """The tool's command, the words that launch it, and its directory. Updates `variables`."""
+    before: list[str] = []
+    while True:
+        words = [shell.expanded(word, variables) for word in command.argv]
+        wrapper = words[: command.position] if command.tool else words
+        before += wrapper
+        assigned = wrapper if command.tool or command.script else []
+        variables.update(word.split("=", 1) for word in assigned if shell.is_assignment(word))
+        simples = list(shell.simple_commands(command.script))
+        if not simples:
+            return Command(tuple(words)), before, directory
+        # An unknown program may still be a script that passes sysbench's options on.
+        passing = [s for s in simples if re.search("--(mysql|pgsql)[-_]", " ".join(s.words))]
+        launching = [s for s in simples if _launcher(s.words)]
+        chosen = (command.measuring_commands() or passing or launching or simples)[0]
+        for simple in simples[: simples.index(chosen)]:
+            first, *rest = (shell.expanded(word, variables) for word in simple.words)
+            if first == "cd" and rest:
+                directory = directory / os.path.expanduser(rest[-1])
+                variables["PWD"] = str(directory.absolute())
+            elif first == "export" or all(map(shell.is_assignment, simple.words)):
+                variables.update(w.split("=", 1) for w in (first, *rest) if shell.is_assignment(w))
+        command = Command(chosen.words)
+
+
+def _launcher(words: Sequence[str]) -> str:
+    """The program among these words, if any, that runs a command somewhere else."""
+    found = []
+    for index, word in enumerate(words):
+        name = os.path.basename(word)
+        is_run = bool({"exec", "run", "rsh"} & set(words[index:]))
+        if name == "ssh" or (is_run and name in ("kubectl", "oc", *_CONTAINER_TOOLS)):
+            found.append(name)
+    return min(found, key=lambda name: name in _CONTAINER_TOOLS, default="")
+
+
+def _direct_target(command: Command, environment: Mapping[str, str], directory: Path) -> Target:
     if command.tool == "hammerdb":
         found, secrets = _read_hammerdb_script(directory / command.argv[-1], environment)
         return Target(found, found.host if found else "", True, secrets)
-    if os.path.basename(command.argv[0]) in ("ssh", "kubectl"):
-        return Target(host=f"the far side of {os.path.basename(command.argv[0])}")
+    configured: list[str] = []
     if command.tool in ("pgbench", "psql"):
         found = _libpq_client(command, environment)
     elif command.tool == "mysql":
         found = _mysql_client(command, environment)
     else:
-        found = _sysbench(command, environment, directory)
+        configured = _read_sysbench_config(command, directory)
+        found = _sysbench(command, configured, environment)
     if found is None:
-        return Target()
+        return Target(config_options=configured)
     folder = os.path.dirname(command.argv[command.position])
     found = replace(found, client_directory=str(directory / folder) if folder else "")
-    return Target(found, found.host, secrets=[found.password])
+    return Target(found, found.host, secrets=[found.password], config_options=configured)
 
 
-def _inside_shell(command: Command) -> Command:
-    """The words of `sh -c '...'`, which is how people add a pipe or a redirection."""
-    for shell, flag, script in zip(command.argv, command.argv[1:], command.argv[2:]):
-        if re.fullmatch(r"(ba|da|z)?sh", os.path.basename(shell)) and re.fullmatch(r"-\w*c", flag):
-            with suppress(ValueError):
-                words = shlex.split(os.path.expandvars(script))
-                inner = Command(tuple(words or [shell]))
-                ends = (
-                    i
-                    for i, w in enumerate(words)
-                    if i > inner.position and re.match(r"\d?[|<>;&]", w)
-                )
-                return Command(inner.argv[: next(ends, None)])
-    return command
+def _read_sysbench_config(command: Command, directory: Path) -> list[str]:
+    """To sysbench, a space before the `=` is part of the name, so such a line sets nothing."""
+    name = _parse(command.arguments, "", "")[0].get("config-file")
+    try:
+        text = (directory / name).read_text("utf-8", "replace") if name else ""
+    except OSError:
+        return []
+    options = []
+    for key, line in re.findall(r"(?m)^([\w-]+)=(.*)", text):
+        items = re.findall(r"""#.*|"([^"]*)"[^,]*|'([^']*)'[^,]*|([^\s,]+)""", line)
+        options.append(f"--{key}={','.join(filter(None, map(''.join, items)))}")
+    return options
 
 
 def _sysbench(
-    command: Command, environment: Mapping[str, str], directory: Path
+    command: Command, configured: Sequence[str], environment: Mapping[str, str]
 ) -> Connection | None:
     """Also serves a script that passes sysbench's options on."""
-    options, words = _parse(command.arguments, "", "")
-    if "config-file" in options:
-        with suppress(OSError):
-            text = (directory / options["config-file"]).read_text("utf-8", "replace")
-            options = {**dict(re.findall(r"(?m)^\s*([\w-]+)\s*=\s*(.*\S)", text)), **options}
+    options, words = _parse([*configured, *command.arguments], "", "")
     tests = [options.get("test", ""), command.argv[command.position], *words]
     names = {os.path.basename(test) for test in tests}
     drivers = {name.partition("-")[0] for name in options} & {"mysql", "pgsql"}
@@ -97,22 +151,24 @@ def _sysbench(
     has_database = command.tool == "sysbench" and any(map(_DATABASE_TEST.search, names))
     if names & _SYSTEM_TESTS or not (drivers or has_database or "db-driver" in options):
         return None
-    settings = {"host": "localhost", "user": "sbtest", "db": "sbtest"}
+    # sysbench passes its defaults to the library, so PGPORT and the like have no effect.
+    port = "5432" if driver == "pgsql" else "3306"
+    settings = {"host": "localhost", "port": port, "user": "sbtest", "db": "sbtest"}
     for name, value in options.items():
         if name.startswith(f"{driver}-"):
             key = name.partition("-")[2]
             settings[key] = value.split(",")[0] if key in ("host", "port", "socket") else value
     if driver == "pgsql":
         return postgresql({**settings, "dbname": settings["db"]}, environment)
-    if settings.get("socket") and "mysql-host" not in options:
+    if settings.get("socket"):
         settings["host"] = "localhost"
-    # sysbench reads no option files, so the client must not either.
-    return mysql(settings, ("--no-defaults",)) if driver == "mysql" else None
+    return mysql(settings) if driver == "mysql" else None
 
 
 def _libpq_client(command: Command, environment: Mapping[str, str]) -> Connection:
     letters, names = _PSQL_VALUES if command.tool == "psql" else _PGBENCH_VALUES
-    options, words = _parse(command.arguments, letters, names)
+    arguments = command.arguments if command.tool == "psql" else spell_out_dbname(command.arguments)
+    options, words = _parse(list(arguments), letters, names)
     settings = {_LOGIN.get(name, name): value for name, value in options.items()}
     # pgbench's -d means debug before version 17, and the database since: either way a word remains.
     if words:
@@ -126,7 +182,8 @@ def _mysql_client(command: Command, environment: Mapping[str, str]) -> Connectio
     settings = {letters.get(name, name): value for name, value in options.items()}
     settings.setdefault("host", environment.get("MYSQL_HOST", ""))
     files = (w for w in command.arguments if re.match(r"--(no-defaults|defaults-|login-path)", w))
-    return mysql(settings, tuple(files))
+    tls = (w for w in command.arguments if re.match(r"--((skip|disable)[-_])?(ssl|tls)", w))
+    return mysql(settings, (*files, *tls))
 
 
 def _parse(
@@ -150,113 +207,6 @@ def _parse(
         else:
             others.append(word)
     return options, others
-
-
-_LIBPQ_VARIABLES = {
-    "host": "PGHOST", "hostaddr": "PGHOSTADDR", "port": "PGPORT", "user": "PGUSER",
-    "password": "PGPASSWORD", "dbname": "PGDATABASE", "service": "PGSERVICE",
-    "passfile": "PGPASSFILE", "sslmode": "PGSSLMODE", "sslcert": "PGSSLCERT",
-    "sslkey": "PGSSLKEY", "sslrootcert": "PGSSLROOTCERT", "options": "PGOPTIONS",
-}  # fmt: skip
-
-
-@dataclass(frozen=True)
-class Connection:
-    #: `mysql` (MariaDB too) or `postgresql`.
-    engine: str
-    #: Empty, or a path, for a local socket.
-    host: str
-    password: str = field(repr=False)
-    #: What the engine's command-line client needs in order to connect.
-    options: tuple[str, ...]
-    environment: Mapping[str, str] = field(repr=False)
-    #: Where to look for that client before PATH.
-    client_directory: str = ""
-
-
-def mysql(settings: Mapping[str, str], option_files: tuple[str, ...] = ()) -> Connection:
-    """From `host`, `port`, `socket`, `user`, `password` and `protocol`."""
-    given = {name: value for name, value in settings.items() if value}
-    host = given.get("host", "")
-    # To these tools localhost means the socket, but given a port MariaDB's client turns to TCP.
-    if host == "localhost" and "protocol" not in given:
-        given.pop("port", None)
-    names = ("host", "port", "socket", "user", "protocol")
-    options = (*option_files, *(f"--{name}={given[name]}" for name in names if name in given))
-    password = given.get("password", "")
-    return Connection("mysql", host, password, options, {"MYSQL_PWD": password} if password else {})
-
-
-def postgresql(settings: Mapping[str, str], environment: Mapping[str, str]) -> Connection:
-    """From libpq's keywords. `dbname` may itself be a URL or a list of keywords."""
-    given = {name: value for name, value in settings.items() if value}
-    dbname = given.get("dbname", "")
-    if re.match(r"postgres(ql)?://", dbname):
-        given = {**given, "dbname": "", **_url_settings(dbname)}
-    elif "=" in dbname:
-        pairs = re.findall(r"(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|(\S*))", dbname)
-        keywords = {name: re.sub(r"\\(.)", r"\1", quoted or bare) for name, quoted, bare in pairs}
-        given = {**given, "dbname": "", **keywords}
-    variables = {
-        variable: value
-        for name, variable in _LIBPQ_VARIABLES.items()
-        if (value := given.get(name) or environment.get(variable))
-    }
-    host = variables.get("PGHOSTADDR") or variables.get("PGHOST", "")
-    return Connection("postgresql", host, variables.get("PGPASSWORD", ""), (), variables)
-
-
-def from_url(url: str, environment: Mapping[str, str]) -> Connection:
-    scheme = url.partition("://")[0].lower()
-    if scheme in ("mysql", "mariadb"):
-        settings = _url_settings(url)
-        # With a password given, one in ~/.my.cnf must not override it.
-        return mysql(settings, ("--no-defaults",) if settings.get("password") else ())
-    if scheme in ("postgres", "postgresql"):
-        return postgresql(_url_settings(url), environment)
-    raise AgentError(
-        "Give the database as mysql://USER:PASSWORD@HOST:PORT, mysql://USER@/?socket=PATH, "
-        "postgresql://USER:PASSWORD@HOST:PORT/NAME, or 'none' to leave it alone."
-    )
-
-
-def _url_settings(url: str) -> dict[str, str]:
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return {}
-    login, _, address = parts.netloc.rpartition("@")
-    user, _, password = login.partition(":")
-    first = address.split(",")[0]
-    port = re.search(r":(\d+)$", first)
-    host = (first[: port.start()] if port else first).strip("[]")
-    settings = {
-        "host": host,
-        "port": port[1] if port else "",
-        "user": user,
-        "password": password,
-        "dbname": parts.path[1:],
-    }
-    decoded = {name: unquote(value) for name, value in settings.items() if value}
-    return {**decoded, **dict(parse_qsl(parts.query))}
-
-
-def is_this_machine(host: str) -> bool:
-    """Decided without connecting: only a machine's own addresses can be bound."""
-    if host.lower() in ("", "localhost", socket.gethostname().lower()) or host[0] in "/@":
-        return True
-    try:
-        addresses = socket.getaddrinfo(host, 0, type=socket.SOCK_DGRAM)
-    except (OSError, UnicodeError):
-        return False
-    for family, kind, _, _, address in addresses:
-        try:
-            with socket.socket(family, kind) as probe:
-                probe.bind(address)
-        except OSError:
-            continue
-        return True
-    return False
 
 
 def _read_hammerdb_script(
@@ -283,7 +233,7 @@ def _read_hammerdb_script(
         # HammerDB uses the socket for 127.0.0.1 as well as for localhost.
         if login["socket"] not in ("", "null") and login["host"] in ("", "127.0.0.1"):
             login["host"] = "localhost"
-        return mysql(login, ("--no-defaults",)), passwords
+        return mysql(login), passwords
     if prefix == "pg":
         login["host"] = login["host"] or "localhost"
         return postgresql(login, environment), passwords

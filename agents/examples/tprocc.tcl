@@ -2,6 +2,9 @@
 dbset db pg
 dbset bm TPC-C
 diset connection pg_host localhost
+diset connection pg_port [expr {[info exists ::env(DB_PORT)] ? $::env(DB_PORT) : 5432}]
+# The schema's size. HammerDB prints it, and so it is recorded with the run.
+diset tpcc pg_count_ware $::env(WAREHOUSES)
 diset tpcc pg_user tpcc
 diset tpcc pg_pass $::env(DB_PASSWORD)
 diset tpcc pg_dbase tpcc
@@ -16,6 +19,12 @@ diset tpcc pg_timeprofile true
 loadscript
 vuset vu $::env(BENCHDASH_THREADS)
 vuset logtotemp 1
+# The transaction counter gives the run its series.
+tcset refreshrate 10
+tcset logtotemp 1
+tcset timestamps 1
 vucreate
+tcstart
 vurun
+tcstop
 vudestroy

@@ -1,7 +1,7 @@
 """What an agent saw of the database server, as facts, counters and costs per operation.
 
     {"format": 1, "engine": "mysql" | "postgresql", "variables": {name: text},
-     "counters": {name: [before, after]},
+     "counters": {name: [before, after]}, "views": [the PostgreSQL statistics that were read],
      "process": {"libraries": [file name], "numa_policies": [text], "io": {name: [before, after]}},
      "storage": {"filesystem": text, "disks": [{"name", "model"}]}}
 
@@ -74,9 +74,30 @@ _ENGINES = {
         costs=("blks_hit", "blks_read", "temp_bytes", "tup_fetched", "tup_returned"),
         counters=(
             "blks_*", "buffers_*", "checkpoints_*", "conflicts", "deadlocks", "sessions", "temp_*",
-            "tup_*", "xact_*",
+            "tup_*", "xact_*", "wal_*", "io_*", "checkpointer_*",
         ),
     ),
+}  # fmt: skip
+#: The costs that each of PostgreSQL's views gives, and their counters. A figure that moved to
+#: another view in version 17 or 18 keeps its name, and the later view stands.
+_VIEW_COSTS = {
+    "bgwriter": {
+        "buffers_checkpoint": "buffers_checkpoint", "buffers_clean": "buffers_clean",
+        "checkpoints_req": "checkpoints_req",
+    },
+    "wal": {
+        "wal_bytes": "wal_bytes", "wal_records": "wal_records", "wal_fpi": "wal_fpi",
+        "wal_buffers_full": "wal_buffers_full", "wal_write": "wal_write", "wal_sync": "wal_sync",
+    },
+    "io": {
+        "io_reads": "io_reads", "io_writes": "io_writes", "io_extends": "io_extends",
+        "io_fsyncs": "io_fsyncs", "io_evictions": "io_evictions",
+    },
+    "checkpointer": {
+        "buffers_checkpoint": "checkpointer_buffers_written",
+        "checkpoints_req": "checkpointer_num_requested",
+    },
+    "wal_io": {"wal_write": "wal_io_writes", "wal_sync": "wal_io_fsyncs"},
 }  # fmt: skip
 
 
@@ -89,16 +110,25 @@ _LONGEST_VALUE = 200
 
 
 def read_database(
-    part: Mapping[str, Any], operations_per_s: float | None, elapsed_s: float | None
+    part: Mapping[str, Any],
+    operations_per_s: float | None,
+    elapsed_s: float | None,
+    stated: Mapping[str, str] | None = None,
 ) -> Observation:
-    return read_part("db", part, lambda: _read(part, operations_per_s, elapsed_s))
+    """`stated` has the facts from the run's own output, which a capture must not contradict."""
+    return read_part("db", part, lambda: _read(part, operations_per_s, elapsed_s, stated or {}))
 
 
 def _read(
-    part: Mapping[str, Any], operations_per_s: float | None, elapsed_s: float | None
+    part: Mapping[str, Any],
+    operations_per_s: float | None,
+    elapsed_s: float | None,
+    stated: Mapping[str, str],
 ) -> Observation:
     engine = _ENGINES[part["engine"]]
     variables = {name.lower(): _text(value) for name, value in part["variables"].items()}
+    if warning := _disagreement(part["engine"], variables, stated):
+        return Observation(warnings=[warning])
     process = part.get("process", {})
     found = [
         *_identity(part["engine"], variables),
@@ -107,9 +137,15 @@ def _read(
         *_placement(process, part.get("storage", {})),
     ]
     facts = {key: fact for key, fact in found if fact.value}
+    if "db_version" in stated:
+        facts.pop("db_version", None)
+    costs = {name: name for name in engine.costs}
+    for view, counted in _VIEW_COSTS.items():
+        if view in part.get("views", ()):
+            costs |= counted
 
     moved = _changes(part.get("counters", {}))
-    if any(moved.get(name, 0) < 0 for name in ("uptime", *engine.costs)):
+    if any(moved.get(name, 0) < 0 for name in ("uptime", *costs.values())):
         message = (
             "The database's status counters went backwards during the run, so they are left out. "
             "Check whether the server restarted or its statistics were reset."
@@ -120,7 +156,9 @@ def _read(
         for name, change in moved.items()
         if change > 0 and any(fnmatchcase(name, pattern) for pattern in engine.counters)
     }
-    totals = {f"db.{name}": moved.get(name, 0) for name in engine.costs if "counters" in part}
+    totals = {
+        f"db.{cost}": moved.get(name, 0) for cost, name in costs.items() if "counters" in part
+    }
     for name, change in _changes(process.get("io", {})).items():
         if name in _IO_COSTS and change >= 0:
             totals[_IO_COSTS[name]] = change
@@ -140,10 +178,38 @@ def _changes(pairs: Mapping[str, Any]) -> dict[str, float]:
     }
 
 
+def _version(engine: str, variables: Mapping[str, str]) -> str:
+    return variables.get("server_version" if engine == "postgresql" else "version", "")
+
+
+def _disagreement(
+    engine: str, variables: Mapping[str, str], stated: Mapping[str, str]
+) -> Notice | None:
+    version, db = _version(engine, variables), stated.get("db", "")
+    reported = [f"{release}." for release in _VERSION.findall(version)]
+    printed = _VERSION.search(stated.get("db_version", ""))
+    is_other_release = bool(printed and reported) and not any(
+        printed and release.startswith(f"{printed[0]}.") for release in reported
+    )
+    used = "mysql" if db in _MYSQL_COMPATIBLE else db
+    if not is_other_release and (used == engine or used not in _ENGINES):
+        return None
+    ran_on = f"{db} {stated.get('db_version', '')}".strip()
+    return Notice(
+        "other-database",
+        f"The benchmark ran on {ran_on}, but the server that the agent asked is {engine} "
+        f"{version}, so its settings and counters are left out. Name the right one with "
+        "--db URL, and check that the host facts are of its machine.",
+    )
+
+
 def _identity(engine: str, variables: Mapping[str, str]) -> Iterator[tuple[str, Fact]]:
-    version = variables.get("server_version" if engine == "postgresql" else "version", "")
+    version = _version(engine, variables)
     evidence = f"The server reports its version as '{version}'."
     name = next((other for other in _MYSQL_COMPATIBLE if other in version.lower()), engine)
+    # Agent 0.1.0 left out a version that had a colon.
+    if not version and any(variable.startswith("aria_") for variable in variables):
+        name, evidence = "mariadb", "The server has the settings of Aria, which only MariaDB has."
     yield "db", Fact(name, evidence)
     # TiDB and OceanBase give the MySQL version they imitate, then their own: 8.0.11-TiDB-v7.5.1.
     if release := _VERSION.search(

@@ -127,6 +127,10 @@ _LOGGED = re.compile(
 _RHEL_DOUBT = (
     f"RHEL 6 and 7 can switch isolation while running: capture as root, to read {_DEBUGFS}."
 )
+_ARM64_DOUBT = (
+    "On arm64, KASLR can still force KPTI on, which only dmesg shows, and the snapshot has no such "
+    "line. Capture as root soon after a boot to be sure."
+)
 
 
 def pti_of(host: Snapshot, cpu: CpuInfo, kernel: Kernel) -> Fact:
@@ -155,6 +159,8 @@ def pti_of(host: Snapshot, cpu: CpuInfo, kernel: Kernel) -> Fact:
         return Fact("on", "/proc/cmdline has kpti=1, which forces isolation on arm64.")
     if kernel.is_rhel_6_or_7 and "pti=on" in kernel.arguments:
         return Fact(UNKNOWN, f"/proc/cmdline has pti=on. {_RHEL_DOUBT}")
+    if unaffected and kernel.arch and kernel.arch.value == "aarch64" and not logged:
+        return Fact(unaffected.value, f"{unaffected.evidence} {_ARM64_DOUBT}")
     if unaffected:
         return unaffected
     if meltdown.startswith("Unknown (XEN PV") or host.text("/sys/hypervisor/guest_type") == "PV":

@@ -23,7 +23,7 @@ from runs.metrics import operations_per_second
 from runs.models import Project, Upload
 from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers import read_upload
-from runs.readers.command import read_command
+from runs.readers.command import read_command, read_config_options
 from runs.readers.parsed import ParsedRun, Reading, ReadOptions, Status
 from runs.readers.text import decode
 
@@ -40,7 +40,7 @@ class ParsedUpload:
 def parse(project: Project, delivery: Delivery, limits: Limits) -> ParsedUpload:
     parts = {**delivery.parts, "file": delivery.content}
     part_keys = {name: project.key_for("blob", part) for name, part in parts.items()}
-    execution = read_execution(delivery.meta, limits)
+    execution = _with_config(read_execution(delivery.meta, limits), delivery.meta)
     captures = _Captures(delivery.parts, part_keys, execution, limits)
     reading = _read_output(delivery, execution, delivery.read_options(project, limits))
     builder = _DraftBuilder(project, {**execution.labels, **delivery.labels}, execution, limits)
@@ -231,12 +231,27 @@ def _as_it_ended(run: ParsedRun, execution: Execution, *, is_only_run: bool) -> 
     return run
 
 
+def _with_config(execution: Execution, meta: Mapping[str, Any]) -> Execution:
+    options = meta.get("config_options") or []
+    if not (isinstance(options, list) and all(isinstance(option, str) for option in options)):
+        raise Refusal("bad-meta", "In the part `meta`, `config_options` must be a list of words.")
+    return replace(execution, facts={**read_config_options(options), **execution.facts})
+
+
 def _with_command(run: ParsedRun, execution: Execution) -> ParsedRun:
     commanded = read_command(execution.command)
     facts = {**execution.facts, **commanded, **run.facts}
     # A log shows only the kind of test; the command names the script.
     if "workload" in commanded:
         facts["workload"] = commanded["workload"]
+    asked = execution.facts.get("threads")
+    if asked and asked != facts["threads"]:
+        message = (
+            f"The agent was asked for {asked} threads, but the benchmark ran with "
+            f"{facts['threads']}, which is what is recorded. Put {{threads}} in the command, or "
+            "have the script read $BENCHDASH_THREADS."
+        )
+        run = replace(run, warnings=[*run.warnings, Notice("threads-mismatch", message)])
     return replace(run, facts=facts)
 
 
@@ -296,8 +311,11 @@ class _Captures:
         # Counters cover the whole execution, so they are a run's own only if it was the only one.
         rate = operations_per_second(run.metrics) if is_only_run else None
         for name, part in self._observed.items():
-            read = read_database if name == "db" else read_samples
-            _add_observation(captured, read(part, rate, self._execution.duration_s), is_only_run)
+            if name == "db":
+                seen = read_database(part, rate, self._execution.duration_s, run.facts)
+            else:
+                seen = read_samples(part, rate, self._execution.duration_s)
+            _add_observation(captured, seen, is_only_run)
         return captured
 
     def _is_from_another_boot(self, host: HostFacts, run: ParsedRun) -> bool:

@@ -2,25 +2,17 @@
 
 import getopt
 import re
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from benchdash_agent import shell
+from benchdash_agent.benchmark import spell_out_dbname
 from benchdash_agent.passwords import MASK, names_a_password
 from runs.dimensions import KEY
 
-#: Programs that go on to run the command among their arguments.
-_WRAPPERS = frozenset(
-    {
-        "sudo", "doas", "su", "runuser", "gosu", "env", "numactl", "taskset", "chrt", "nice",
-        "ionice", "time", "timeout", "nohup", "setsid", "stdbuf", "unbuffer", "perf", "strace",
-        "cgexec", "systemd-run", "prlimit", "setarch", "nsenter", "chroot", "ip", "docker",
-        "docker-compose", "podman", "nerdctl", "kubectl", "oc", "lxc", "ssh", "sh", "bash", "zsh",
-        "exec", "command",
-    }
-)  # fmt: skip
 _PROGRAM = re.compile(r"(sysbench|pgbench)(?:[-_.:]?\d[\w.-]*|\.exe|\.bin|:[\w.-]+)?|.+\.lua")
 _MOST_CANDIDATES = 8
+_DEEPEST_SCRIPT = 3
 _UNSAFE_VALUE = re.compile(rf"[$`]|://[^/]*@|{re.escape(MASK)}|(?i:password|pwd)\s*=")
 
 _SYSBENCH_ACTIONS = ("run", "prepare", "cleanup", "prewarm", "warmup", "help")
@@ -60,13 +52,30 @@ class ToolCommand:
 
 def read_command(argv: Sequence[str]) -> dict[str, str]:
     """The facts of a sysbench or pgbench command line, and nothing for any other."""
-    first = argv[0] if argv else ""
-    if _file_name(first) in _WRAPPERS or "=" in first:
-        # `sh -c` and `ssh` take the command as a single word.
-        command = find_command(argv) or find_command(_words_of(argv[-1]))
-    else:
-        command = _parse(argv)
-    return dict(command.facts) if command else {}
+    commands = _commands(argv, _DEEPEST_SCRIPT)
+    runs = [command for command in commands if command.is_run] or commands
+    if not runs:
+        return {}
+    # Where a script measures several things, only what they share is true of every run.
+    return {k: v for k, v in runs[0].facts.items() if all(run.facts.get(k) == v for run in runs)}
+
+
+def read_config_options(options: Sequence[str]) -> dict[str, str]:
+    """The facts in sysbench's --config-file, which an agent sends as arguments."""
+    facts = read_command(["sysbench", *options, "run"])
+    return {key: value for key, value in facts.items() if key.startswith("param.")}
+
+
+def _commands(argv: Sequence[str], depth: int) -> list[ToolCommand]:
+    is_wrapped = bool(argv) and shell.is_wrapper(argv[0])
+    at = shell.script_position(argv) if is_wrapped else None
+    if at is not None and depth and len(argv[at]) <= LONGEST_COMMAND:
+        inner = shell.simple_commands(argv[at])
+        scripts = [[str(word) for word in simple.words] for simple in inner]
+        if found := [command for words in scripts for command in _commands(words, depth - 1)]:
+            return found
+    command = find_command(argv) if is_wrapped else _parse(argv)
+    return [command] if command else []
 
 
 def find_command(words: Sequence[str]) -> ToolCommand | None:
@@ -82,13 +91,6 @@ def script_mix(scripts: Iterable[tuple[str, str]]) -> str:
         _file_name(script).removesuffix(".sql") + ("" if weight in ("", "1") else f"@{weight}")
         for script, weight in scripts
     )
-
-
-def _words_of(line: str) -> list[str]:
-    try:
-        return shlex.split(line)
-    except ValueError:
-        return []
 
 
 def _file_name(path: str) -> str:
@@ -129,7 +131,9 @@ def _sysbench(arguments: Sequence[str]) -> ToolCommand | None:
 
 def _pgbench(arguments: Sequence[str]) -> ToolCommand | None:
     try:
-        pairs, words = getopt.gnu_getopt(list(arguments), _PGBENCH_LETTERS, _PGBENCH_LONG)
+        pairs, words = getopt.gnu_getopt(
+            [*spell_out_dbname(arguments)], _PGBENCH_LETTERS, _PGBENCH_LONG
+        )
     except getopt.GetoptError:
         return None
     # -d meant --debug until 17 and --dbname since. Either way the word after it is the database.

@@ -103,6 +103,47 @@ def test_what_could_not_be_read_is_not_guessed(engine, version, expected):
     assert seen.metrics == {}
 
 
+def test_a_mariadb_whose_version_an_old_agent_left_out_is_still_mariadb():
+    seen = read_database({**DATABASE, "variables": {"aria_block_size": "8192"}}, 1, 1)
+
+    assert seen.facts["db"].value == "mariadb"
+
+
+@pytest.mark.parametrize(
+    ("stated", "agrees"),
+    [
+        ({"db": "mysql", "db_version": "10.11.6"}, True),
+        ({"db": "mariadb", "db_version": "10.11"}, True),
+        ({"db": "mariadb", "db_version": "10.1"}, False),
+        ({"db": "postgresql"}, False),
+    ],
+)
+def test_a_capture_that_the_output_contradicts_is_dropped_with_a_warning(stated, agrees):
+    seen = read_database(DATABASE, 1000, 2, stated)
+
+    assert "db_version" not in seen.facts
+    assert bool(seen.facts) is bool(seen.metrics) is agrees
+    assert [notice.code for notice in seen.warnings] == ([] if agrees else ["other-database"])
+
+
+def test_postgresqls_costs_keep_their_names_across_versions_and_need_their_view():
+    def costs(views, **moved):
+        counters = {name: [0, change] for name, change in moved.items()}
+        part = {"format": 1, "engine": "postgresql", "variables": {}, "counters": counters}
+        return read_database({**part, "views": views}, 10, 1).metrics
+
+    old = costs(["bgwriter", "wal"], buffers_checkpoint=20, wal_sync=5)
+    new = costs(
+        ["bgwriter", "wal", "checkpointer", "wal_io"],
+        checkpointer_buffers_written=20,
+        wal_io_fsyncs=5,
+    )
+
+    assert old == new
+    assert (new["db.buffers_checkpoint_per_op"], new["db.wal_sync_per_op"]) == (2, 0.5)
+    assert "db.wal_bytes_per_op" not in costs([])
+
+
 def test_counters_of_a_server_that_restarted_are_left_out():
     seen = read_database({**DATABASE, "counters": {"uptime": [900, 3]}}, 1000, 2)
 
@@ -133,6 +174,7 @@ def test_a_malformed_part_is_a_warning():
 
 def test_work_is_counted_once_on_the_disk_that_does_it(agent):
     names = ["sda", "sda1", "nvme0n1", "nvme0n1p2", "nvme0n10", "dm-0", "md0", "loop3", "xvda1"]
+    names += ["nvme1c0n1", "nvme1c1n1", "nvme1n1", "nvme1n1p1"]
     agent.file("proc/diskstats", "".join(f"8 0 {name}{' 1' * 11}\n" for name in names))
     agent.file("proc/stat", "cpu 1 2 3 4 5 6 7 8 9 10\nctxt 77\n")
     sampler = samples.Sampler(CopiedMachine(agent.folder))
@@ -140,7 +182,7 @@ def test_work_is_counted_once_on_the_disk_that_does_it(agent):
     sampler.sample()
 
     [taken] = sampler.part()["samples"]
-    assert list(taken["disks"]) == ["sda", "nvme0n1", "nvme0n10", "xvda1"]
+    assert list(taken["disks"]) == ["sda", "nvme0n1", "nvme0n10", "xvda1", "nvme1c0n1", "nvme1c1n1"]
     assert (taken["cpu"], taken["context_switches"]) == ([1, 2, 3, 4, 5, 6, 7, 8], 77)
 
 
@@ -153,3 +195,10 @@ def test_a_machine_that_is_already_busy_is_warned_of(agent, monkeypatch, user, i
     monkeypatch.setattr(samples.time, "sleep", lambda _: pass_time(user, idle))
 
     assert bool(samples.busy_warning(CopiedMachine(agent.folder))) is is_busy
+
+
+def test_a_quiet_machine_is_not_waited_for(agent, monkeypatch):
+    agent.file("proc/stat", "cpu 0 0 0 0 0 0 0 0\ncpu0 0\nprocs_running 1\nprocs_blocked 0\n")
+    monkeypatch.setattr(samples.time, "sleep", lambda _: pytest.fail("It slept."))
+
+    assert samples.busy_warning(CopiedMachine(agent.folder)) is None

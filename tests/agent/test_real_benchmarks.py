@@ -73,6 +73,23 @@ def test_pgbench_gets_its_clients_from_the_sweep(agent, stored, postgresql):
     assert run["metrics"]["db.tup_fetched_per_op"] > 1
     # Every transaction writes its commit to the log.
     assert run["metrics"]["db_write_calls_per_op"] > 0.3
+    assert run["metrics"]["db.wal_records_per_op"] > 4
+
+
+def test_a_script_that_ignores_the_sweep_is_warned_of_and_its_config_file_is_read(agent, stored):
+    agent.file("sb.conf", 'mutex-num="9"\nmutex-locks=10\nmysql-password=in-the-file\n')
+    agent.program("bench", f'exec {program("sysbench", "sysbench")} mutex "$@" run')
+
+    agent(
+        "run", "--experiment", stored.experiment, "--threads", "3", "--db", "none", "--",
+        "sh", "-c", "bench --config-file=sb.conf 2>&1 | cat",
+    )  # fmt: skip
+
+    [run] = stored.runs()
+    assert (run["dimensions"]["threads"], run["dimensions"]["param.mutex_num"]) == ("1", "9")
+    whole = stored.get(f"runs/{run['id']}/")
+    assert "threads-mismatch" in [warning["code"] for warning in whole["warnings"]]
+    assert "in-the-file" not in str(whole)
 
 
 def test_one_query_is_timed_and_its_table_scan_is_counted(agent, stored, mariadb):

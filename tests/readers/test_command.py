@@ -27,6 +27,8 @@ def facts_of(line):
         "--table-size=50 run",
         "docker run --rm --name sysbench lab/sysbench:1.0 tpcc --threads=8 --table-size=50 run",
         "docker exec sysbench sysbench --test=tpcc --threads=8 --table-size=50 run",
+        "sh -c 'sysbench tpcc --threads=8 --table-size=50 run 2>&1 | tee log'",
+        "bash -c 'sysbench tpcc prepare && sysbench tpcc --threads=8 >x --table-size=50 run; true'",
         "ssh db1 'sysbench tpcc --threads=8 --table-size=50 run'",
     ],
 )
@@ -57,6 +59,21 @@ def test_pgbench_options_get_their_long_names():
         "param.no_vacuum": "on", "param.jobs": "2", "param.time": "60", "param.dbname": "shop",
         "param.protocol": "prepared", "param.define.rows": "5",
     }  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    "line", ["pgbench -S -dbench", "pgbench -dS bench", "sh -c 'pgbench -S bench; true'"]
+)
+def test_the_name_of_the_database_is_not_taken_for_options(line):
+    facts = facts_of(line)
+
+    assert (facts["workload"], facts["param.dbname"]) == ("select-only", "bench")
+
+
+def test_a_script_with_two_benchmarks_gives_only_what_they_share():
+    facts = facts_of("sh -c 'sysbench cpu --time=1 run; sysbench mutex --time=1 run'")
+
+    assert facts == {"tool": "sysbench", "param.time": "1"}
 
 
 def test_a_pgbench_command_and_its_log_agree():

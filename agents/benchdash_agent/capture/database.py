@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, Mapping
 
 from benchdash_agent.capture.machines import Machine, MachineError
-from benchdash_agent.target import Connection
+from benchdash_agent.connection import Connection
 
 _VARIABLES = {
     "mysql": "SHOW GLOBAL VARIABLES",
@@ -17,17 +17,20 @@ _VARIABLES = {
         SELECT 'background_pids', string_agg(pid::text, ' ') FROM pg_stat_activity
         WHERE datid IS NULL""",
 }
-_COUNTERS = {
-    "mysql": "SHOW GLOBAL STATUS",
-    "postgresql": """
-        SELECT key, sum(value::numeric) FROM (
-            SELECT row_to_json(d) AS counters FROM pg_stat_database d UNION ALL
-            SELECT row_to_json(b) FROM pg_stat_bgwriter b) s, json_each_text(counters)
-        WHERE value ~ '^[0-9]+$' GROUP BY key""",
+#: PostgreSQL's statistics: the first version that has each, its rows, and a prefix for its columns.
+_VIEWS = {
+    "database": (0, "pg_stat_database", ""),
+    "bgwriter": (0, "pg_stat_bgwriter", ""),
+    "wal": (14, "pg_stat_wal", ""),
+    "io": (16, "(SELECT * FROM pg_stat_io WHERE object <> 'wal')", "io_"),
+    "checkpointer": (17, "pg_stat_checkpointer", "checkpointer_"),
+    "wal_io": (18, "(SELECT * FROM pg_stat_io WHERE object = 'wal')", "wal_io_"),
 }
 #: A setting is kept only if its name suggests no secret and its value cannot be a path or a URL.
 _PRIVATE_NAME = re.compile(r"pass|auth|secret|token|conninfo|command|user|init_|_key$|pids")
 _PLAIN_VALUE = re.compile(r"[\w .,()+~=-]{1,200}")
+#: A package's version may have a colon, as in 10.11.6-MariaDB-1:10.11.6+maria~ubu2204.
+_VERSIONS = ("version", "version_comment", "server_version")
 
 
 class DatabaseReader:
@@ -46,20 +49,32 @@ class DatabaseReader:
         self._pid = ""
         #: Whether the server answers although `host` shows no such process, as through a tunnel.
         self.seems_elsewhere = False
-        variables = self._ask(_VARIABLES)
+        variables = self._ask(_VARIABLES[connection.engine])
         self.part: dict[str, Any] = {
             "format": 1,
             "engine": connection.engine,
             "variables": {
                 name: value
                 for name, value in variables.items()
-                if _PLAIN_VALUE.fullmatch(value) and not _PRIVATE_NAME.search(name)
+                if name in _VERSIONS
+                or (_PLAIN_VALUE.fullmatch(value) and not _PRIVATE_NAME.search(name))
             },
         }
         if host:
             with suppress(MachineError):
                 self._inspect(host, variables)
-        self._counters = self._read_counters()
+        major = int(variables.get("server_version_num") or 0) // 10000
+        self._views = [name for name, (since, _, _) in _VIEWS.items() if since <= major]
+        try:
+            self._counters = self._read_counters()
+        except MachineError:
+            # A server derived from PostgreSQL may lack a view that its version should have.
+            if not major:
+                raise
+            self._views = ["database"]
+            self._counters = self._read_counters()
+        if connection.engine == "postgresql":
+            self.part["views"] = self._views
         self._io = self._read_io()
 
     def finish(self) -> None:
@@ -86,14 +101,15 @@ class DatabaseReader:
         self.part["storage"] = describe_storage(host, pid, directory)
 
     def _read_counters(self) -> dict[str, int]:
-        values = self._ask(_COUNTERS)
+        is_mysql = self._connection.engine == "mysql"
+        values = self._ask("SHOW GLOBAL STATUS" if is_mysql else _statistics_query(self._views))
         return {name: int(text) for name, text in values.items() if re.fullmatch("[0-9]+", text)}
 
     def _read_io(self) -> dict[str, int]:
         return io_totals(self._host, self._pid) if self._host and self._pid else {}
 
-    def _ask(self, queries: Mapping[str, str]) -> dict[str, str]:
-        script = _client_script(self._connection, queries[self._connection.engine])
+    def _ask(self, query: str) -> dict[str, str]:
+        script = _client_script(self._connection, query)
         failures = []
         for machine in self._clients:
             try:
@@ -104,6 +120,17 @@ class DatabaseReader:
             self._clients = [machine]
             return {name.lower(): value for name, tab, value in rows if tab}
         raise failures[0]
+
+
+def _statistics_query(views: list[str]) -> str:
+    rows = " UNION ALL ".join(
+        f"SELECT '{prefix}'::text AS prefix, row_to_json(v) AS counters FROM {source} v"
+        for _, source, prefix in (_VIEWS[name] for name in views)
+    )
+    return (
+        f"SELECT prefix || key, sum(value::numeric) FROM ({rows}) s, json_each_text(counters) "
+        "WHERE value ~ '^[0-9]+$' GROUP BY 1"
+    )
 
 
 def _pairs(before: Mapping[str, int], after: Mapping[str, int]) -> dict[str, list[int]]:

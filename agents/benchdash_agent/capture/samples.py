@@ -17,14 +17,18 @@ _QUIET_CHECK_S = 0.2
 _BUSY_CORES = 0.5
 _BUSY_SHARE = 0.05
 #: Work on a partition, or on a device built from others, is counted on the disk beneath as well.
-_NOT_A_DISK = re.compile(r"(?:loop|ram|zram|dm-|md|sr|fd|bcache|drbd|zd)\d.*|nvme\d+c\d+n\d+")
+_NOT_A_DISK = re.compile(r"(?:loop|ram|zram|dm-|md|sr|fd|bcache|drbd|zd)\d.*")
+#: One path to a multipath NVMe disk. Older kernels count I/O only here, newer ones on the disk too.
+_NVME_PATH = re.compile(r"(nvme\d+)c\d+(n\d+)")
 #: The unit of /proc/stat, USER_HZ, on every architecture that runs a database.
 _TICKS_PER_S = 100
 
 
 def busy_warning(machine: Machine) -> Notice | None:
+    """Costs no time on a quiet machine: the load is measured only if another task is running."""
     first = machine.read(["/proc/stat"]).get("/proc/stat")
-    if not first:
+    # The one running task is whoever reads the file.
+    if not first or "\nprocs_running 1\n" in first:
         return None
     time.sleep(_QUIET_CHECK_S)
     second = machine.read(["/proc/stat"]).get("/proc/stat") or first
@@ -92,10 +96,13 @@ def _cpu(stat: str) -> list[int]:
 
 def _disks(diskstats: str) -> dict[str, list[int]]:
     rows = {fields[2]: fields for fields in map(str.split, diskstats.splitlines()) if fields[13:]}
+    multipath = {path[1] + path[2] for path in map(_NVME_PATH.fullmatch, rows) if path}
     return {
         name: [int(field) for field in fields[3:11]]
         for name, fields in rows.items()
-        if not _NOT_A_DISK.fullmatch(name) and _disk_of_partition(name) not in rows
+        if not _NOT_A_DISK.fullmatch(name)
+        and name not in multipath
+        and _disk_of_partition(name) not in rows
     }
 
 
