@@ -16,6 +16,7 @@ from runs.hostfacts.facts import HostFacts, Observation
 from runs.hostfacts.samples import read_samples
 from runs.ingest.delivery import SNAPSHOTS, Delivery, Execution, read_execution
 from runs.ingest.drafts import Detail, Draft, split_fields
+from runs.ingest.profiled import mark_profiled
 from runs.jsontext import load_json, storable
 from runs.limits import MIB, Limits
 from runs.memory import Budget
@@ -48,6 +49,7 @@ def parse(project: Project, delivery: Delivery, limits: Limits) -> ParsedUpload:
     for position, run in enumerate(reading.runs):
         captured = captures.for_run(run, is_only_run=len(reading.runs) == 1)
         drafts.append(builder.draft(run, position, captured))
+    mark_profiled(drafts, delivery, part_keys, limits)
     return ParsedUpload(reading, drafts, part_keys, [*reading.warnings, *builder.warnings()])
 
 
