@@ -95,9 +95,8 @@ class _DraftBuilder:
             detail=detail,
             parsed=run,
         )
-        if run.result_key:
-            result = self._project.key_for("result", run.result_key.encode())
-            draft.aliases |= {(result, run.shape)}
+        for result in run.result_keys if run.result_key else ():
+            draft.aliases |= {(self._project.key_for("result", result.encode()), run.shape)}
         if execution.id and not run.from_table:
             # The text stays an alias, so that pushing a copy of the output later adds nothing.
             draft.aliases |= {(draft.key, "")}
