@@ -39,6 +39,8 @@ class Recorder:
         self._spool = spool
         self._hosts = hosts
         self._batches: dict[str, str] = {}
+        #: The batches of its runs, and the database's host in the latest, for reports of progress.
+        self.observed: dict[str, Any] = {}
         self._boot = ""
         self._warned: set[str] = set()
 
@@ -108,6 +110,10 @@ class Recorder:
             "exit_status": None,
             "labels": labels,
         }
+        captured = snapshots.snapshot["files"] if snapshots.snapshot else {}
+        if host := labels.get("host") or captured.get("/proc/sys/kernel/hostname", "").strip():
+            self.observed["host"] = host
+        self.observed["batches"] = sorted({*self.observed.get("batches", ()), meta["batch"]})
         if job.threads:
             meta["threads"] = job.threads
         if job.timed:

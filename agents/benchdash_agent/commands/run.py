@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -19,6 +20,7 @@ from benchdash_agent.hosts import (
 )
 from benchdash_agent.messages import AgentError, command_line, counted, say, warn
 from benchdash_agent.recording import Recorder
+from benchdash_agent.reporting import sweep_reporter
 from benchdash_agent.server import Server
 from benchdash_agent.spool import Spool
 
@@ -47,28 +49,35 @@ def run(options: argparse.Namespace) -> int:
     settings, jobs = config.load(options), _jobs(options)
     spool = Spool(settings.spool)
     uploader = Uploader(spool, Server(settings, BETWEEN_RUNS_TIMEOUT_S))
-    failures = []
-    with Hosts(read_location_options(options, DatabaseLocation())) as hosts:
+    failures: list[int] = []
+    location = read_location_options(options, DatabaseLocation())
+    with Hosts(location) as hosts, sweep_reporter(jobs, settings, hosts, location) as reporter:
         jobs[0].check_program()
         hosts.check(jobs[0].target(), jobs[0].environment())
         if hosts.remote:
             hosts.remote.boot_id()
         spool.prepare()
         recorder = Recorder(settings, spool, hosts)
-        input_start = _input_position()
+        input_start, began = _input_position(), time.monotonic()
         try:
             for number, job in enumerate(jobs, 1):
                 if number > 1:
                     uploader.send_unless_backing_off()
                 threads = f"{counted(job.threads, 'thread')}, " if job.threads else ""
-                say(f"run {number} of {len(jobs)}: {threads}repetition {job.repetition}")
+                current = f"{threads}repetition {job.repetition}"
+                say(f"run {number} of {len(jobs)}: {current}")
+                pace_s = (time.monotonic() - began) / (number - 1) if number > 1 else None
+                left_s = pace_s and pace_s * (len(jobs) - number + 1)
+                reporter.update(current=current, seconds_left=left_s)
                 if input_start is not None:
                     os.lseek(0, input_start, os.SEEK_SET)
                 if status := recorder.record(job).exit_status:
                     warn(f"The command failed with exit status {status}.")
                     failures.append(status)
+                reporter.note(done=number, failed=len(failures), **recorder.observed)
         finally:
-            uploader.flush()
+            reporter.note(has_unsent_runs=not uploader.flush(), **recorder.observed)
+        reporter.announce("finished")
     return failures[-1] if failures else 1 if uploader.refused else 0
 
 
