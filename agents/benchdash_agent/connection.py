@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import socket
 from dataclasses import dataclass, field
 from typing import Mapping
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -104,23 +103,3 @@ def _url_settings(url: str) -> dict[str, str]:
     }
     decoded = {name: unquote(value) for name, value in settings.items() if value}
     return {**decoded, **dict(parse_qsl(parts.query))}
-
-
-def is_this_machine(host: str) -> bool:
-    """Decided without connecting: only a machine's own addresses can be bound."""
-    if host.lower() in ("", "localhost", socket.gethostname().lower()) or host[0] in "/@":
-        return True
-    if " " in host:
-        return False
-    try:
-        addresses = socket.getaddrinfo(host, 0, type=socket.SOCK_DGRAM)
-    except (OSError, UnicodeError):
-        return False
-    for family, kind, _, _, address in addresses:
-        try:
-            with socket.socket(family, kind) as probe:
-                probe.bind(address)
-        except OSError:
-            continue
-        return True
-    return False

@@ -12,9 +12,9 @@ from typing import Mapping
 from benchdash_agent.capture import snapshot
 from benchdash_agent.capture.machines import LocalMachine, Machine, MachineError, RemoteMachine
 from benchdash_agent.capture.snapshot import Snapshot, SnapshotCache
-from benchdash_agent.connection import Connection, from_url, is_this_machine
+from benchdash_agent.connection import Connection, from_url
 from benchdash_agent.messages import AgentError, Notice
-from benchdash_agent.target import Target
+from benchdash_agent.target import Target, is_this_machine
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import socket
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Mapping, Sequence
@@ -207,6 +208,26 @@ def _parse(
         else:
             others.append(word)
     return options, others
+
+
+def is_this_machine(host: str) -> bool:
+    """Decided without connecting: only a machine's own addresses can be bound."""
+    if host.lower() in ("", "localhost", socket.gethostname().lower()) or host[0] in "/@":
+        return True
+    if " " in host:
+        return False
+    try:
+        addresses = socket.getaddrinfo(host, 0, type=socket.SOCK_DGRAM)
+    except (OSError, UnicodeError):
+        return False
+    for family, kind, _, _, address in addresses:
+        try:
+            with socket.socket(family, kind) as probe:
+                probe.bind(address)
+        except OSError:
+            continue
+        return True
+    return False
 
 
 def _read_hammerdb_script(

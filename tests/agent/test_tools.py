@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 
 from benchdash_agent.benchmark import Command
-from benchdash_agent.connection import is_this_machine
-from benchdash_agent.target import target_of
+from benchdash_agent.target import is_this_machine, target_of
 
 
 def command(line):
