@@ -85,7 +85,7 @@ class _GridWriter:
             place = 0
             for heading in line:
                 if depth == len(grid.header) - 1:
-                    text = _column_title(heading.text)
+                    text = _breakable(heading.text)
                     yield f'<th scope="col" class="{edges[place]}">{text}</th>'
                 else:
                     text = f"<span>{escape(heading.text)}</span>"
@@ -111,14 +111,14 @@ class _GridWriter:
         yield '<th scope="col" class="variant">variant</th>'
         for place, edge in zip(places, edges, strict=True):
             title = wording.place_name(dict(zip(keys, place, strict=True))) if place else "geomean"
-            yield f'<th scope="col" class="{edge}">{_column_title(title)}</th>'
+            yield f'<th scope="col" class="{edge}">{_breakable(title)}</th>'
         yield "</tr></thead>"
         for row in grid.rows:
             found = dict(zip(grid.columns, row.entries, strict=True))
             yield "<tbody>"
             for line, (metric, variant) in enumerate(blocks):
                 name = self.document["variants"][variant]["name"]
-                name = escape(f"{metric}: {name}" if several else name)
+                name = _breakable(f"{metric}: {name}" if several else name)
                 entries = (found.get(GridColumn(metric, variant, place), EMPTY) for place in places)
                 yield (
                     f'<tr class="{row.kind}">{"" if line else _labels(row, len(blocks))}'
@@ -167,7 +167,7 @@ def _edge(column: GridColumn, starts_group: bool) -> str:
     return "edge" if starts_group else "summary" if column.values is None else ""
 
 
-def _column_title(text: str) -> str:
+def _breakable(text: str) -> str:
     """A heading such as `8 threads` or `table_rows=512` may break between its parts."""
     return escape(text).replace("=", "=<wbr>")
 
