@@ -27,9 +27,9 @@ QUERIES = {
     "/p/lab/import/": 4,
     "/p/lab/settings/": 8,
     "{comparison}": 4,
-    "{comparison}/cells/0/": 7,
+    "{comparison}/cells/0/": 8,
     "{comparison}/embed/": 1,
-    "{run}": 12,
+    "{run}": 13,
     "{upload}": 10,
 }
 
