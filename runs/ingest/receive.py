@@ -14,6 +14,7 @@ from runs.catalog.records import conflict_notices
 from runs.ingest import corrections, matching, partial_logs, rows
 from runs.ingest.delivery import Delivery, upload_slot
 from runs.ingest.drafts import Draft
+from runs.ingest.earlier_masking import use_earlier_keys
 from runs.ingest.ledger import BucketKey, Ledger, LockNeeded, send_on_commit
 from runs.ingest.matching import MatchResult
 from runs.ingest.parsing import parse
@@ -73,6 +74,7 @@ class _Ingestion:
         self.project, self.delivery, self.sender, self.dry_run = project, delivery, sender, dry_run
         self.host_names = project.host_names
         self.read = parse(project, delivery, settings.LIMITS)
+        use_earlier_keys(project, self.read.drafts)
         self.drafts = matching.without_repeats(self.read.drafts)
         positions = (draft.position for draft in self.drafts)
         self.bucket_keys = dict(zip(positions, BucketKey.of_each(self.drafts), strict=True))
