@@ -6,6 +6,9 @@ from celery import Celery
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "benchdash.settings")
 
-app = Celery("benchdash", include=["runs.compare.compute", "runs.notification.outbox"])
+app = Celery(
+    "benchdash",
+    include=["runs.compare.compute", "runs.notification.outbox", "runs.experiments.endings"],
+)
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()

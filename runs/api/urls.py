@@ -4,6 +4,7 @@ from runs.api import (
     base,
     comparisons,
     curation,
+    experiments,
     host_noise,
     profiles,
     projects,
@@ -21,6 +22,7 @@ _PROJECT = "projects/<str:project>/"
 
 urlpatterns: list[URLPattern] = [
     path(f"{_PROJECT}uploads/", uploads.Uploads.as_view(), name="uploads"),
+    path(f"{_PROJECT}experiments/", experiments.Experiments.as_view(), name="experiments"),
     path(f"{_PROJECT}facts/", uploads.Facts.as_view(), name="facts"),
     path("uploads/<str:id>/", uploads.OneUpload.as_view(), name="upload"),
     path("uploads/<str:id>/raw/", uploads.RawUpload.as_view(), name="raw"),

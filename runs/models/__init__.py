@@ -12,6 +12,7 @@ from runs.models.access import (
 )
 from runs.models.change import Change
 from runs.models.comparison import Comparison
+from runs.models.experiment import Experiment
 from runs.models.identity import Alias, Copy, OpenLog, Superseded, Tombstone
 from runs.models.notification import Channel, Message, ProjectChannel
 from runs.models.profile import Profile
@@ -29,6 +30,7 @@ __all__ = [
     "Copy",
     "Demotion",
     "DimensionSet",
+    "Experiment",
     "FormerName",
     "Invitation",
     "Layout",

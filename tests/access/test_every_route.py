@@ -25,6 +25,8 @@ ROUTES = {
             "", "compare/", "comparisons/", "history/", "runs/", "uploads/", "hosts/", "changes/",
         )
     },
+    f"{P}experiments/": {"GET": "read"},
+    f"{OF_PROJECT}experiments/": {"GET": "read", "POST": "upload"},
     f"{P}runs/edit/": {"GET": "edit", "POST": "edit"},
     f"{P}hosts/rename/": {"GET": "edit", "POST": "edit"},
     f"{P}hosts/rename/undo/": {"POST": "edit"},

@@ -890,6 +890,101 @@ paths:
           description: The server is busy or cannot store anything. Try again after
             `Retry-After` seconds.
       summary: Get dimensions
+  /api/v1/projects/{project}/experiments/:
+    get:
+      operationId: list_experiments
+      description: The project's experiments, newest first.
+      parameters:
+      - in: query
+        name: cursor
+        schema:
+          type: integer
+          minimum: 0
+        description: From `next`.
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          minimum: 1
+        description: Results a page.
+      - in: path
+        name: project
+        schema:
+          type: string
+        required: true
+        description: The project's name.
+      tags:
+      - projects
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ExperimentPage'
+          description: OK.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: List experiments
+    post:
+      operationId: report_progress
+      description: An agent says how far it has got. The reply holds no result and
+        no command.
+      parameters:
+      - in: path
+        name: project
+        schema:
+          type: string
+        required: true
+        description: The project's name.
+      tags:
+      - projects
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Progress'
+            example: {}
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ProgressReceipt'
+          description: OK.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: Report progress
   /api/v1/projects/{project}/facts/:
     post:
       operationId: read_snapshot
@@ -3185,6 +3280,83 @@ components:
       - cell
       - explanation
       - runs
+    Experiment:
+      type: object
+      properties:
+        name:
+          type: string
+        url:
+          type: string
+        host:
+          type: string
+          nullable: true
+        state:
+          enum:
+          - running
+          - rebooting
+          - silent
+          - finished
+          - stopped
+          type: string
+        reported:
+          type: boolean
+          description: False if it is known only from its runs.
+        done:
+          type: integer
+          description: Runs made, the failed ones among them.
+        failed:
+          type: integer
+        total:
+          type: integer
+        current:
+          type: string
+          nullable: true
+        reason:
+          type: string
+          nullable: true
+          description: Why it stopped.
+        started_at:
+          type: string
+          format: date-time
+        last_seen_at:
+          type: string
+          format: date-time
+        expected_end_at:
+          type: string
+          format: date-time
+          nullable: true
+        comparison:
+          type: string
+          nullable: true
+          description: Its permalink, once finished.
+      required:
+      - comparison
+      - current
+      - done
+      - expected_end_at
+      - failed
+      - host
+      - last_seen_at
+      - name
+      - reason
+      - reported
+      - started_at
+      - state
+      - total
+      - url
+    ExperimentPage:
+      type: object
+      properties:
+        next:
+          type: string
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Experiment'
+      required:
+      - next
+      - results
     Facets:
       type: object
       properties:
@@ -3797,6 +3969,18 @@ components:
       - first_at
       - last_at
       - run_count
+    PlanPart:
+      type: object
+      properties:
+        title:
+          type: string
+          maxLength: 500
+        text:
+          type: string
+          default: ''
+          maxLength: 10000
+      required:
+      - title
     Point:
       type: object
       properties:
@@ -3998,6 +4182,124 @@ components:
             $ref: '#/components/schemas/Attached'
       required:
       - results
+    Progress:
+      type: object
+      description: Other fields are ignored, so that a later agent can report to this
+        server.
+      properties:
+        id:
+          type: string
+          description: The same in all its reports.
+          maxLength: 100
+        process:
+          type: string
+          description: New at each start of the agent.
+          maxLength: 32
+        sequence:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+          description: Rises with each report of a process.
+        name:
+          type: string
+          maxLength: 2000
+        is_named:
+          type: boolean
+          default: true
+          description: Its runs' experiment is `name`.
+        batches:
+          type: array
+          items:
+            type: string
+            maxLength: 2000
+          maxItems: 100
+        host:
+          type: string
+          default: ''
+          maxLength: 2000
+        state:
+          enum:
+          - running
+          - rebooting
+          - finished
+          - stopped
+          type: string
+        done:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+          default: 0
+        failed:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+          default: 0
+        total:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+          default: 0
+        current:
+          type: string
+          default: ''
+          maxLength: 2000
+        reason:
+          type: string
+          default: ''
+          maxLength: 2000
+        has_unsent_runs:
+          type: boolean
+          default: false
+        started_at:
+          type: string
+          format: date-time
+        seconds_left:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+          nullable: true
+        interval_s:
+          type: number
+          format: double
+          maximum: 31536000
+          minimum: 0.1
+          default: 30.0
+        reboot_timeout_s:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+          default: 1800
+        plan:
+          type: array
+          items:
+            $ref: '#/components/schemas/PlanPart'
+          maxItems: 200
+        question:
+          type: object
+          additionalProperties: {}
+          description: A comparison's spec; with `plan`.
+        comparison:
+          type: string
+          default: ''
+          maxLength: 20
+      required:
+      - id
+      - name
+      - process
+      - sequence
+      - state
+    ProgressReceipt:
+      type: object
+      properties:
+        url:
+          type: string
+          nullable: true
+          description: Not for a routine report.
+        needs_plan:
+          type: boolean
+      required:
+      - needs_plan
+      - url
     Project:
       type: object
       properties:

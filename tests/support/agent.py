@@ -153,7 +153,9 @@ class ScriptedServer:
             def do_POST(self):
                 size = int(self.headers.get("Content-Length", 0))
                 sent = self.rfile.read(size) if reads_body else b""
-                if b'filename="check"' in sent:
+                if self.path.endswith("/experiments/"):  # As release 0.1.0 answers a report.
+                    reply = (404, {}, {"code": "not-found", "message": "No such route."})
+                elif b'filename="check"' in sent:
                     owner.checks.append(self.path)
                     reply = check or owner.latest
                 else:
