@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import re
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Sequence
@@ -14,13 +13,15 @@ from benchdash_agent import config, values
 from benchdash_agent.delivery import BETWEEN_RUNS_TIMEOUT_S, Uploader
 from benchdash_agent.hosts import Hosts, add_location_options, read_location_options
 from benchdash_agent.messages import AgentError, counted, say, show, warn
+from benchdash_agent.plans.description import question_of, reporter_for
 from benchdash_agent.plans.model import Plan
 from benchdash_agent.plans.progress import PlanState, Progress
 from benchdash_agent.plans.reading import read_plan
 from benchdash_agent.plans.runner import Runner
 from benchdash_agent.plans.schedule import LEVELS, Step, print_listing, schedule
 from benchdash_agent.plans.setups import AwaitingReboot
-from benchdash_agent.server import COMPARISON, Server, ServerError
+from benchdash_agent.reporting import Reporter
+from benchdash_agent.server import COMPARISON, Refused, Server, ServerError
 from benchdash_agent.spool import Spool
 
 
@@ -89,14 +90,19 @@ def run_plan(options: argparse.Namespace) -> int:
                 )
             else:
                 say(f"Experiment {state.experiment} is complete. For a new one, add --restart.")
-            try:
-                Runner(steps, hosts, uploader, progress, state).run(remaining)
-            except AwaitingReboot:
-                say("The plan stops here. After the reboot, start it again with the same command.")
-                return 0
-            finally:
-                all_sent = uploader.flush()
-            return _conclude(plan, uploader, progress, state, all_sent)
+            with reporter_for(steps, state, settings, hosts) as reporter:
+                try:
+                    Runner(steps, hosts, uploader, progress, state).run(remaining, reporter)
+                except AwaitingReboot:
+                    say(
+                        "The plan stops here. "
+                        "After the reboot, start it again with the same command."
+                    )
+                    return 0
+                finally:
+                    all_sent = uploader.flush()
+                    reporter.note(has_unsent_runs=not all_sent)
+                return _conclude(plan, uploader, progress, state, reporter, all_sent)
 
 
 def _check(plan: Plan, steps: Sequence[Step], hosts: Hosts) -> None:
@@ -130,15 +136,25 @@ def _remaining(
 
 
 def _conclude(
-    plan: Plan, uploader: Uploader, progress: Progress, state: PlanState, all_sent: bool
+    plan: Plan,
+    uploader: Uploader,
+    progress: Progress,
+    state: PlanState,
+    reporter: Reporter,
+    all_sent: bool,
 ) -> int:
     if all_sent and not state.link:
         state.link = permalink(uploader.server, plan, state.experiment)
         progress.save(state)
+    reporter.announce("finished", comparison=state.link.rpartition("/")[2])
+    if reporter.url:
+        say(f"The experiment's page: {reporter.url}")
     if failed := sum(map(bool, progress.outcomes(state).values())):
         warn(f"{counted(failed, 'run')} failed. To try again, add --retry-failed.")
     say("The comparison:" if all_sent else "The comparison, once the results have been sent:")
-    show(f"{state.link or live_link(uploader.server, plan, state.experiment)}\n".encode())
+    # A server that takes reports also knows the test `auto`.
+    link = state.link or live_link(uploader.server, plan, state.experiment, bool(reporter.url))
+    show(f"{link}\n".encode())
     return 1 if failed or uploader.refused else 0
 
 
@@ -146,23 +162,26 @@ def permalink(server: Server, plan: Plan, experiment: str) -> str:
     """A frozen comparison of the variants, or '' if this token may not make one."""
     if not plan.by or server.config.missing():
         return ""
-    spec = {
-        "by": plan.by,
-        "baseline": {key: plan.baseline.dimensions[key] for key in plan.by},
-        "filter": [_filter(experiment)],
-    }
-    with suppress(ServerError):
-        return str(server.post(server.project_path("comparisons"), spec, COMPARISON)["url"])
+    spec = {**question_of(plan), "filter": [_filter(experiment)]}
+    # A server of release 0.1.0 refuses the test `auto`.
+    for test in (spec["test"], "welch"):
+        try:
+            path = server.project_path("comparisons")
+            return str(server.post(path, {**spec, "test": test}, COMPARISON)["url"])
+        except ServerError as error:
+            if not isinstance(error, Refused):
+                break
     return ""
 
 
-def live_link(server: Server, plan: Plan, experiment: str) -> str:
+def live_link(server: Server, plan: Plan, experiment: str, is_auto_known: bool) -> str:
     """A page that compares whatever has arrived by the time it is opened."""
     config = server.config
     project = f"{config.url or '$BENCHDASH_URL'}/p/{quote(config.project) or 'PROJECT'}"
     query = [("by", key) for key in plan.by]
     query += [("baseline", f"{key}={plan.baseline.dimensions[key]}") for key in plan.by]
-    return f"{project}/compare/?{urlencode([*query, ('filter', _filter(experiment))])}"
+    query.append(("filter", _filter(experiment)))
+    return f"{project}/compare/?{urlencode(query + [('test', 'auto')] * is_auto_known)}"
 
 
 def _filter(experiment: str) -> str:

@@ -16,6 +16,7 @@ from benchdash_agent.plans.progress import PlanState, Progress
 from benchdash_agent.plans.schedule import Step
 from benchdash_agent.plans.setups import Reboots, Setups
 from benchdash_agent.recording import Recorder
+from benchdash_agent.reporting import Reporter
 
 #: So many failures in a row mean that the database is down, not that one workload fails.
 _MOST_FAILURES_IN_A_ROW = 3
@@ -45,18 +46,33 @@ class Runner:
         """Tear down all that an earlier start of the plan left set up."""
         self._setups.tear_down_for(None)
 
-    def run(self, remaining: Sequence[Step]) -> None:
+    def run(self, remaining: Sequence[Step], reporter: Reporter) -> None:
+        outcomes = self._progress.outcomes(self._state)
+        # A failed run that is to be made again is not done.
+        to_make = {step.key for step in remaining}
+        failed = sum(bool(outcomes.get(s.key)) for s in self._steps if s.key not in to_make)
+        done = len(self._steps) - len(remaining)
         self._setups.tear_down_for(remaining[0] if remaining else None)
         self._setups.pause()
         failures = 0
         try:
             for index, step in enumerate(remaining):
                 began = time.monotonic()
-                self._prepare(step)
-                done = len(self._steps) - len(remaining) + index
-                time_left = self._time_left(remaining[index:])
+                left_s = self._seconds_left(remaining[index:])
+                reporter.update(
+                    state="running",
+                    current=str(step),
+                    done=done,
+                    failed=failed,
+                    total=len(self._steps),
+                    seconds_left=left_s,
+                    **self._recorder.observed,
+                )
+                self._prepare(step, reporter)
+                time_left = "" if left_s is None else f"; about {duration(left_s)} left"
                 say(f"run {done + 1} of {len(self._steps)}: {step}{time_left}")
                 failures = failures + 1 if self._measure(step) else 0
+                done, failed = done + 1, failed + bool(failures)
                 self._uploader.send_unless_backing_off()
                 self._record_duration(step, time.monotonic() - began)
                 if failures == _MOST_FAILURES_IN_A_ROW and remaining[index + 1 :]:
@@ -67,16 +83,23 @@ class Runner:
         except (AgentError, Interrupted):
             self._setups.pause()
             raise
+        finally:
+            reporter.note(
+                done=done, failed=failed, total=len(self._steps), **self._recorder.observed
+            )
         self._setups.tear_down_for(None)
 
-    def _prepare(self, step: Step) -> None:
+    def _prepare(self, step: Step, reporter: Reporter) -> None:
+        def before_reboot() -> None:
+            self._uploader.flush()
+            reporter.announce("rebooting")
+
         setups = self._setups
         setups.tear_down_for(step)
         setups.set_up(step, "plan")
         if step.visit:
-            self._reboots.ensure_boot(
-                step, lambda: self._meets_expectations(step), self._uploader.flush
-            )
+            self._reboots.ensure_boot(step, lambda: self._meets_expectations(step), before_reboot)
+            reporter.update(state="running")
         is_new_repetition = not setups.is_set_up_for(step, "repetition")
         setups.set_up(step, "variant")
         if is_new_repetition:
@@ -139,10 +162,9 @@ class Runner:
         self._state.pace[step.workload.name] = [total + seconds, count + 1]
         self._progress.save(self._state)
 
-    def _time_left(self, steps: Sequence[Step]) -> str:
+    def _seconds_left(self, steps: Sequence[Step]) -> float | None:
         pace = {name: total / count for name, (total, count) in self._state.pace.items()}
         if not pace:
-            return ""
+            return None
         typical = sum(pace.values()) / len(pace)
-        seconds = sum(pace.get(step.workload.name, typical) for step in steps)
-        return f"; about {duration(seconds)} left"
+        return sum(pace.get(step.workload.name, typical) for step in steps)
