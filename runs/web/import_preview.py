@@ -122,7 +122,8 @@ def in_page_words(message: str, controls: Mapping[str, str], roles: Mapping[str,
 
     names, end = "|".join([*roles, "ROLE"]), r"(?=[.,;)]*(?:\s|$))"
     worded = re.sub(rf"\bcolumn=(.{{1,200}}?):({names})\b(?::(\w+))?", column, message)
-    worded = re.sub(r"\bmetric=(.{1,200}?):(higher|lower)\b", _declaration, worded)
+    worded = re.sub(r"(metric=(.{1,200}?)):higher or \1:lower", r"\1:higher or lower", worded)
+    worded = re.sub(r"\bmetric=(.{1,200}?):(higher or lower|higher|lower)\b", _declaration, worded)
     worded = re.sub(rf"\b({'|'.join(controls)})=(\S+?){end}", control, worded)
     if worded != message:
         worded = re.sub(
