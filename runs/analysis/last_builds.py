@@ -41,7 +41,8 @@ class LastBuilds:
 
 def last_builds(table: RunTable, started: Floats, spec: Spec) -> LastBuilds:
     """`table` is as `arrange` takes it, and `started` has its runs' times."""
-    assert spec.last
+    last = spec.last
+    assert last
     is_good = (table.state == State.OK) & table.has_any(spec.metric)
     fixed = arrange(table, replace(spec, rows=spec.rows or (), last=None)).spec
     variants = Axis.of(table, spec.by)
@@ -54,7 +55,7 @@ def last_builds(table: RunTable, started: Floats, spec: Spec) -> LastBuilds:
         warnings.append(_unplaced(unplaced, over, is_all=not len(builds.names)))
 
     # Enough builds to learn the noise from, and to see a step among the last ones.
-    is_past = _of_last(spec.last + NOISE_POINTS, builds.of_run, is_good)
+    is_past = _of_last(last + NOISE_POINTS, builds.of_run, is_good)
     is_placed = is_good & (is_past | is_judged)
     spec = _with_grid(table[is_placed], build[is_placed], spec, fixed)
     grid = Axis.of(table, [*(spec.rows or ()), *(spec.columns or ())])
@@ -63,7 +64,7 @@ def last_builds(table: RunTable, started: Floats, spec: Spec) -> LastBuilds:
     oldest = int(build[is_past].min(initial=len(builds.names)))
     past = Builds(over, builds.names[oldest:], build[is_past] - oldest, builds.started[oldest:])
 
-    is_kept = _of_last(spec.last, builds.of_run, is_past) & (is_past | ~is_good)
+    is_kept = _of_last(last, builds.of_run, is_past) & (is_past | ~is_good)
     # A case that the baseline no longer runs is not missing. Its newest build may be unfinished.
     is_current = _of_last(2, builds.of_run, is_past) | is_judged
     is_kept &= (np.bincount(place, is_current, count) > 0)[place]
@@ -111,7 +112,7 @@ def _newest_builds(
     for variant in np.unique(variants.codes[is_live]).tolist():
         own = np.flatnonzero(is_live & (variants.codes == variant))
         runs, times = table[own], started[own]
-        order = np.zeros(len(own), np.int64)
+        order: Indices = np.zeros(len(own), np.int64)
         if runs.has(over) or np.isfinite(times).any():
             order = builds_of(runs, over if runs.has(over) else TIME, times).of_run
         is_newest = order == order.max()

@@ -8,7 +8,6 @@ from django.db.models import F, Q
 
 from runs.analysis.arrangement import Arrangement, in_order_of_trial
 from runs.analysis.builds import (
-    BUILD_KEYS,
     TIME,
     Builds,
     builds_of,
@@ -22,7 +21,6 @@ from runs.analysis.table import RunTable
 from runs.catalog.filters import filter_for, parse_filter
 from runs.catalog.selection import Selection, select
 from runs.compare.loading import Stored
-from runs.dimensions import is_environment
 from runs.models import Project
 from runs.models.sql import Among
 from runs.problems import Refusal
@@ -101,7 +99,7 @@ class ProjectHistory:
 
         typical = np.zeros(count, np.int64)
         typical[of_place] = example
-        kept = _like(compared[typical], table, series, builds.of_run, layout.spec.by)
+        kept = _like(compared[typical], table, series, builds.of_run, layout.spec)
         builds = replace(builds, of_run=builds.of_run[kept])
         runs = np.full(count, np.inf)
         side_runs = np.maximum(layout.sides_of(metric).runs.n, 1)
@@ -117,13 +115,11 @@ def _ids(table: RunTable) -> np.ndarray:
 def _series(good: Selection, places: RunTable, spec: Spec, metric: str) -> tuple[Indices, Indices]:
     """Numbers the series of `places`; and gives each bucket of the catalogue its series, or -1."""
     catalog = good.catalog
-    # A label that a filter fixes, such as a scale, would otherwise have been a row.
-    filtered = {parse_filter(text).key for text in spec.filter} - {*spec.by, *BUILD_KEYS, "date"}
-    labels = [key for key in filtered if not is_environment(key) and key != "branch"]
-    keys = {*series_keys(catalog.keys), *(spec.rows or ()), *(spec.columns or ()), *labels}
+    keys = {*series_keys(catalog.keys), *(spec.rows or ()), *(spec.columns or ())}
     has_metric = np.array([metric in layout for layout in catalog.layouts])
     buckets = good.candidates[has_metric[catalog.buckets["layout"][good.candidates]]]
-    of_place, of_bucket = np.zeros(len(places), np.int64), np.zeros(len(buckets), np.int64)
+    of_place: Indices = np.zeros(len(places), np.int64)
+    of_bucket: Indices = np.zeros(len(buckets), np.int64)
     for key in sorted(keys & catalog.keys):
         sets, set_of_bucket = catalog.side(key)
         column = sets.column(key)
@@ -141,20 +137,26 @@ def _series(good: Selection, places: RunTable, spec: Spec, metric: str) -> tuple
 
 
 def _like(
-    typical: RunTable, table: RunTable, series: Indices, build: Indices, by: Sequence[str]
+    typical: RunTable, table: RunTable, series: Indices, build: Indices, spec: Spec
 ) -> Indices:
-    """The runs to learn from. Where a series holds several variants, or measures several values of
-    a dimension in each build, those with the value of its `typical` run."""
+    """The runs to learn from. Of a dimension that is compared, filtered or measured side by side,
+    those with the value of the series' `typical` run, if there are enough of them."""
+    filtered = {parse_filter(text).key for text in spec.filter}.difference(spec.by)
     kept, count = build >= 0, len(typical)
     for key in in_order_of_trial(table.keys):
         if len((column := table.column(key)).values) < 2:
             continue
         point, example = combine(series[kept], build[kept])
         is_mixed = varies_within(point, len(example), column.captured[kept])
-        is_split = (np.bincount(series[kept][example], is_mixed, count) > 0) | (key in by)
+        has_cases = np.bincount(series[kept][example], is_mixed, count) > 0
         known = {value: code for code, value in enumerate(column.values)}
         own = np.array([known.get(text, -1) for text in typical.column(key).texts()], np.int64)
         is_alike = column.codes == own[series]
-        is_split &= has_enough_builds(series, count, build, kept & is_alike)
+        is_enough = has_enough_builds(series, count, build, kept & is_alike)
+        if key in filtered:
+            # Such as a scale, which would have been a row: other cases never stand in for it.
+            is_split = is_enough | has_cases
+        else:
+            is_split = is_enough & (has_cases | (key in spec.by))
         kept &= is_alike | ~is_split[series]
     return np.flatnonzero(kept)

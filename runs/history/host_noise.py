@@ -144,8 +144,8 @@ def _by_case(history: CellHistory, keys: list[str]) -> list[CaseNoise]:
     np.maximum.at(builds, case, points)
     # Repetitions lack the luck of a boot, so they count only where there is nothing better.
     freedom = np.where((points >= FEWEST_POINTS) | (builds[case] < FEWEST_POINTS), freedom, 0)
-    degrees = np.bincount(case, freedom, count)
-    pooled = np.bincount(case, np.nan_to_num(variance) * freedom, count) / degrees
+    degrees: Floats = np.bincount(case, freedom, count).astype(float)
+    pooled: Floats = np.bincount(case, np.nan_to_num(variance) * freedom, count) / degrees
     pooled, degrees = moderate(pooled, degrees)
     noise, known = np.sqrt(pooled), np.flatnonzero(np.isfinite(pooled))
     alpha = ALPHA / max(len(known), 1)
@@ -172,7 +172,7 @@ def _over_time(histories: list[CellHistory], builds: Builds) -> list[NoiseStretc
     if count < 2:
         return stretches
     for some in np.array_split(np.arange(count), min(count // size, MOST_STRETCHES)):
-        variances = [np.empty(0)]
+        variances: list[Floats] = [np.empty(0)]
         for history in histories:
             of_run = np.where(np.isin(history.builds.of_run, some), history.builds.of_run, -1)
             variances.append(_one_run(replace(history, builds=replace(builds, of_run=of_run)))[0])

@@ -153,6 +153,17 @@ def test_a_history_needs_only_one_of_times_build_numbers_and_commits(api, absent
     assert document["cells"][0]["noise_origin"].startswith("12 points of history")
 
 
+def test_a_filtered_label_loses_the_history_only_where_it_tells_cases_apart(api):
+    api.upload(table(nightlies(range(8), scale=1, role="nightly")))
+    api.upload(table(nightlies(range(8), scale=2, role="nightly")))
+    for scale in (1, 3):
+        api.upload(table(nightlies([50, 51], scale=scale, role="asked")))
+
+    for scale, source in ((1, "history"), (3, None)):
+        document = api.compare(by=["build"], filter=["role=asked", f"scale={scale}"], test="auto")
+        assert {cell["noise_from"] for cell in document["cells"]} == {source}
+
+
 def test_builds_of_many_runs_do_not_make_one_run_look_steadier_than_it_is(api):
     past = [run for r in range(1, 10) for run in nightlies(range(12), noise=0.03, repetition=r)]
     api.upload(table(past + build(50) + build(51)))
