@@ -77,12 +77,10 @@ def find_differences(layout: Arrangement, acknowledged: Collection[str]) -> Diff
         column = kinds.column(key)
         if len(column.values) < 2 or key in layout.per_build:
             continue
-        differing[key], mixed[key] = (
-            strata.differing(column.captured),
-            strata.mixed(column.captured),
-        )
+        known = _known(kinds, key)
+        differing[key], mixed[key] = strata.differing(known), strata.mixed(known)
         if layout.stratum.any() and not mixed[key].any() and key not in layout.spec.pair_by:
-            pooled = varies_within(layout.side[runs], count, column.captured).any()
+            pooled = varies_within(layout.side[runs], count, known).any()
             across_pairs += [key] if pooled else []
 
     engines = [
@@ -101,6 +99,15 @@ def find_differences(layout: Arrangement, acknowledged: Collection[str]) -> Diff
         kinds=kinds,
         kind_variant=layout.variants.codes[runs],
     )
+
+
+def _known(runs: RunTable, key: str) -> Indices:
+    """On ARM only the kernel's log shows PTI that KASLR forces, so `not-affected` says nothing."""
+    column = runs.column(key)
+    if key != "pti":
+        return column.captured
+    pairs = zip(column.texts(), runs.column("arch").texts(), strict=True)
+    return np.where([pair == ("not-affected", "aarch64") for pair in pairs], -1, column.captured)
 
 
 def _union(masks: Iterable[Mask], count: int) -> Mask:

@@ -120,3 +120,10 @@ def test_only_the_variants_that_differ_are_called_confounded(api):
     assert warning(found, "confounded")["variants"] == [{"pti": "absent"}]
     assert [cell["flags"] for cell in found["cells"]] == [["confounded"], []]
     assert "For pti=absent: the sides also differ in kernel" in found["finding"]
+
+
+@pytest.mark.parametrize(("arch", "expected"), [("aarch64", []), ("x86_64", ["confounded"])])
+def test_pti_that_an_arm_kernel_may_hide_is_no_confounder(api, arch, expected):
+    runs = measured(QUIET, side="a", pti="on", arch=arch)
+    api.upload(table(runs + measured(QUIET, side="b", pti="not-affected", arch=arch)))
+    assert codes(api.compare(by=["side"])) == expected
