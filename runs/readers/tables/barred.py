@@ -11,6 +11,7 @@ RULE = re.compile(r"(?=.*(?:[-=_─━═]{3}|:-|-:|\|-+\|))[-=_+|:\s─-╿]*")
 
 _BAR = re.compile(r"(?<!\\)\|")
 _HEADING = re.compile(r"(#{1,6}) +(.+)")
+_UNDERLINES = {"=": "# ", "-": "## "}
 
 
 def barred_rows(text_lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
@@ -36,9 +37,11 @@ def barred_rows(text_lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
         cells = _BAR.split(line.replace("||", "|") if re.match(r"\|\|.*\|\|$", line) else line)
         if index in widths:
             is_framed, width = None, widths[index]
-        elif widths and cells[0] and (index < first or (is_framed and "|" not in lines[index - 1])):
-            is_row = index >= first and len(cells) - (not cells[-1]) == width and not cells[-1]
-            cells = cells if is_row else [line]
+        elif widths and cells[0] and (index < first or "|" not in lines[index - 1]):
+            fits = len(cells) - (not cells[-1]) == width and not (is_framed and cells[-1])
+            cells = cells if fits or (len(cells) == width and not cells[-1]) else [line]
+            if len(cells) == 1 and index + 1 in rules and line[0] != "#":
+                cells = [_UNDERLINES.get(lines[index + 1][0], "") + line]
         if len(cells) > 1 and is_framed is None:
             is_framed = not cells[0] and not cells[-1]
         if len(cells) > 1 and is_framed:

@@ -50,6 +50,13 @@ def test_prose_with_bars_around_markdown_tables_is_no_row(rows):
     assert [(row["section"], row["qps"]) for row in rows(text)] == [("a", 900), ("b", 700)]
 
 
+def test_underlined_headings_tell_sections_of_one_name_apart(rows):
+    part = "{}\n===\nsocket\n---\n\nthreads | qps\n---|---\n8 | 900\n\n"
+    text = part.format("8G") + part.format("2G") + "Tool 4 | 100 warehouses | 600 s runs\n"
+
+    assert [row["section"] for row in rows(text)] == ["8G / socket", "2G / socket"]
+
+
 def test_a_shells_table_keeps_its_backticks(rows):
     rule = "+---+---+\n"
     text = f"{rule}| query | qps |\n{rule}| select `a` | 900 |\n{rule}"
