@@ -76,12 +76,14 @@ def reread(upload: Upload, *, apply: bool = False) -> RereadReport:
         # Its text and its duplicates are freed before other uploads are read.
         del drafts
         sources = _sources(project, pairs)
-        changed, rewritten = {}, []
+        changed, rewritten, jobs = {}, [], []
         kept_labels = any(warning["code"] == "labels-differ" for warning in upload.warnings)
         for run, draft in pairs:
             today = _as_read_today(run.draft, draft, sources[run.pk], kept_labels)
             if differences := list(_differences(run.draft, today)):
                 changed[today.key.hex()] = differences
+            if "job_id" in today.detail and today.metrics:
+                jobs.append(replace(run, draft=today))
             if differences or (today.aliases, today.position) != _aliases_and_position(run.draft):
                 rewritten.append(replace(run, draft=today))
         new = matching.match(ledger, _not_deleted(upload, unclaimed)).new
@@ -93,7 +95,7 @@ def reread(upload: Upload, *, apply: bool = False) -> RereadReport:
         ]
         surplus = [
             (run, why)
-            for run, why in (*surplus, *_reports_of_stored_jobs(ledger, rewritten))
+            for run, why in (*surplus, *_reports_of_stored_jobs(ledger, jobs))
             if not (run.draft.excluded or (run.draft.curation or {}).get("excluded_by_reread"))
         ]
         if apply:
@@ -115,8 +117,7 @@ def _reports_of_stored_jobs(
     ledger: Ledger, runs: Sequence[StoredRun]
 ) -> list[tuple[StoredRun, str]]:
     """HammerDB reports that were stored beside the output of their own job, with the reason."""
-    jobs = {run.draft.detail.get("job_id"): run for run in runs if run.draft.metrics}
-    jobs.pop(None, None)
+    jobs = {run.draft.detail.get("job_id"): run for run in runs}
     keys = [key for run in jobs.values() for key, shape in run.draft.aliases if shape]
     pks = {pk for (pk,) in sql.rows_by_key(Alias, "run_id", keys)} - {run.pk for run in runs}
     return [

@@ -95,3 +95,18 @@ def test_a_run_that_is_no_longer_found_is_excluded_until_someone_includes_it(api
         assert "no longer found" in reread("--apply")
 
     assert [run["excluded"] for run in api.runs()] == [False] * 5
+
+
+def test_rows_whose_labels_are_now_read_differently_are_duplicates_before_and_after(api):
+    def mislabelled(runs):
+        return [replace(run, identity=f"old {run.identity}", labels={"a": "1"}) for run in runs]
+
+    with faulty_reader(mislabelled):
+        api.upload(TABLE)
+        api.upload(TABLE + "\n")
+
+    assert api.upload(TABLE)["run_count"] == 0
+    assert "5 runs would change, 0 would be added" in reread()
+    assert "5 runs changed, 0 added" in reread("--apply")
+    assert api.upload(TABLE + "\n\n")["run_count"] == 0
+    assert ["a" in run["dimensions"] for run in api.runs()] == [False] * 5
