@@ -77,7 +77,8 @@ def merged(run: ParsedRun, other: ParsedRun) -> ParsedRun:
     codes = {warning.code for warning in run.warnings}
     warnings = [*run.warnings, *(new for new in other.warnings if new.code not in codes)]
     first, second = (other, run) if gives_way([run.shape], [other.shape]) else (run, other)
-    fields = merged_fields(first, second) | {"labels": {**other.labels, **run.labels}}
+    fields = merged_fields(first, second)
+    fields["labels"] = {**other.labels, **run.labels}
     return replace(
         run,
         **fields,
