@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from runs.backup import tables
 from runs.backup.archive import Archive, write_backup
-from runs.models import Project, Run, Submission, User, sql
+from runs.models import Channel, Project, Run, Submission, User, sql
 from runs.projects import delete_project, project_rows
 
 UNUSED = {User.groups.through, User.user_permissions.through}
@@ -21,7 +21,7 @@ MODELS = [
     if model not in UNUSED
 ]
 #: A model belongs here only if deleting a project must leave its rows.
-OUTSIDE_PROJECTS = {User, Submission}
+OUTSIDE_PROJECTS = {User, Submission, Channel}
 #: What the check constraints need.
 FIXED = {"runs.Bucket.status": "ok", "runs.Token.user": None}
 SAMPLES = {
