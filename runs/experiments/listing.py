@@ -29,7 +29,7 @@ _SILENCE_SHOWN = timedelta(days=1)
 def page_of(project: Project, limit: int, offset: int) -> tuple[list[Experiment], int | None]:
     """Newest first, with the offset of the next page."""
     wanted = min(offset + limit + 1, 2**31)
-    taken = set(project.experiments.values_list("name", flat=True))
+    taken = set(Experiment.objects.filter(project=project).values_list("name", flat=True))
     named = select(project).field_facet("experiment", wanted + len(taken)).values
     merged = heapq.merge(
         _reported(project).defer("plan")[:wanted],
@@ -78,7 +78,7 @@ def api_document(experiment: Experiment, site: str) -> dict[str, Any]:
 
 
 def _reported(project: Project) -> QuerySet[Experiment]:
-    found = project.experiments.select_related("comparison")
+    found = Experiment.objects.filter(project=project).select_related("project", "comparison")
     found = found.defer("comparison__document", "comparison__frozen_runs")
     return found.order_by("-started_at", "-pk")
 

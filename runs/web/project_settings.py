@@ -22,7 +22,7 @@ from runs.analysis.wording import count
 from runs.compare import lifecycle
 from runs.dimensions import KEY
 from runs.jsontext import storable
-from runs.models import Project, Role, User
+from runs.models import Project, ProjectChannel, Role, User
 from runs.notification import channels
 from runs.problems import NotFound, Refusal
 from runs.web.editing import changed_in, changed_values
@@ -259,10 +259,12 @@ class ProjectSettings(FormsPage):
         current = {"use": self._channel_uses().get(channel.name, "none")}
         use = changed_values(self.request.POST, self.valid().cleaned_data, current).get("use")
         if use == "none":
-            self.project.channels.filter(channel=channel).delete()
+            ProjectChannel.objects.filter(project=self.project, channel=channel).delete()
         elif use:
             values = {"for_experiments": use == "all"}
-            self.project.channels.update_or_create(channel=channel, defaults=values)
+            ProjectChannel.objects.update_or_create(
+                project=self.project, channel=channel, defaults=values
+            )
         return self.done("notifications", "Saved.")
 
     def on_unshare(self) -> HttpResponse:
@@ -307,7 +309,8 @@ class ProjectSettings(FormsPage):
         self.project = locked
 
     def _channel_uses(self) -> dict[str, str]:
-        picks = self.project.channels.values_list("channel__name", "for_experiments")
+        own = ProjectChannel.objects.filter(project=self.project)
+        picks = own.values_list("channel__name", "for_experiments")
         return {name: "all" if for_experiments else "alerts" for name, for_experiments in picks}
 
     def _member(self, name: str) -> User:

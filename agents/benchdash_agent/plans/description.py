@@ -44,10 +44,10 @@ def _parts(
 ) -> list[tuple[str, str]]:
     plan = steps[0].plan
     parts = [("File", plan.file.name)]
-    for workload in plan.workloads:
-        threads = ", ".join(str(count) for count in workload.threads if count)
-        sweep = f"threads {threads}; " * bool(threads) + f"repeat {workload.repeat}"
-        parts.append((f"Workload {workload.name}", sweep))
+    for one in plan.workloads:
+        threads = ", ".join(str(count) for count in one.threads if count)
+        sweep = f"threads {threads}; " * bool(threads) + f"repeat {one.repeat}"
+        parts.append((f"Workload {one.name}", sweep))
     scripts: dict[tuple[str, str], None] = {}
     # The first step of each pairing stands for the others.
     firsts: dict[str, Step] = {}
