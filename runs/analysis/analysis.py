@@ -10,7 +10,10 @@ from runs.analysis.differences import environment, find_differences
 from runs.analysis.document import METHOD_VERSION, Counts, Document, VariantEntry
 from runs.analysis.finding import finding_of, method_of, statements_of
 from runs.analysis.geomeans import geomeans_v1
+from runs.analysis.headline import headline_of
 from runs.analysis.results import cells_of, refuse_too_many_cells, results_for, unmatched_of
+from runs.analysis.series import series_of
+from runs.analysis.series_text import is_series, series_finding
 from runs.analysis.spec import Spec
 from runs.analysis.suggestions import suggestions_for
 from runs.analysis.summaries import concurrency_of, factors_of, subtotals_of
@@ -25,7 +28,7 @@ def analyse(selected: RunTable, spec: Spec, context: Context) -> tuple[Document,
     runs = selected[has_variant(selected, spec)]
     if not ((runs.state == State.OK) & runs.has_any(spec.metric)).any():
         raise _no_runs(spec, context)
-    layout = arrange(runs, spec)
+    layout = arrange(runs, spec, context.order_in_time)
     refuse_too_many_cells(layout, context.limits.cells)
     results = results_for(layout, [context.metrics[name] for name in spec.metric], context)
     differences = find_differences(layout, context.acknowledged)
@@ -36,9 +39,11 @@ def analyse(selected: RunTable, spec: Spec, context: Context) -> tuple[Document,
     if context.latency_metric:
         latency = layout.sides_of(context.latency_metric).runs.mean
     without_variant = context.without_variant + len(selected) - len(runs)
+    steps, trends = series_of(results)
     document: Document = {
         "method_version": METHOD_VERSION,
         "spec": layout.spec.as_json(),
+        "headline": "",
         "finding": finding_of(layout, statements),
         "method": method_of(layout, results, differences),
         "metrics": [
@@ -47,6 +52,8 @@ def analyse(selected: RunTable, spec: Spec, context: Context) -> tuple[Document,
         ],
         "latency_metric": context.latency_metric,
         "variants": _variants(layout, runs),
+        "compared_with": [one if one >= 0 else None for one in layout.reference.tolist()],
+        "order": list(layout.order),
         "baseline_builds": list(context.baseline_builds),
         "rows": list(layout.rows.values),
         "columns": list(layout.columns.values),
@@ -56,6 +63,8 @@ def analyse(selected: RunTable, spec: Spec, context: Context) -> tuple[Document,
         "summaries": [one.summary for of_metric in statements for one in of_metric],
         "subtotals": [entry for result in results for entry in subtotals_of(result)],
         "geomeans": [],
+        "steps": steps,
+        "trends": trends,
         "concurrency": concurrency_of(results),
         "factors": factors_of(results),
         "why": why_of(results, [metric for metric in context.metrics.values() if metric.is_cost]),
@@ -64,6 +73,9 @@ def analyse(selected: RunTable, spec: Spec, context: Context) -> tuple[Document,
         "suggestions": suggestions_for(spec, results, warnings),
     }
     document["geomeans"] = geomeans_v1(document)
+    document["headline"] = headline_of(document)
+    if is_series(document):
+        document["finding"] = f"{series_finding(document)} {document['finding']}"
     return document, layout
 
 

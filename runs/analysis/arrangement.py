@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from runs.analysis import wording
+from runs.analysis.builds import sorts_by_value, value_order
 from runs.analysis.document import Values
 from runs.analysis.spec import DEFAULT_PAIR_BY, SEQUENTIAL_LABEL, Spec
 from runs.analysis.table import BUILD, RunTable, State
@@ -19,7 +20,7 @@ from runs.stats.arrays import Floats, Indices, Mask, combine, varies_within
 from runs.stats.samples import Sides
 
 #: Labels that name a build, rather than anything that it was measured under.
-_BUILD_NAMES = frozenset({"build", "commit", "revision", "sha", "date", "day", "night"})
+BUILD_NAMES = frozenset({"build", "commit", "revision", "sha", "date", "day", "night"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,8 @@ class Arrangement:
     spoiled_variant: Indices
     #: The baseline is variant 0.
     variants: Axis
+    #: The variants, oldest first; empty if they have no order.
+    order: Sequence[int]
     rows: Axis
     columns: Axis
     #: By run: its side; and its code for the dimensions that it is paired on, if any.
@@ -72,12 +75,29 @@ class Arrangement:
         found = np.minimum(np.searchsorted(address, wanted), len(address) - 1)
         return np.where(address[found] == wanted, found, -1)
 
+    @cached_property
+    def reference(self) -> Indices:
+        """By variant: the one that it is against, or -1. One with no good run is passed over."""
+        count = len(self.variants.values)
+        if self.spec.against == "baseline":
+            return np.minimum(np.arange(count) - 1, 0)
+        has_runs = np.bincount(self.side_variant, minlength=count) > 0
+        reference, previous = np.full(count, -1), -1
+        for variant in self.order:
+            reference[variant] = previous
+            previous = variant if has_runs[variant] else previous
+        return reference
+
+    @cached_property
+    def reference_side(self) -> Indices:
+        """By side: the side that it is against, or -1."""
+        reference = self.reference[self.side_variant]
+        return np.where(reference >= 0, self.side_at(self.side_place, reference), -1)
+
     def matched(self, present: Mask) -> tuple[Indices, Indices]:
         """The baseline's side and the variant's for each cell whose sides are both `present`."""
-        baseline = self.side_at(self.side_place, 0)
-        sides = np.flatnonzero(
-            (self.side_variant > 0) & (baseline >= 0) & present & present[baseline]
-        )
+        baseline = self.reference_side
+        sides = np.flatnonzero((baseline >= 0) & present & present[baseline])
         return baseline[sides], sides
 
     def sides_of(self, metric: str) -> Sides:
@@ -132,12 +152,18 @@ def has_variant(table: RunTable, spec: Spec) -> Mask:
     return found
 
 
-def arrange(runs: RunTable, spec: Spec) -> Arrangement:
+def arrange(runs: RunTable, spec: Spec, order_in_time: Sequence[str] = ()) -> Arrangement:
     """`runs` all have a variant, and at least one of them is good and has a metric of `spec`."""
     is_good = (runs.state == State.OK) & runs.has_any(spec.metric)
     kept = is_good | (runs.state == State.FAILED) | (runs.state == State.INCOMPLETE)
     runs, is_good = runs[kept], is_good[kept]
-    variants = _baseline_first(Axis.of(runs, spec.by), is_good, spec)
+    variants = Axis.of(runs, spec.by)
+    in_order = _in_order(variants.values, spec, order_in_time)
+    if spec.against == "previous":
+        good = [variants.values[code] for code in np.unique(variants.codes[is_good]).tolist()]
+        spec = replace(spec, baseline=next(one for one in in_order if one in good))
+    variants = _baseline_first(variants, is_good, spec)
+    places = {tuple(one.values()): place for place, one in enumerate(variants.values)}
     table, variant = runs[is_good], variants.codes[is_good]
 
     # A repetition is only a number: runs that share it may still differ in anything.
@@ -164,6 +190,7 @@ def arrange(runs: RunTable, spec: Spec) -> Arrangement:
         spoiled=runs[~is_good],
         spoiled_variant=variants.codes[~is_good],
         variants=Axis(variants.values, variant),
+        order=[places[tuple(one.values())] for one in in_order],
         rows=rows,
         columns=columns,
         side=side,
@@ -173,6 +200,26 @@ def arrange(runs: RunTable, spec: Spec) -> Arrangement:
         place_row=rows.codes[of_place],
         place_column=columns.codes[of_place],
     )
+
+
+def _in_order(variants: Sequence[Values], spec: Spec, in_time: Sequence[str]) -> list[Values]:
+    """Oldest first, or none if they have no order. `variants` are in sort order."""
+    if len(spec.by) > 1 or spec.last:
+        return []
+    values = [one[spec.by[0]] for one in variants]
+    if len(values) == 1 or sorts_by_value(spec.by[0], values):
+        return [variants[place] for place in value_order(values).tolist()]
+    if set(values) <= set(in_time):
+        by_value = dict(zip(values, variants, strict=True))
+        return [by_value[value] for value in in_time if value in by_value]
+    if spec.against == "previous":
+        raise Refusal(
+            "no-order",
+            f"The values of {spec.by[0]}, such as {values[0][:40]}, have no order: they are not "
+            "numbers, versions or dates, and not all have runs with start times. Give the runs a "
+            "started_at, or compare against the baseline.",
+        )
+    return []
 
 
 def _baseline_first(variants: Axis, is_good: Mask, spec: Spec) -> Axis:
@@ -193,7 +240,7 @@ def _baseline_first(variants: Axis, is_good: Mask, spec: Spec) -> Axis:
 
 def _per_build(baseline: RunTable, spec: Spec) -> set[str]:
     """Besides the known names, whatever has one value in a build and a new one in most builds."""
-    found = {*_BUILD_NAMES, *filter(None, [spec.over])}
+    found = {*BUILD_NAMES, *filter(None, [spec.over])}
     build = combine(baseline.fields[BUILD].codes)[0]
     count = int(build.max(initial=-1)) + 1
     for key in baseline.keys - found:

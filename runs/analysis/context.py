@@ -40,3 +40,5 @@ class Context:
     #: With `last`: the names of the baseline's builds, oldest first. The table then has only
     #: those builds of the baseline, and each run's build as its field `table.BUILD`.
     baseline_builds: Sequence[str] = ()
+    #: The values of the compared dimension, oldest first, where only their times can order them.
+    order_in_time: Sequence[str] = ()

@@ -21,6 +21,9 @@ Reason = Literal[
 #: The warnings that concern one cell.
 Flag = Literal["confounded", "mixed", "one-batch", "noisy", "outlier", "unstable", "provisional"]
 NoiseSource = Literal["runs", "history", "stated"]
+Against = Literal["baseline", "previous"]
+#: A cliff is a lasting step for the worse, and a jump one for the better. A spike does not last.
+Shape = Literal["cliff", "jump", "spike", "gradual-decline", "gradual-rise", "flat", "uneven"]
 
 
 class SpecDocument(TypedDict):
@@ -45,6 +48,7 @@ class SpecDocument(TypedDict):
     sequential: bool | None
     last: int | None
     over: str | None
+    against: Against
 
 
 class MetricEntry(TypedDict):
@@ -79,7 +83,7 @@ class Counts(TypedDict):
 
 
 class Cell(TypedDict):
-    """One variant against the baseline, at one row and one column."""
+    """One variant against the baseline or the previous variant, at one row and one column."""
 
     metric: str
     row: Values
@@ -215,6 +219,54 @@ class Concurrency(TypedDict):
     changes: list[ChangeAtConcurrency]
 
 
+class Step(TypedDict):
+    """One of the ordered variants against the one before it."""
+
+    metric: str
+    variant: Values
+    previous: Values
+    #: 1 is the largest step. None if no cell changed beyond the margin.
+    rank: int | None
+    cells: int
+    geomean: float | None
+    #: How many cells have that verdict.
+    worse: int
+    better: int
+    is_provisional: bool
+    #: The cell that changed most, and its shape if this step stands out among that cell's steps.
+    row: Values
+    column: Values
+    ratio: float
+    speedup: float
+    verdict: Verdict
+    shape: Shape | None
+
+
+class TrendPoint(TypedDict):
+    """The geometric mean and the range of a group's ratios to the baseline."""
+
+    variant: Values
+    cells: int
+    ratio: float
+    min: float
+    max: float
+
+
+class Trend(TypedDict):
+    """A group of cells across the ordered variants. It has no test."""
+
+    metric: str
+    #: What the cells share; empty for all the cells.
+    group: Values
+    name: str
+    #: Over the variants that have every cell of the group: `ratio` is the last's to the first's.
+    shape: Shape | None
+    first: Values
+    last: Values
+    ratio: float | None
+    points: list[TrendPoint]
+
+
 class FactorCell(TypedDict):
     row: Values
     column: Values
@@ -338,6 +390,8 @@ class Suggestion(TypedDict):
 class Document(TypedDict):
     method_version: int
     spec: SpecDocument
+    #: One sentence of at most 140 characters, about the first metric.
+    headline: str
     finding: str
     #: The test and its settings, in a sentence.
     method: str
@@ -345,6 +399,10 @@ class Document(TypedDict):
     latency_metric: str | None
     #: The baseline first, then in sort order.
     variants: list[VariantEntry]
+    #: For each of `variants`, the place there of the one that its cells are against.
+    compared_with: list[int | None]
+    #: Places in `variants`, oldest first. Empty if the variants have no order.
+    order: list[int]
     #: With `last`: the builds that the baseline is made of, oldest first.
     baseline_builds: list[str]
     rows: list[Values]
@@ -356,6 +414,9 @@ class Document(TypedDict):
     summaries: list[Summary]
     subtotals: list[Subtotal]
     geomeans: list[Geomean]
+    #: Both are empty with fewer than three ordered variants.
+    steps: list[Step]
+    trends: list[Trend]
     concurrency: Concurrency
     factors: Factors
     why: Why
@@ -363,6 +424,22 @@ class Document(TypedDict):
     #: Most serious first, each code once.
     warnings: list[AuditWarning]
     suggestions: list[Suggestion]
+
+
+def reference_of(document: Document, variant: Values) -> int:
+    """The place in `variants` of the one that this variant's cells are against."""
+    if document["spec"]["against"] == "baseline":
+        return 0
+    place = [one["variant"] for one in document["variants"]].index(variant)
+    return document["compared_with"][place] or 0
+
+
+def reference_name(document: Document, variant: int | None = None) -> str:
+    """What the variant at that place is against, or what they all are against."""
+    variants, spec = document["variants"], document["spec"]
+    if variant is None and spec["against"] == "previous" and len(variants) > 2:
+        return f"the previous {spec['by'][0]}"
+    return variants[document["compared_with"][variant or 0] or 0]["name"]
 
 
 def place_keys(document: Document) -> list[str]:

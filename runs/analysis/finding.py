@@ -88,6 +88,9 @@ def finding_of(layout: Arrangement, by_metric: Sequence[Sequence[Statement]]) ->
 def _measured(result: Result, entry: Overall, cells: Indices) -> str:
     layout, metric = result.layout, result.metric.name
     variant, baseline = wording.variant_name(entry["variant"]), layout.variant_name(0)
+    if layout.spec.against == "previous":
+        reference = layout.reference[layout.variants.values.index(entry["variant"])]
+        baseline = layout.variant_name(max(reference, 0))
     if not len(cells):
         return f"{variant} and {baseline} have no cell in common, so {metric} cannot be compared."
     if layout.spec.last:
@@ -260,8 +263,11 @@ def method_of(layout: Arrangement, results: Sequence[Result], differences: Diffe
         samples = "batch means where each side has several batches, else on runs"
     test = results[0].test
     described = test.description.format(samples=samples, pair_by=wording.listing(spec.pair_by))
+    reference = f"the baseline, {layout.variant_name(0)}"
+    if spec.against == "previous":
+        reference = f"the previous {spec.by[0]}"
     sentences = [
-        f"Ratios are the variant's {test.ratio_of} of the baseline, {layout.variant_name(0)}.",
+        f"Ratios are the variant's {test.ratio_of} of {reference}.",
         f"{described}, with the false discovery rate held at {100 * spec.alpha:g}% over "
         f"{wording.count(results[0].tested_count, 'tested cell')}; "
         f"{wording.confidence(spec.alpha)} {test.interval_name} intervals; "

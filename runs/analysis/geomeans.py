@@ -11,6 +11,7 @@ from typing import Any
 import orjson
 
 from runs.analysis.document import Document, Geomean
+from runs.analysis.headline import headline_of
 
 
 def parse_document(stored: bytes | memoryview) -> Document:
@@ -20,7 +21,17 @@ def parse_document(stored: bytes | memoryview) -> Document:
         document["geomeans"] = geomeans_v1(document)
     if "baseline_builds" not in document.keys():  # noqa: SIM118
         _add_noise_fields(document)
+    if "headline" not in document.keys():  # noqa: SIM118
+        _add_headline(document)
     return document
+
+
+def _add_headline(document: Any) -> None:
+    """Steps are tests of the runs, which a stored document cannot be given."""
+    document["spec"]["against"] = "baseline"
+    document["compared_with"] = [None, *[0] * (len(document["variants"]) - 1)]
+    document |= {"order": [], "steps": [], "trends": []}
+    document["headline"] = headline_of(document)
 
 
 def _add_noise_fields(document: Any) -> None:

@@ -12,7 +12,7 @@ from runs.analysis import wording
 from runs.analysis.arrangement import Arrangement, Axis
 from runs.analysis.context import Context, HistoryNoise
 from runs.analysis.differences import Differences
-from runs.analysis.document import Cell, Unmatched
+from runs.analysis.document import Against, Cell, Unmatched
 from runs.analysis.spec import TESTS
 from runs.analysis.table import State
 from runs.metrics import Metric
@@ -168,11 +168,27 @@ def results_for(
 
     Without a `context`, only the runs' own noise is used.
     """
+    outside = [
+        OutsideNoise.of(layout, metric.name, context) if context else OutsideNoise()
+        for metric in metrics
+    ]
+    return _tested(layout, list(zip(metrics, outside, strict=True)))
+
+
+def against(results: Sequence[Result], reference: Against) -> Sequence[Result]:
+    """The results that the same question would have had with that value of `against`."""
+    layout = results[0].layout
+    if layout.spec.against == reference:
+        return results
+    layout = replace(layout, spec=replace(layout.spec, against=reference))
+    return _tested(layout, [(result.metric, result.outside) for result in results])
+
+
+def _tested(layout: Arrangement, metrics: Sequence[tuple[Metric, OutsideNoise]]) -> list[Result]:
     parts = []
-    for metric in metrics:
+    for metric, outside in metrics:
         sides = layout.sides_of(metric.name)
         baseline, variant = layout.matched(sides.runs.n > 0)
-        outside = OutsideNoise.of(layout, metric.name, context) if context else OutsideNoise()
         samples, test = apply_test(layout, sides, baseline, variant, outside)
         p = np.minimum(test.p * layout.spec.penalty, 1)
         parts.append((metric, outside, sides, baseline, variant, samples, test, p))
@@ -190,9 +206,11 @@ def refuse_too_many_cells(layout: Arrangement, allowed: int) -> None:
     for metric in layout.spec.metric:
         present = np.zeros(len(layout.side_place), dtype=bool)
         present[layout.side[np.isfinite(layout.table.values[metric])]] = True
-        of_baseline = int(np.count_nonzero(present & (layout.side_variant == 0)))
-        lone = int(present.sum()) - of_baseline - len(layout.matched(present)[0])
-        cells += of_baseline * max(variant_count - 1, 1) + lone
+        sides = np.bincount(layout.side_variant[present], minlength=variant_count)
+        lone = int(sides[1:].sum()) - len(layout.matched(present)[0])
+        cells += (
+            max(int(sides[layout.reference[layout.reference >= 0]].sum()), int(sides[0])) + lone
+        )
     if max(cells, variant_count) > allowed:
         keys = ", ".join([*(layout.spec.rows or ()), *(layout.spec.columns or ())]) or "nothing"
         raise LimitExceeded(
@@ -301,13 +319,20 @@ def _names_where(masks: Mapping[str, Mask]) -> list[list[str]]:
 def unmatched_of(result: Result) -> list[Unmatched]:
     layout, runs = result.layout, result.sides.runs
     present = np.append(runs.n > 0, False)  # So that side -1 is absent.
-    others = np.arange(1, len(layout.variants.values))
-    with_baseline = layout.side_place[present[:-1] & (layout.side_variant == 0)]
-    place, variant = np.repeat(with_baseline, len(others)), np.tile(others, len(with_baseline))
-    lacking = ~present[layout.side_at(place, variant)]
-    lone = np.flatnonzero(present[:-1] & ~present[layout.side_at(layout.side_place, 0)])
+    others = np.flatnonzero(layout.reference >= 0)
+    measured = {
+        reference: np.flatnonzero(present[:-1] & (layout.side_variant == reference))
+        for reference in set(layout.reference[others].tolist())
+    }
+    wanted = [measured[reference] for reference in layout.reference[others].tolist()]
+    before = np.concatenate([np.zeros(0, np.int64), *wanted])
+    variant = np.repeat(others, np.array([len(sides) for sides in wanted], np.int64))
+    lacking = ~present[layout.side_at(layout.side_place[before], variant)]
+    lone = np.flatnonzero(
+        present[:-1] & (layout.side_variant > 0) & ~present[layout.reference_side]
+    )
 
-    side = np.concatenate([layout.side_at(place[lacking], 0), lone])
+    side = np.concatenate([before[lacking], lone])
     variant = np.concatenate([variant[lacking], layout.side_variant[lone]])
     if not len(side):
         return []
@@ -320,7 +345,8 @@ def unmatched_of(result: Result) -> list[Unmatched]:
         figures(runs.cv[side]), strict=True,
     ):  # fmt: skip
         row, column = layout.places[layout.side_place[own]]
-        absent = index if layout.side_variant[own] == 0 else 0
+        is_own = layout.side_variant[own] == index
+        absent = int(layout.reference[index]) if is_own else index
         address = (absent, *row.values(), *column.values())
         entries.append(
             {
@@ -328,7 +354,7 @@ def unmatched_of(result: Result) -> list[Unmatched]:
                 "row": row,
                 "column": column,
                 "variant": layout.variants.values[index],
-                "missing": "variant" if absent else "baseline",
+                "missing": "baseline" if is_own else "variant",
                 "n": n,
                 "mean": mean,
                 "cv": cv,

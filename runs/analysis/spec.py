@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 from urllib.parse import urlencode
 
-from runs.analysis.document import SpecDocument, TestName
+from runs.analysis.document import Against, SpecDocument, TestName
 from runs.stats.auto import Auto
 from runs.stats.estimate import StatisticalTest
 from runs.stats.paired import Paired
@@ -49,6 +49,8 @@ class Spec:
     last: int | None = None
     #: None orders builds by when they started.
     over: str | None = None
+    #: With `previous`, the baseline is the first of the ordered variants, whichever was named.
+    against: Against = "baseline"
 
     @property
     def penalty(self) -> int:
@@ -80,6 +82,7 @@ class Spec:
             "sequential": self.sequential,
             "last": self.last,
             "over": self.over,
+            "against": self.against,
         }
 
     def as_query(self) -> str:

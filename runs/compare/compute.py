@@ -1,6 +1,7 @@
 """A comparison as background work: select the runs, analyse them, and store the result."""
 
 import time
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
@@ -12,12 +13,13 @@ from django.db.models import QuerySet
 
 from runs.analysis import wording
 from runs.analysis.analysis import Context, analyse
-from runs.analysis.arrangement import has_variant
+from runs.analysis.arrangement import BUILD_NAMES, has_variant
 from runs.analysis.audit import TROUBLE_METRICS
-from runs.analysis.builds import TIME
+from runs.analysis.builds import TIME, builds_of
 from runs.analysis.last_builds import last_builds
 from runs.analysis.spec import Spec
-from runs.analysis.table import State
+from runs.analysis.table import RunTable, State
+from runs.analysis.thumbnail import thumbnail_of
 from runs.analysis.why import CALL_COSTS
 from runs.background.dispatch import WorkKind, slot_for_long_work
 from runs.catalog.selection import Selection, select
@@ -31,6 +33,7 @@ from runs.models import Comparison, Project
 from runs.models.project import has_reached
 from runs.models.snapshot import snapshot
 from runs.problems import Refusal
+from runs.stats.arrays import Floats
 
 #: A comparison of more runs than this is long work.
 LONG_FROM_RUNS = 20_000
@@ -102,6 +105,9 @@ def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
     keys = {key for keys in spec.dimensions().values() for key in keys}
     if spec.last:
         keys |= {TIME, spec.over or TIME}
+    may_order_by_time = spec.against == "previous" or spec.by[0] in BUILD_NAMES
+    if may_order_by_time:
+        keys.add(TIME)
     stored = Stored.read(recent_baseline(selection, spec), keys)
     if not (default := headline(stored.metrics)):
         raise Refusal(
@@ -124,6 +130,7 @@ def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
         without_series=without_series,
         limits=settings.LIMITS,
         history=history,
+        order_in_time=_in_time(table, spec, stored.started) if may_order_by_time else (),
     )
     cut = None
     placed = has_variant(table, spec)
@@ -141,9 +148,18 @@ def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
         "frozen_runs": freeze(layout),
         "frozen_profiles": freeze_profiles(sources.differences(document)),
         "finding": document["finding"],
+        "headline": document["headline"],
+        "thumbnail": thumbnail_of(document),
         "fingerprint": fingerprint + (USED_HISTORY if history.asked else ""),
         "revision": selection.catalog.revision,
     }
+
+
+def _in_time(table: RunTable, spec: Spec, started: Floats) -> Sequence[str]:
+    try:
+        return builds_of(table, spec.by[0], started).names
+    except Refusal:  # They have no order, which the analysis refuses if it needs one.
+        return ()
 
 
 def _companions(project: Project, available: set[str], latency: str | None) -> list[str]:

@@ -15,7 +15,7 @@ import orjson
 
 from runs.analysis import wording
 from runs.analysis.arrangement import Arrangement
-from runs.analysis.document import Cell, Document, Values
+from runs.analysis.document import Cell, Document, Values, reference_of
 from runs.analysis.geomeans import parse_document
 from runs.analysis.spec import TESTS
 from runs.models import Comparison
@@ -160,9 +160,10 @@ def cell_evidence(comparison: Comparison, index: int, most: int | None = None) -
     if not document or not 0 <= index < len(document["cells"]):
         raise NotFound("cell")
     cell = document["cells"][index]
+    reference = document["variants"][reference_of(document, cell["variant"])]
     baseline, variant = (
         frozen.runs(frozen.find(values, cell["row"], cell["column"], cell["metric"])[:most])
-        for values in (document["variants"][0]["variant"], cell["variant"])
+        for values in (reference["variant"], cell["variant"])
     )
     return Evidence(cell, baseline, variant, explain(document, cell))
 
@@ -174,13 +175,14 @@ def explain(document: Document, cell: Cell) -> list[str]:
     level = (
         f"{wording.number(cell['baseline_mean'])} over {wording.count(cell['baseline_n'], sample)}"
     )
+    reference = document["variants"][reference_of(document, cell["variant"])]
     if spec["last"]:
         builds = wording.count(cell["baseline_n"], "build")
         level = f"a median of {wording.number(cell['baseline_mean'])} over {builds}"
     sentences = [
         f"{wording.variant_name(cell['variant'], spec['by'])} averaged "
         f"{wording.number(cell['mean'])} {cell['metric']} over {wording.count(cell['n'], sample)}, "
-        f"against {level} for {document['variants'][0]['name']}."
+        f"against {level} for {reference['name']}."
     ]
     if cell["ratio"] is not None:
         bounds = wording.interval(cell["ci_low"], cell["ci_high"])

@@ -14,7 +14,7 @@ import numpy as np
 import orjson
 
 from runs.access.rights import Right, Visitor, rights_of
-from runs.analysis.document import Document, Values
+from runs.analysis.document import Document, Values, reference_of
 from runs.analysis.table import RunTable, State
 from runs.catalog.records import details_of
 from runs.compare.loading import Stored
@@ -83,7 +83,7 @@ class Sources:
         """For the cells with a profile on both sides, those whose result changed most first."""
         if not (self.runs and document["cells"]):
             return []
-        cells, baseline = document["cells"], document["variants"][0]
+        cells, variants = document["cells"], document["variants"]
         keys = list(cells[0]["variant"] | cells[0]["row"] | cells[0]["column"])
         readers = defaultdict(list)
         sides = zip(*(self.runs.column(key).texts() for key in keys), strict=True)
@@ -101,13 +101,15 @@ class Sources:
 
         pairs = defaultdict(list)
         for index in sorted(range(len(cells)), key=lambda at: -abs((cells[at]["ratio"] or 1) - 1)):
+            baseline = variants[reference_of(document, cells[index]["variant"])]
             pair = address(baseline["variant"], index), address(cells[index]["variant"], index)
             if pair[0] in readers and pair[1] in readers:
                 pairs[pair].append(index)
         profiles: list[CellProfile] = []
         for (before, after), indices in list(pairs.items())[:MOST_DIFFERENCES]:
             variant = cells[indices[0]]["variant"]
-            name = next(one["name"] for one in document["variants"] if one["variant"] == variant)
+            baseline = variants[reference_of(document, variant)]
+            name = next(one["name"] for one in variants if one["variant"] == variant)
             if (old := side(before, baseline["name"])) and (new := side(after, name)):
                 profiles.append({"cells": sorted(indices), "difference": difference(old, new)})
         return profiles

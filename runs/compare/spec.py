@@ -123,6 +123,7 @@ class SpecSerializer(StrictSerializer):
     )
     last = CountField(1, MAX_LAST, "10")
     over = NameField(required=False)
+    against = OneOfField("baseline", "previous")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if not (by := attrs["by"]):
@@ -134,6 +135,11 @@ class SpecSerializer(StrictSerializer):
             raise ValidationError({for_auto[0]: "needs the auto test. Set 'test' to 'auto'."})
         if attrs.get("over") and "last" not in attrs:
             raise ValidationError({"over": "orders the builds for 'last'. Set 'last' too."})
+        if attrs.get("against") == "previous":
+            if len(by) > 1 or "last" in attrs:
+                problem = "can be 'previous' only with one dimension in 'by', and without 'last'."
+                raise ValidationError({"against": problem})
+            attrs.pop("baseline", None)
         if TESTS[test].takes_pair_by:
             attrs["pair_by"] = pair_by or tuple(key for key in DEFAULT_PAIR_BY if key not in by)
         elif pair_by:

@@ -253,6 +253,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="comparison",
+            name="headline",
+            field=models.TextField(blank=True, default=""),
+        ),
+        migrations.AddField(
+            model_name="comparison",
             name="listed",
             field=models.BooleanField(default=True),
         ),
@@ -265,6 +270,11 @@ class Migration(migrations.Migration):
             model_name="comparison",
             name="shares_profiles",
             field=models.BooleanField(default=False),
+        ),
+        migrations.AddField(
+            model_name="comparison",
+            name="thumbnail",
+            field=models.JSONField(null=True),
         ),
         migrations.AddField(
             model_name="run",

@@ -44,6 +44,9 @@ class Comparison(models.Model):
     #: As `runs.compare.profiles` writes them.
     frozen_profiles = models.BinaryField(null=True)
     finding = models.TextField(blank=True)
+    #: For lists, which load no documents. Release 0.1.0 stored neither.
+    headline = models.TextField(blank=True, default="")
+    thumbnail = models.JSONField(null=True)
     #: A digest of the selected runs, and the project's revision when it last held.
     fingerprint = models.CharField(max_length=64, blank=True)
     revision = models.BigIntegerField(default=0)

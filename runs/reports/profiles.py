@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from runs.analysis import wording
-from runs.analysis.document import Document, place_keys
+from runs.analysis.document import Document, place_keys, reference_of
 from runs.compare.profiles import CellProfile
 from runs.profiles.difference import Function
 
@@ -21,7 +21,7 @@ def profile_html(document: Document, profile: CellProfile, *, is_named: bool = F
     cell, found = document["cells"][profile["cells"][0]], profile["difference"]
     name = next(one["name"] for one in document["variants"] if one["variant"] == cell["variant"])
     place = wording.place_name(cell["row"] | cell["column"], place_keys(document))
-    names = [document["variants"][0]["name"], name]
+    names = [document["variants"][reference_of(document, cell["variant"])]["name"], name]
     graph = {
         "names": names,
         "totals": [found["baseline_us_per_op"], found["us_per_op"]],

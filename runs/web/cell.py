@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 from runs import metrics
 from runs.access.rights import Right, Visitor, comparison_for, rights_of
 from runs.analysis import wording
-from runs.analysis.document import Document, MetricEntry, place_keys
+from runs.analysis.document import Document, MetricEntry, place_keys, reference_of
 from runs.analysis.wording import title_of
 from runs.catalog import details_of
 from runs.compare import lifecycle
@@ -109,8 +109,9 @@ def _open(request: HttpRequest, id: str, index: int) -> _CellContext:
     evidence = cell_evidence(comparison, index, _MOST_RUNS)
     cell, variants = evidence.cell, document["variants"]
     place = [one["variant"] for one in variants].index(cell["variant"])
+    before = reference_of(document, cell["variant"])
     sides = (
-        CellSide(0, variants[0]["name"], cell["baseline_mean"], evidence.baseline_runs),
+        CellSide(before, variants[before]["name"], cell["baseline_mean"], evidence.baseline_runs),
         CellSide(place, variants[place]["name"], cell["mean"], evidence.runs),
     )
     is_member = Right.READ in rights_of(visitor, comparison.project)

@@ -2401,7 +2401,8 @@ components:
       - smallest_change
     Cell:
       type: object
-      description: One variant against the baseline, at one row and one column.
+      description: One variant against the baseline or the previous variant, at one
+        row and one column.
       properties:
         metric:
           type: string
@@ -2824,6 +2825,8 @@ components:
           type: integer
         spec:
           $ref: '#/components/schemas/SpecDocument'
+        headline:
+          type: string
         finding:
           type: string
         method:
@@ -2839,6 +2842,15 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/VariantEntry'
+        compared_with:
+          type: array
+          items:
+            type: integer
+            nullable: true
+        order:
+          type: array
+          items:
+            type: integer
         baseline_builds:
           type: array
           items:
@@ -2877,6 +2889,14 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Geomean'
+        steps:
+          type: array
+          items:
+            $ref: '#/components/schemas/Step'
+        trends:
+          type: array
+          items:
+            $ref: '#/components/schemas/Trend'
         concurrency:
           $ref: '#/components/schemas/Concurrency'
         factors:
@@ -3012,6 +3032,11 @@ components:
         over:
           type: string
           nullable: true
+        against:
+          enum:
+          - baseline
+          - previous
+          type: string
         title:
           type: string
         notes:
@@ -4831,7 +4856,13 @@ components:
         over:
           type: string
           nullable: true
+        against:
+          enum:
+          - baseline
+          - previous
+          type: string
       required:
+      - against
       - alpha
       - baseline
       - by
@@ -4850,6 +4881,85 @@ components:
       - syscalls_per_s
       - test
       - warmup_s
+    Step:
+      type: object
+      description: One of the ordered variants against the one before it.
+      properties:
+        metric:
+          type: string
+        variant:
+          type: object
+          additionalProperties:
+            type: string
+        previous:
+          type: object
+          additionalProperties:
+            type: string
+        rank:
+          type: integer
+          nullable: true
+        cells:
+          type: integer
+        geomean:
+          type: number
+          format: double
+          nullable: true
+        worse:
+          type: integer
+        better:
+          type: integer
+        is_provisional:
+          type: boolean
+        row:
+          type: object
+          additionalProperties:
+            type: string
+        column:
+          type: object
+          additionalProperties:
+            type: string
+        ratio:
+          type: number
+          format: double
+        speedup:
+          type: number
+          format: double
+        verdict:
+          enum:
+          - better
+          - worse
+          - equivalent
+          - inconclusive
+          - untested
+          type: string
+        shape:
+          enum:
+          - cliff
+          - jump
+          - spike
+          - gradual-decline
+          - gradual-rise
+          - flat
+          - uneven
+          - null
+          type: string
+          nullable: true
+      required:
+      - better
+      - cells
+      - column
+      - geomean
+      - is_provisional
+      - metric
+      - previous
+      - rank
+      - ratio
+      - row
+      - shape
+      - speedup
+      - variant
+      - verdict
+      - worse
     Subtotal:
       type: object
       properties:
@@ -5068,6 +5178,80 @@ components:
       - finding
       - predictions
       - row
+      - variant
+    Trend:
+      type: object
+      description: A group of cells across the ordered variants. It has no test.
+      properties:
+        metric:
+          type: string
+        group:
+          type: object
+          additionalProperties:
+            type: string
+        name:
+          type: string
+        shape:
+          enum:
+          - cliff
+          - jump
+          - spike
+          - gradual-decline
+          - gradual-rise
+          - flat
+          - uneven
+          - null
+          type: string
+          nullable: true
+        first:
+          type: object
+          additionalProperties:
+            type: string
+        last:
+          type: object
+          additionalProperties:
+            type: string
+        ratio:
+          type: number
+          format: double
+          nullable: true
+        points:
+          type: array
+          items:
+            $ref: '#/components/schemas/TrendPoint'
+      required:
+      - first
+      - group
+      - last
+      - metric
+      - name
+      - points
+      - ratio
+      - shape
+    TrendPoint:
+      type: object
+      description: The geometric mean and the range of a group's ratios to the baseline.
+      properties:
+        variant:
+          type: object
+          additionalProperties:
+            type: string
+        cells:
+          type: integer
+        ratio:
+          type: number
+          format: double
+        min:
+          type: number
+          format: double
+        max:
+          type: number
+          format: double
+      required:
+      - cells
+      - max
+      - min
+      - ratio
       - variant
     UndoRename:
       type: object
