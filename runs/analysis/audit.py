@@ -172,7 +172,9 @@ def _unmatched(audit: Audit) -> AuditWarning | None:
     if not cells:
         return None
     first = audit.unmatched[0]
-    absent = first["variant"] if first["missing"] == "variant" else layout.variants.values[0]
+    absent, variants = first["variant"], layout.variants.values
+    if first["missing"] == "baseline":
+        absent = variants[layout.reference[variants.index(absent)]]
     place = place_name(first["row"] | first["column"])
     message = (
         f"{count(cells, 'cell has', 'cells have')} runs on one side only, and no part in any "
