@@ -26,6 +26,8 @@ DATABASE_FACTS = frozenset({"db", "db_version", "malloc", "numa_policy", "storag
 #: Captured facts that a label may replace. Any fact whose value is `unknown` may be replaced too.
 REPLACEABLE = frozenset({"workload", "host", "db"})
 UNKNOWN = "unknown"
+#: `socket` or `tcp`. Comparisons list it among the differences, though no run stores it.
+CONNECTION = "connection"
 
 #: Keys that do not bear on a result: addresses, user names, seeds and how output is reported.
 INERT = (
@@ -45,6 +47,17 @@ RESTATES = {
     "db_version": ("db",),
     "param.db_driver": ("db",),
     "tool_version": ("tool",),
+    "setting.version_malloc_library": ("malloc",),
+    # Servers derive these from the other unless they are set.
+    "setting.innodb_buffer_pool_chunk_size": ("setting.innodb_buffer_pool_size",),
+    "setting.innodb_buffer_pool_size_max": ("setting.innodb_buffer_pool_size",),
+    "setting.innodb_buffer_pool_size_auto_min": ("setting.innodb_buffer_pool_size",),
+    "setting.commit_timestamp_buffers": ("setting.shared_buffers",),
+    "setting.subtransaction_buffers": ("setting.shared_buffers",),
+    "setting.transaction_buffers": ("setting.shared_buffers",),
+    "setting.back_log": ("setting.max_connections",),
+    "setting.host_cache_size": ("setting.max_connections",),
+    "setting.open_files_limit": ("setting.max_connections", "setting.table_open_cache"),
 }
 
 

@@ -1,14 +1,15 @@
 """What else differs between the runs that a comparison sets side by side, or averages."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from runs.analysis.arrangement import Arrangement, in_order_of_trial
 from runs.analysis.document import EnvironmentEntry
-from runs.analysis.table import RunTable
+from runs.analysis.settings import SettingsSource, intended, sample_settings
+from runs.analysis.table import Coded, RunTable
 from runs.dimensions import RESTATES
 from runs.stats.arrays import Indices, Mask, combine, common_keys, varies_within
 
@@ -23,6 +24,8 @@ class Differences:
     #: By key: the sides that differ from their baseline in it, and the sides that pool it.
     confounded: Mapping[str, Mask]
     mixed: Mapping[str, Mask]
+    #: By key: the sides that were made to differ in it, which are not `confounded` by it.
+    varied: Mapping[str, Mask]
     #: Keys in which pairs differ from each other, while the two runs of a pair agree.
     across_pairs: list[str]
     several_experiments: Mask
@@ -32,6 +35,19 @@ class Differences:
     #: One run for each distinct set of dimensions on each side, and that run's variant.
     kinds: RunTable
     kind_variant: Indices
+    #: The same for a few runs a side, with the settings that vary and are no dimensions.
+    settings: RunTable
+    settings_variant: Indices
+
+    def column(self, key: str) -> tuple[Coded, Indices]:
+        """A dimension's or a setting's values in some runs, and those runs' variants."""
+        if key in self.settings.keys:
+            return self.settings.column(key), self.settings_variant
+        return self.kinds.column(key), self.kind_variant
+
+    def values_of(self, key: str, variant: int) -> list[str]:
+        column, variants = self.column(key)
+        return column[variants == variant].present()
 
     def unexpected(self, found: Mapping[str, Mask]) -> dict[str, Mask]:
         return {key: sides for key, sides in found.items() if key not in self.acknowledged}
@@ -68,37 +84,52 @@ class _Strata:
         return np.bincount(self.side[strata], minlength=self.count) > 0
 
 
-def find_differences(layout: Arrangement, acknowledged: Collection[str]) -> Differences:
+def find_differences(
+    layout: Arrangement, acknowledged: Collection[str], source: SettingsSource | None = None
+) -> Differences:
     table, count = layout.table, len(layout.side_place)
-    runs = combine(layout.side, layout.stratum, table.environment, table.case)[1]
-    kinds, strata = table[runs], _Strata(layout, runs)
+    examples = combine(layout.side, layout.stratum, table.environment, table.case)[1]
+    kinds = table[examples]
+    sampled, settings = sample_settings(layout, source)
     differing, mixed, across_pairs = {}, {}, []
-    for key in in_order_of_trial(kinds.keys):
-        column = kinds.column(key)
-        if len(column.values) < 2 or key in layout.per_build:
+    for runs, described in ((examples, kinds), (sampled, settings)):
+        if not described.keys:
             continue
-        known = _known(kinds, key)
-        differing[key], mixed[key] = strata.differing(known), strata.mixed(known)
-        if layout.stratum.any() and not mixed[key].any() and key not in layout.spec.pair_by:
-            pooled = varies_within(layout.side[runs], count, known).any()
-            across_pairs += [key] if pooled else []
+        strata = _Strata(layout, runs)
+        for key in in_order_of_trial(described.keys):
+            if len(described.column(key).values) < 2 or key in layout.per_build:
+                continue
+            known = _known(described, key)
+            differing[key], mixed[key] = strata.differing(known), strata.mixed(known)
+            if layout.stratum.any() and not mixed[key].any() and key not in layout.spec.pair_by:
+                pooled = varies_within(layout.side[runs], count, known).any()
+                across_pairs += [key] if pooled else []
 
     engines = [
-        found[k] for found in (differing, mixed) for k in ("db", "tool_version") if k in found
+        masks[k] for masks in (differing, mixed) for k in ("db", "tool_version") if k in masks
     ]
     group, example = combine(layout.side, layout.stratum)
     experiments = varies_within(group, len(example), table.fields["experiment"].codes)
     experiments &= not layout.spec.last  # Each build may well be an experiment of its own.
-    return Differences(
+    found = Differences(
         confounded=_without_restatements(differing, layout.spec.by),
         mixed=_without_restatements(mixed, ()),
+        varied={},
         across_pairs=across_pairs,
         several_experiments=np.bincount(layout.side[example], experiments, count) > 0,
         across_engines=_union(engines, count),
         acknowledged=acknowledged,
         kinds=kinds,
-        kind_variant=layout.variants.codes[runs],
+        kind_variant=layout.variants.codes[examples],
+        settings=settings,
+        settings_variant=layout.variants.codes[sampled],
     )
+    varied = intended(layout, found.unexpected(found.confounded), found.mixed, found.values_of)
+    rest = {
+        key: sides & ~varied[key] if key in varied else sides
+        for key, sides in found.confounded.items()
+    }
+    return replace(found, varied=varied, confounded={k: v for k, v in rest.items() if v.any()})
 
 
 def _known(runs: RunTable, key: str) -> Indices:
@@ -125,12 +156,11 @@ def _without_restatements(found: Mapping[str, Mask], by: Collection[str]) -> dic
 
 
 def environment(layout: Arrangement, differences: Differences) -> list[EnvironmentEntry]:
-    """Every dimension across the variants, differences first."""
+    """Every dimension across the variants, and every setting that varies; differences first."""
     entries: list[EnvironmentEntry] = []
-    kinds, variant = differences.kinds, differences.kind_variant
     count = len(layout.variants.values)
-    for key in sorted({*kinds.keys, *layout.spec.by}):
-        column = kinds.column(key)
+    for key in sorted({*differences.kinds.keys, *differences.settings.keys, *layout.spec.by}):
+        column, variant = differences.column(key)
         distinct = combine(variant, column.codes)[1]
         distinct = distinct[column.codes[distinct] >= 0]
         if not len(distinct):
@@ -140,7 +170,7 @@ def environment(layout: Arrangement, differences: Differences) -> list[Environme
         owned = [codes[start:end] for start, end in zip([0, *ends], ends, strict=False)]
         tests = (
             key in layout.spec.by,
-            key in differences.confounded,
+            key in differences.confounded or key in differences.varied,
             key in differences.mixed,
             column.codes.min() != column.codes.max(),
             True,

@@ -3,6 +3,7 @@
     {"format": 1, "engine": "mysql" | "postgresql", "variables": {name: text},
      "counters": {name: [before, after]}, "views": [the PostgreSQL statistics that were read],
      "process": {"libraries": [file name], "numa_policies": [text], "io": {name: [before, after]}},
+     "connection": "socket" | "tcp", as the benchmark connects,
      "storage": {"filesystem": text, "disks": [{"name", "model"}]}}
 
 `counters` lists only those that moved. Anything after `variables` is left out where the agent
@@ -16,6 +17,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from runs.hostfacts.facts import Fact, Observation, number, per_operation, read_part
+from runs.hostfacts.settings import printable
 from runs.problems import Notice
 
 
@@ -25,7 +27,7 @@ class Engine:
 
     #: Where the agent's `variables` came from, for a fact's evidence.
     source: str
-    #: Settings that bear on performance and never change by themselves.
+    #: The settings that are dimensions. Comparisons read the others through `settings.py`.
     settings: tuple[str, ...]
     #: Counters that become costs per operation.
     costs: tuple[str, ...]
@@ -106,7 +108,6 @@ _ALLOCATORS = ("jemalloc", "tcmalloc", "mimalloc", "tbbmalloc", "snmalloc", "hoa
 _MYSQL_COMPATIBLE = ("mariadb", "tidb", "oceanbase", "vitess")
 _VERSION = re.compile(r"\d+(?:\.\d+)*(?:(?:alpha|beta|rc|devel)\d*)?")
 _IO_COSTS = {"syscr": "db_read_calls", "syscw": "db_write_calls"}
-_LONGEST_VALUE = 200
 
 
 def read_database(
@@ -126,7 +127,7 @@ def _read(
     stated: Mapping[str, str],
 ) -> Observation:
     engine = _ENGINES[part["engine"]]
-    variables = {name.lower(): _text(value) for name, value in part["variables"].items()}
+    variables = {name.lower(): printable(value) for name, value in part["variables"].items()}
     if warning := _disagreement(part["engine"], variables, stated):
         return Observation(warnings=[warning])
     process = part.get("process", {})
@@ -167,13 +168,9 @@ def _read(
     )
 
 
-def _text(value: Any) -> str:
-    return "".join(filter(str.isprintable, " ".join(value.split())))[:_LONGEST_VALUE]
-
-
 def _changes(pairs: Mapping[str, Any]) -> dict[str, float]:
     return {
-        _text(name).lower(): number(number(after) - number(before))
+        printable(name).lower(): number(number(after) - number(before))
         for name, (before, after) in pairs.items()
     }
 
@@ -228,7 +225,7 @@ def _settings(engine: Engine, variables: Mapping[str, str]) -> Iterator[tuple[st
 def _allocator(
     process: Mapping[str, Any], variables: Mapping[str, str]
 ) -> Iterator[tuple[str, Fact]]:
-    libraries = [_text(name) for name in process.get("libraries", ())]
+    libraries = [printable(name) for name in process.get("libraries", ())]
     sources = [(name, f"The server's process has {name} loaded.") for name in libraries]
     # Only MariaDB's own report shows an allocator that was linked statically.
     reported = variables.get("version_malloc_library", "")
@@ -248,15 +245,15 @@ def _placement(
     process: Mapping[str, Any], storage: Mapping[str, Any]
 ) -> Iterator[tuple[str, Fact]]:
     # A server that sets a policy for its buffer pool alone leaves its other memory at the default.
-    policies = sorted({_text(policy) for policy in process.get("numa_policies", ())})
+    policies = sorted({printable(policy) for policy in process.get("numa_policies", ())})
     chosen = [policy for policy in policies if policy != "default"] or policies
     yield "numa_policy", Fact(" + ".join(chosen), "From numa_maps of the server's process.")
 
-    filesystem = _text(storage.get("filesystem", ""))
+    filesystem = printable(storage.get("filesystem", ""))
     yield "filesystem", Fact(filesystem, "The mount that holds the data directory.")
     # A disk's model outlasts a reboot; its kernel name may not.
     disks = storage.get("disks", ())
-    devices = sorted({_text(disk.get("model") or disk["name"]) for disk in disks})
-    names = ", ".join(_text(disk["name"]) for disk in disks) or filesystem
+    devices = sorted({printable(disk.get("model") or disk["name"]) for disk in disks})
+    names = ", ".join(printable(disk["name"]) for disk in disks) or filesystem
     device = "memory" if filesystem in ("tmpfs", "ramfs") else " + ".join(devices)
     yield "storage", Fact(device, f"The data directory is on {names}.")
