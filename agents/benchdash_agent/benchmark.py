@@ -65,6 +65,12 @@ class Command:
     def is_timed_by_option(self) -> bool:
         return self.innermost.tool in _DURATION
 
+    @property
+    def stated_clients(self) -> int:
+        """The highest concurrency in its options, or 0."""
+        option = r"(?:^|\s)(?:-[a-zA-Z]*c|--client|--(?:num-)?threads)[= ]?(\d{1,9})\b"
+        return max(map(int, re.findall(option, " ".join(self.argv))), default=0)
+
     def measuring_commands(self) -> list[shell.SimpleCommand]:
         """The script's benchmarks, or failing those its database clients. None that prepares."""
         benchmarks, clients = [], []

@@ -10,7 +10,7 @@ from typing import Any, Callable, Mapping
 from benchdash_agent.messages import counted, duration, say, warn
 from benchdash_agent.server import Refused, Server, ServerError, Unavailable, Unreachable
 from benchdash_agent.spool import Entry, Spool, Unreadable
-from benchdash_agent.uploading import check_uploads, report, upload
+from benchdash_agent.uploading import PROFILED, check_uploads, report, upload
 from benchdash_agent.values import timestamp
 
 #: Between runs, a server that has stopped answering is given up on sooner than by `flush`.
@@ -23,6 +23,7 @@ _LONGEST_RETRY_AFTER_S = 600
 _BACKOFF_PER_SECOND_LOST = 10
 #: Of the entries that have failed alone before, an attempt stops after this many fail again.
 _MOST_REPEATED_FAILURES = 3
+_TAKES_NO_PROFILES = "This run is for a profile, which needs a server of release 0.2.0 or later."
 
 
 def describe(record: Mapping[str, Any]) -> str:
@@ -139,7 +140,12 @@ class Uploader:
         try:
             reply = upload(self.server, project, meta, parts, record["filename"], record["query"])
         except Refused as refusal:
-            self._set_aside(entry, refusal, str(refusal))
+            if list(PROFILED) in record["query"] and refusal.code == "unknown-parameter":
+                self._set_aside(entry, refusal, _TAKES_NO_PROFILES)
+                # No result is missing, so this must not fail a sweep.
+                self.refused -= 1
+            else:
+                self._set_aside(entry, refusal, str(refusal))
             return True
         except ServerError as error:
             if problem := self._problem_for_all(entry, project, error):

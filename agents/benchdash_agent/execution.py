@@ -35,6 +35,8 @@ class Job:
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
     receipt: str = ""
     notices: tuple[Notice, ...] = ()
+    #: An extra run under perf, which is never a sample.
+    profiled: bool = False
 
     def environment(self) -> dict[str, str]:
         """The benchmark's environment, without the agent's token."""

@@ -6,22 +6,24 @@ import json
 import os
 import time
 import uuid
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, Iterator, Mapping
+from typing import Any, BinaryIO, Iterator, Mapping, Sequence, Union
 
 from benchdash_agent import files, messages
 from benchdash_agent.benchmark import Command
-from benchdash_agent.capture import snapshot
+from benchdash_agent.capture import perf, snapshot
 from benchdash_agent.capture.database import DatabaseReader
-from benchdash_agent.capture.machines import MachineError
+from benchdash_agent.capture.machines import Machine, MachineError
 from benchdash_agent.capture.samples import Sampler, busy_warning
+from benchdash_agent.capture.waits import WaitSampler
 from benchdash_agent.config import Config
 from benchdash_agent.execution import Interrupted, Job, ProcessResult, execute, on_stop
 from benchdash_agent.hosts import Hosts, HostSnapshots
 from benchdash_agent.messages import Notice
 from benchdash_agent.redaction import Redactor
 from benchdash_agent.spool import Entry, Spool
+from benchdash_agent.uploading import PROFILED
 from benchdash_agent.values import timestamp
 
 _SEEMS_ELSEWHERE = Notice(
@@ -29,6 +31,13 @@ _SEEMS_ELSEWHERE = Notice(
     "The database answers on this machine, but its process is not to be seen here. If a tunnel or "
     "proxy leads to it, these host facts are not its own: add --db-host HOST. If not, add --local.",
 )
+_PROFILE_OF_COMMAND = Notice(
+    "profile-of-command",
+    "The database's process was not found, so the profile is of the command. To profile the "
+    "database, say where it is with --db-host HOST and --db URL.",
+)
+#: Looks at the database from the start of the command, and gives its keys of the part `db`.
+Observer = Union[perf.EventCounter, WaitSampler]
 
 
 class Recorder:
@@ -43,9 +52,20 @@ class Recorder:
         self.observed: dict[str, Any] = {}
         self._boot = ""
         self._warned: set[str] = set()
+        #: What perf can count on the database's host, by the id of its boot.
+        self._events: dict[str, list[str]] = {}
+        #: How long the latest run of each command took, which sets the rate of its profile.
+        self._elapsed_s: dict[Command, float] = {}
 
     def record(self, job: Job) -> ProcessResult:
-        """Raises Interrupted, once the partial run is safe, if the agent was told to stop."""
+        """Raises Interrupted, once the partial run is safe, if the agent was told to stop.
+
+        A profiled job is left out, as a success, where perf cannot record.
+        """
+        with ExitStack() as cleanup:
+            return self._record(job, cleanup)
+
+    def _record(self, job: Job, cleanup: ExitStack) -> ProcessResult:
         job.check_program()
         target, environment = job.target(), job.environment()
         snapshots = self._hosts.snapshots(target)
@@ -64,6 +84,15 @@ class Recorder:
                 notices.append(_database_notice("version and settings", error, redactor))
         if database and database.seems_elsewhere and self._hosts.is_assumed_local:
             notices.append(_SEEMS_ELSEWHERE)
+        pid = database.pid if database else ""
+        profiler = None
+        if job.profiled:
+            if not (profiler := self._profiler(job, snapshots.host if pid else None, pid)):
+                self._spool.write_receipt(job.receipt, 0)
+                return ProcessResult(0, time.time(), 0.0, 0)
+            cleanup.callback(profiler.close)
+            if not pid and (connection or self._hosts.remote):
+                notices.append(_PROFILE_OF_COMMAND)
         self._warn(notices)
 
         captured = {
@@ -77,24 +106,61 @@ class Recorder:
             meta["config_options"] = redactor.command(target.config_options)
         logs = HammerDBLogs(target.environment, target.directory) if target.is_hammerdb else None
         sampler = Sampler(snapshots.host) if snapshots.host else None
+        observers = self._observers(job, database, snapshots.host) if database else []
+        if profiler:
+            meta["profile"] = {"frequency_hz": profiler.frequency_hz}
         with self._spool.create(
-            self._config.project, meta, {"file": b"", **parts}, finished=False, receipt=job.receipt
+            self._config.project,
+            meta,
+            {"file": b"", **parts},
+            finished=False,
+            query=[PROFILED] if profiler else [],
+            receipt=job.receipt,
         ) as entry:
             with entry.part("file").open("ab", buffering=0) as output:
                 writer = OutputWriter(entry, output, redactor, sampler, logs, job.timed)
-                ended = writer.run(job)
+                ended = writer.run(job, observers)
+            self._elapsed_s[job.command] = ended.elapsed_s
             late: list[int] = []
             with on_stop(late.append):
                 result = _result(job, ended)
+                if profiler and not ended.interruption:
+                    files.write_durably(entry.part("profile"), profiler.folded())
+                    result["profile"] = {**meta["profile"], "duration_s": ended.elapsed_s}
                 # Finished before the database is asked again, which may take long or never end.
                 entry.finish(result)
                 entry.write_receipt()
+                if database:
+                    database.part.update(writer.observed)
                 if database and (notice := _read_final_counters(database, entry, redactor)):
                     self._warn([notice])
                     entry.finish({"warnings": [*meta["warnings"], notice._asdict()]})
         if ended.interruption or late:
             raise Interrupted(ended.interruption or late[0])
         return ended
+
+    def _profiler(self, job: Job, host: Machine | None, pid: str) -> perf.Profiler | None:
+        machine = host or self._hosts.local
+        try:
+            return perf.Profiler(machine, pid, self._elapsed_s.get(job.command))
+        except MachineError as error:
+            message = f"The run for a profile is left out. {perf.remedy(machine, str(error))}"
+            self._warn([Notice("no-profile", message)])
+            return None
+
+    def _observers(
+        self, job: Job, database: DatabaseReader, host: Machine | None
+    ) -> list[Observer]:
+        if job.profiled or job.environment().get("BENCHDASH_ACTIVITY", "").lower() == "no":
+            return []
+        observers: list[Observer] = []
+        if host and database.pid:
+            if self._boot not in self._events:
+                self._events[self._boot] = perf.countable_events(host)
+            if events := self._events[self._boot]:
+                observers.append(perf.EventCounter(host, database.pid, events))
+        waits = database.wait_sampler(job.threads or job.command.stated_clients)
+        return [*observers, waits] if waits else observers
 
     def _meta(self, job: Job, snapshots: HostSnapshots, redactor: Redactor) -> dict[str, Any]:
         self._boot = snapshot.boot_id(snapshots.snapshot) if snapshots.snapshot else self._boot
@@ -197,9 +263,16 @@ class OutputWriter:
         self._logs = logs
         self._bytes_left = _TIMED_OUTPUT_BYTES if timed else float("inf")
         self._saved_at = time.monotonic()
+        #: What the observers saw.
+        self.observed: dict[str, Any] = {}
 
-    def run(self, job: Job) -> ProcessResult:
+    def run(self, job: Job, observers: Sequence[Observer] = ()) -> ProcessResult:
         sampler = self._sampler
+
+        def start() -> None:
+            for observer in (*observers, *filter(None, [sampler])):
+                observer.start()
+
         if sampler:
             sampler.sample()
         try:
@@ -208,12 +281,16 @@ class OutputWriter:
                 job.environment(),
                 job.directory,
                 self._write,
-                on_start=sampler.start if sampler else lambda: None,
+                on_start=start,
                 on_tick=self._save_when_due,
             )
         finally:
+            for observer in observers:
+                observer.interrupt()
             if sampler:
                 sampler.stop()
+            for observer in observers:
+                self.observed.update(observer.stop())
         self._keep(
             self._redactor.drain() if self._bytes_left > 0 else b"\n[further output not kept]\n"
         )

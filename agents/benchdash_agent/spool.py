@@ -97,13 +97,8 @@ class Entry:
     def write_receipt(self) -> None:
         """Record the exit status for the run's plan, before the entry leaves the queue."""
         record = self.read()
-        name, meta = record.get("receipt", ""), record["meta"]
-        if record["finished"] and not meta.get("interrupted") and _RECEIPT.fullmatch(name):
-            path = self.spool.receipts / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # A failure that is sent late must not undo the success of a second try.
-            if not path.exists() or meta.get("exit_status") == 0:
-                files.write_json(path, {"exit_status": meta.get("exit_status")})
+        if record["finished"] and not record["meta"].get("interrupted"):
+            self.spool.write_receipt(record.get("receipt", ""), record["meta"].get("exit_status"))
 
     def remove(self) -> None:
         # Renamed first, so that a crash cannot leave half an entry in the queue.
@@ -157,6 +152,14 @@ class Spool:
                 f"Cannot write to the spool {self.path}: {error.strerror}. "
                 "Choose another directory with --spool or BENCHDASH_SPOOL."
             ) from None
+
+    def write_receipt(self, name: str, exit_status: int | None) -> None:
+        if _RECEIPT.fullmatch(name):
+            path = self.receipts / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # A failure that is sent late must not undo the success of a second try.
+            if not path.exists() or exit_status == 0:
+                files.write_json(path, {"exit_status": exit_status})
 
     def create(
         self,

@@ -15,6 +15,8 @@ from benchdash_agent.values import has_shape
 
 Query = Sequence[Sequence[str]]
 
+#: Sent with a profiled run. Release 0.1.0, which would take that run for a sample, refuses it.
+PROFILED = ("profiled", "1")
 #: The server takes a request line of 8,190 bytes, of which the method and the protocol are 14.
 _LONGEST_TARGET = 8176
 _CHECK_TIMEOUT_S = 10

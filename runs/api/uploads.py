@@ -36,10 +36,11 @@ _PARAMETERS = {
     "label": "KEY=VALUE, given to every run. Repeat it for each.",
     "name": "The file's name or relative path.",
     "dry_run": "1 shows what would be stored, and stores nothing.",
+    "profiled": "Marks an agent's profiled run, so that a server that knows none refuses it.",
     **OPTIONS,
 }
 _FLAGS, _REPEATED = (
-    ("dry_run", "tables"),
+    ("dry_run", "profiled", "tables"),
     ("label", "metric", "column", "sheet", "pattern", "labels_from"),
 )
 _BINARY = {"type": "string", "format": "binary"}

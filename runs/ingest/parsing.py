@@ -24,7 +24,7 @@ from runs.metrics import operations_per_second
 from runs.models import Project, Upload
 from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers import read_upload
-from runs.readers.command import read_command, read_config_options
+from runs.readers.command import only_prepares, read_command, read_config_options
 from runs.readers.parsed import ParsedRun, Reading, ReadOptions, Status
 from runs.readers.text import decode
 
@@ -196,7 +196,7 @@ def _with_added_memory(
 
 def _ended_badly(execution: Execution) -> bool:
     """Whether a benchmark was started and did not finish, which is a result worth keeping."""
-    is_benchmark = execution.command and not {"prepare", "cleanup"} & set(execution.command)
+    is_benchmark = execution.command and not only_prepares(execution.command)
     return bool(execution.id and is_benchmark and (execution.exit_status or execution.interrupted))
 
 

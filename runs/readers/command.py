@@ -60,6 +60,13 @@ def read_command(argv: Sequence[str]) -> dict[str, str]:
     return {k: v for k, v in runs[0].facts.items() if all(run.facts.get(k) == v for run in runs)}
 
 
+def only_prepares(argv: Sequence[str]) -> bool:
+    """Whether a command sets data up or removes it, and measures nothing."""
+    if commands := _commands(argv, _DEEPEST_SCRIPT):
+        return not any(command.is_run for command in commands)
+    return bool({"prepare", "cleanup"} & set(argv))
+
+
 def read_config_options(options: Sequence[str]) -> dict[str, str]:
     """The facts in sysbench's --config-file, which an agent sends as arguments."""
     facts = read_command(["sysbench", *options, "run"])

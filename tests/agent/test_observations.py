@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchdash_agent import connection
 from benchdash_agent.capture import samples
-from benchdash_agent.capture.machines import CopiedMachine
+from benchdash_agent.capture.database import DatabaseReader
+from benchdash_agent.capture.machines import CopiedMachine, LocalMachine
 from runs.hostfacts.database import read_database
 from runs.hostfacts.samples import read_samples
 from runs.metrics import describe
@@ -202,3 +204,37 @@ def test_a_quiet_machine_is_not_waited_for(agent, monkeypatch):
     monkeypatch.setattr(samples.time, "sleep", lambda _: pytest.fail("It slept."))
 
     assert samples.busy_warning(CopiedMachine(agent.folder)) is None
+
+
+def test_a_mariadb_version_with_a_colon_is_captured_and_read(agent, monkeypatch):
+    agent.program("mariadb", r"printf 'version\t10.11.6-MariaDB-1:10.11.6+maria~ubu2204\n'")
+    monkeypatch.setenv("PATH", agent.env["PATH"])
+
+    part = DatabaseReader(connection.mysql({}), [LocalMachine()], None).part
+
+    facts = read_database(part, None, None).facts
+    assert (facts["db"].value, facts["db_version"].value) == ("mariadb", "10.11.6")
+
+
+def test_counted_events_and_waits_become_costs_and_a_wait_never_seen_is_zero():
+    counts = {"raw_syscalls:sys_enter": 3000, "cycles:u": 8000, "unheard-of": 1}
+    sessions = {"LWLock:WALWrite": 2.5, "IO:WALSync": 0.25, "IO:WalWrite": 0.25, "IPC:X": 1}
+    part = {
+        "format": 1,
+        "engine": "postgresql",
+        "variables": {},
+        "perf": {"seconds": 0.5, "counts": counts},
+        "waits": {"samples": 50, "sessions": sessions},
+    }
+
+    costs = read_database(part, 1000, 30).metrics
+
+    assert {name: cost for name, cost in costs.items() if cost} == {
+        "db_syscalls_per_op": 6,
+        "db_user_cycles_per_op": 16,
+        "db.wait.wal_write_lock_us_per_op": 2500,
+        "db.wait.wal_io_us_per_op": 500,
+        "db.wait.other_us_per_op": 1000,
+    }
+    assert costs["db.wait.lock_us_per_op"] == 0
+    assert all(describe(name).is_cost for name in costs)

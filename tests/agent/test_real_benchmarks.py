@@ -164,3 +164,13 @@ def test_the_socket_example_runs_and_ends_with_its_comparison(agent, stored, mar
     assert link.startswith(f"{stored.site.url}/c/")
     comparison = stored.get(f"comparisons/{link.rstrip('/').rpartition('/')[2]}/")
     assert comparison["spec"]["baseline"] == {"socket": "unix"}
+
+
+@pytest.mark.parametrize("wrapper", [[], ["sh", "-c"]])
+def test_a_failed_initialisation_of_pgbench_makes_no_run(agent, stored, wrapper):
+    command = [program("pgbench", "postgresql"), "-i", "-h", str(agent.folder)]
+    command = [*wrapper, " ".join(command)] if wrapper else command
+
+    agent("run", "--experiment", stored.experiment, "--db", "none", "--", *command, status=1)
+
+    assert not stored.runs() and not agent.queued()

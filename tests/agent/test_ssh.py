@@ -75,6 +75,19 @@ def test_a_machine_reads_the_same_over_ssh_as_from_within(ssh):
     assert (far["files"], far["uname"]) == (near["files"], near["uname"])
 
 
+@pytest.mark.slow
+def test_a_database_is_profiled_over_ssh(agent, ssh, mariadb):
+    program("perf", "linux-perf")
+    agent.program("perf", "echo 'perf must run on the far side'; exit 1")
+    client = [mariadb.client, "--no-defaults", "-S", mariadb.socket, "-uroot", "-e"]
+    options = ["--db-host", "127.0.0.1", "--ssh", shlex.join(ssh), "--time", "--profile"]
+
+    agent("run", *options, "--", *client, "DO BENCHMARK(200000, MD5('a'))")
+
+    stacks = agent.queued()[1].parts["profile"].decode()
+    assert "mariadbd;" in stacks and "Item_func_benchmark::val_int" in stacks
+
+
 def test_the_database_and_its_machine_are_captured_over_ssh(agent, ssh, mariadb, quick_sysbench):
     url = f"mysql://sbtest:{mariadb.password}@/?socket={mariadb.socket}"
     options = ["--db-host", "127.0.0.1", "--ssh", shlex.join(ssh), "--db", url]

@@ -1749,6 +1749,12 @@ paths:
         schema:
           type: string
         description: How many folders of each path come before the pattern, or any.
+      - in: query
+        name: profiled
+        schema:
+          type: boolean
+        description: Marks an agent's profiled run, so that a server that knows none
+          refuses it.
       - in: path
         name: project
         schema:

@@ -243,3 +243,16 @@ def test_odd_contents_give_only_facts_that_can_be_stored():
             assert KEY.fullmatch(key)
             assert value.isprintable()
             assert 0 < len(value) <= 300
+
+
+def test_arm64_without_the_kernels_log_says_that_isolation_may_still_be_on():
+    files = {
+        PATHS["cpuinfo"]: ARM,
+        PATHS["release"]: "5.15.0-91-generic\n",
+        PATHS["cmdline"]: "ro\n",
+        PATHS["meltdown"]: "Not affected\n",
+    }
+    pti = read_snapshot({"format": 1, "files": files}).facts["pti"]
+
+    assert pti.value == "not-affected"
+    assert "KASLR can still force KPTI on, which only dmesg shows" in pti.evidence

@@ -7,7 +7,8 @@ import shlex
 from contextlib import suppress
 from typing import Any, Mapping
 
-from benchdash_agent.capture.machines import Machine, MachineError
+from benchdash_agent.capture.machines import Machine, MachineError, Session
+from benchdash_agent.capture.waits import WaitSampler
 from benchdash_agent.connection import Connection
 
 _VARIABLES = {
@@ -31,6 +32,7 @@ _PRIVATE_NAME = re.compile(r"pass|auth|secret|token|conninfo|command|user|init_|
 _PLAIN_VALUE = re.compile(r"[\w .,()+~=-]{1,200}")
 #: A package's version may have a colon, as in 10.11.6-MariaDB-1:10.11.6+maria~ubu2204.
 _VERSIONS = ("version", "version_comment", "server_version")
+_SPARE_CONNECTIONS = 5
 
 
 class DatabaseReader:
@@ -46,7 +48,9 @@ class DatabaseReader:
         self._connection = connection
         self._clients = clients
         self._host = host
-        self._pid = ""
+        #: The id of the server's process on `host`, or '' if it was not found.
+        self.pid = ""
+        self._waits: WaitSampler | None = None
         #: Whether the server answers although `host` shows no such process, as through a tunnel.
         self.seems_elsewhere = False
         variables = self._ask(_VARIABLES[connection.engine])
@@ -77,8 +81,20 @@ class DatabaseReader:
             self.part["views"] = self._views
         self._io = self._read_io()
 
+    def wait_sampler(self, clients: int) -> WaitSampler | None:
+        """None if it cannot connect, or could take a connection that one of `clients` needs."""
+        limit = self.part["variables"].get("max_connections", "")
+        if limit.isdigit() and clients + _SPARE_CONNECTIONS > int(limit):
+            return None
+        script = f"echo {Session.READY}; {_client_script(self._connection)}"
+        with suppress(MachineError):
+            self._waits = WaitSampler(Session(self._clients[0], script), self._connection.engine)
+        return self._waits
+
     def finish(self) -> None:
         counters, io = self._read_counters(), self._read_io()
+        if self._waits and "bytes_sent" in counters:
+            counters["bytes_sent"] -= self._waits.bytes_sent
         self.part["counters"] = {
             name: pair
             for name, pair in _pairs(self._counters, counters).items()
@@ -94,7 +110,7 @@ class DatabaseReader:
         if not pid:
             return
         self.part["process"] = describe_process(host, pid)
-        self._pid = pid
+        self.pid = pid
         # PostgreSQL tells only a superuser where its data is, but always works in that directory.
         directory = variables.get("datadir") or variables.get("data_directory")
         directory = directory or host.run(f"readlink /proc/{pid}/cwd").strip()
@@ -106,7 +122,7 @@ class DatabaseReader:
         return {name: int(text) for name, text in values.items() if re.fullmatch("[0-9]+", text)}
 
     def _read_io(self) -> dict[str, int]:
-        return io_totals(self._host, self._pid) if self._host and self._pid else {}
+        return io_totals(self._host, self.pid) if self._host and self.pid else {}
 
     def _ask(self, query: str) -> dict[str, str]:
         script = _client_script(self._connection, query)
@@ -137,16 +153,21 @@ def _pairs(before: Mapping[str, int], after: Mapping[str, int]) -> dict[str, lis
     return {name: [before[name], after[name]] for name in before if name in after}
 
 
-def _client_script(connection: Connection, query: str) -> str:
-    """The password travels in the client's environment, where `ps` does not show it."""
+def _client_script(connection: Connection, query: str = "") -> str:
+    """Without a query, the client reads statements from its input.
+
+    The password travels in the client's environment, where `ps` does not show it.
+    """
     environment = dict(connection.environment)
     if connection.engine == "mysql":
         programs = ["mariadb", "mysql"]
-        arguments = [*connection.options, "--connect-timeout=5", "-N", "-B", "-e", query]
+        arguments = [*connection.options, "--connect-timeout=5", "-N", "-B"]
+        arguments += ["-e", query] if query else ["--unbuffered"]
     else:
         programs = ["psql"]
         environment["PGCONNECT_TIMEOUT"] = "5"
-        arguments = [*connection.options, "-X", "-w", "-q", "-A", "-t", "-F", "\t", "-c", query]
+        arguments = [*connection.options, "-X", "-w", "-q", "-A", "-t", "-F", "\t"]
+        arguments += ["-c", query] if query else ["-v", "ON_ERROR_STOP=1"]
     if connection.client_directory:
         programs = [f"{connection.client_directory}/{name}" for name in programs] + programs
     exports = "".join(f"export {name}={shlex.quote(text)}; " for name, text in environment.items())

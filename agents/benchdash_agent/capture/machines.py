@@ -6,18 +6,21 @@ import glob
 import os
 import select
 import shlex
+import signal
 import subprocess
 import tempfile
+import threading
 import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Dict, Optional, Sequence
+from typing import IO, Dict, Iterator, Optional, Sequence
 
 from benchdash_agent.messages import AgentError
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 _TIMEOUT_S = 30
+_CLOSING_S = 2
 _LONGEST_LINK_CHAIN = 40
 
 #: Text by path. None stands for a file that exists and cannot be read, or a directory.
@@ -30,6 +33,8 @@ class MachineError(AgentError):
 
 class Machine(ABC):
     name = "this machine"
+    #: The command that starts a shell there.
+    shell: Sequence[str] = ("/bin/sh",)
 
     @abstractmethod
     def read(self, patterns: Sequence[str]) -> Files:
@@ -127,10 +132,11 @@ class RemoteMachine(Machine):
             raise AgentError(f"'{host}' is not a host. Give options for ssh with --ssh.")
         self.name = host
         options = ("BatchMode=yes", "ConnectTimeout=10", "ServerAliveInterval=15")
-        self._argv = [*ssh, "-T", *(f"-o{option}" for option in options), host, "sh"]
+        self.shell = [*ssh, "-T", *(f"-o{option}" for option in options), host, "sh"]
         self._mark = os.urandom(12).hex()
         self._shell: subprocess.Popen[bytes] | None = None
         self._errors: IO[bytes] | None = None
+        self._in_use = threading.Lock()
 
     def read(self, patterns: Sequence[str]) -> Files:
         words = ("*".join(map(shlex.quote, pattern.split("*"))) for pattern in patterns)
@@ -145,13 +151,14 @@ class RemoteMachine(Machine):
         }
 
     def _execute(self, script: str) -> tuple[int, str]:
-        was_open = self._shell is not None
-        try:
+        with self._in_use:
+            was_open = self._shell is not None
+            try:
+                return self._exchange(script)
+            except MachineError:
+                if not was_open:
+                    raise
             return self._exchange(script)
-        except MachineError:
-            if not was_open:
-                raise
-        return self._exchange(script)
 
     def _exchange(self, script: str) -> tuple[int, str]:
         # The opening mark sets the reply apart from whatever a login script prints.
@@ -184,7 +191,7 @@ class RemoteMachine(Machine):
         try:
             # In a session of its own it outlives Ctrl-C, for the closing capture.
             self._shell = subprocess.Popen(
-                self._argv,
+                self.shell,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._errors,
@@ -192,7 +199,7 @@ class RemoteMachine(Machine):
             )
         except OSError as error:
             raise MachineError(
-                f"Cannot run {self._argv[0]}: {error.strerror}. Install an ssh client, or take a "
+                f"Cannot run {self.shell[0]}: {error.strerror}. Install an ssh client, or take a "
                 "snapshot on the database's host and give it with --snapshot."
             ) from None
         return self._shell
@@ -204,6 +211,66 @@ class RemoteMachine(Machine):
                 shell.terminate()
         if self._errors:
             self._errors.close()
+
+
+class Session:
+    """A script that goes on running in a shell of its own, until its input ends.
+
+    It prints READY once it has started. If it does not, MachineError has what it said.
+    """
+
+    READY = "benchdash-ready"
+
+    def __init__(self, machine: Machine, script: str) -> None:
+        try:
+            # In a session of its own it outlives Ctrl-C, and can clean up.
+            self._shell = subprocess.Popen(
+                machine.shell,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                bufsize=0,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise MachineError(f"Cannot run {machine.shell[0]}: {error.strerror}.") from None
+        # The braces make the shell read the whole script before anything else reads the input.
+        self.ask(f"{{ {script}\nexit; }}", self.READY)
+
+    def ask(self, request: str, last_line: str) -> list[str]:
+        """The lines before `last_line`. If that does not come, the session is closed."""
+        assert self._shell.stdin and self._shell.stdout
+        reply, end = bytearray(), f"{last_line}\n".encode()
+        with suppress(OSError, ValueError):
+            self._shell.stdin.write(os.fsencode(f"{request}\n"))
+            while end not in reply and select.select([self._shell.stdout], [], [], _TIMEOUT_S)[0]:
+                if not (block := self._shell.stdout.read(65536)):
+                    break
+                reply += block
+        before, found, _ = reply.partition(end)
+        text = before.decode("utf-8", "replace")
+        if not found:
+            self.close()
+            raise MachineError(" ".join(text.split())[:400] or "no answer")
+        return text.split("\n")[:-1]
+
+    def last_lines(self) -> Iterator[str]:
+        """Ends the input, and gives what the script prints from then on."""
+        assert self._shell.stdin and self._shell.stdout
+        self._shell.stdin.close()
+        with open(self._shell.stdout.fileno(), "rb", closefd=False) as output:
+            for line in output:
+                yield line.decode("utf-8", "replace").rstrip("\n")
+
+    def close(self) -> None:
+        assert self._shell.stdin and self._shell.stdout
+        self._shell.stdin.close()
+        self._shell.stdout.close()
+        try:
+            self._shell.wait(_CLOSING_S)
+        except subprocess.TimeoutExpired:
+            with suppress(OSError):
+                os.killpg(self._shell.pid, signal.SIGTERM)
 
 
 def _stars_only(pattern: str) -> str:

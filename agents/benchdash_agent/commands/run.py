@@ -39,6 +39,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     add("--repeat", default="1", metavar="N", help="repeat the whole sweep N times")
     add("--experiment", metavar="NAME", help="name the experiment that the runs belong to")
     add("--time", action="store_true", help="record the command's duration as elapsed_s")
+    add("--profile", action="store_true", help="make one extra sweep under perf, for profiles")
     add_location_options(parser)
     config.add_options(parser)
     parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
@@ -64,7 +65,7 @@ def run(options: argparse.Namespace) -> int:
                 if number > 1:
                     uploader.send_unless_backing_off()
                 threads = f"{counted(job.threads, 'thread')}, " if job.threads else ""
-                current = f"{threads}repetition {job.repetition}"
+                current = threads + ("profile" if job.profiled else f"repetition {job.repetition}")
                 say(f"run {number} of {len(jobs)}: {current}")
                 pace_s = (time.monotonic() - began) / (number - 1) if number > 1 else None
                 left_s = pace_s and pace_s * (len(jobs) - number + 1)
@@ -100,7 +101,8 @@ def _jobs(options: argparse.Namespace) -> list[Job]:
         counts = values.thread_counts(options.threads, "--threads")
         sweep = [replace(sweep[0], command=command.with_threads(n), threads=n) for n in counts]
     # Whole sweeps are repeated, so that drift is spread over the thread counts.
-    return [replace(job, repetition=repetition) for repetition in repetitions for job in sweep]
+    jobs = [replace(job, repetition=repetition) for repetition in repetitions for job in sweep]
+    return jobs + [replace(job, repetition=0, profiled=True) for job in sweep if options.profile]
 
 
 def _input_position() -> int | None:
