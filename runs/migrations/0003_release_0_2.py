@@ -248,6 +248,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="comparison",
+            name="frozen_procedure",
+            field=models.JSONField(null=True),
+        ),
+        migrations.AddField(
+            model_name="comparison",
             name="frozen_profiles",
             field=models.BinaryField(null=True),
         ),

@@ -7,10 +7,10 @@ from runs.models.project import Project
 
 
 class _WithoutProfiles(models.Manager["Comparison"]):
-    """Profiles may be large, and are read only when they are asked for."""
+    """Profiles and plans may be large, and are read only when they are asked for."""
 
     def get_queryset(self) -> models.QuerySet["Comparison"]:
-        return super().get_queryset().defer("frozen_profiles")
+        return super().get_queryset().defer("frozen_profiles", "frozen_procedure")
 
 
 class Comparison(models.Model):
@@ -41,6 +41,8 @@ class Comparison(models.Model):
     document = models.BinaryField(null=True)
     #: The runs' ids, values and dimensions.
     frozen_runs = models.BinaryField(null=True)
+    #: A `runs.compare.procedure.Procedure`. Release 0.1.0 kept none.
+    frozen_procedure = models.JSONField(null=True)
     #: As `runs.compare.profiles` writes them.
     frozen_profiles = models.BinaryField(null=True)
     finding = models.TextField(blank=True)
