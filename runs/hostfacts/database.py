@@ -7,7 +7,7 @@
      "storage": {"filesystem": text, "disks": [{"name", "model"}]}}
 
 `counters` lists only those that moved. Anything after `variables` is left out where the agent
-could not read it.
+could not read it. `runs.hostfacts.activity` reads two more keys.
 """
 
 import re
@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from runs.hostfacts.activity import activity_totals
 from runs.hostfacts.facts import Fact, Observation, number, per_operation, read_part
 from runs.hostfacts.settings import printable
 from runs.problems import Notice
@@ -163,6 +164,7 @@ def _read(
     for name, change in _changes(process.get("io", {})).items():
         if name in _IO_COSTS and change >= 0:
             totals[_IO_COSTS[name]] = change
+    totals |= activity_totals(part, elapsed_s)
     return Observation(
         facts=facts, metrics=per_operation(totals, operations_per_s, elapsed_s), counters=counters
     )
