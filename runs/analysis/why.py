@@ -1,74 +1,80 @@
-"""What may explain a result: costs per operation, and the price of a system call."""
+"""What may explain a result: the setting varied, costs per operation, and system calls."""
 
-import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from runs.analysis import wording
 from runs.analysis.arrangement import Arrangement
+from runs.analysis.costs import ranked_costs
+from runs.analysis.differences import Differences
 from runs.analysis.document import Cost, Prediction, SyscallCost, Why
-from runs.analysis.results import Result, results_for
+from runs.analysis.results import Result
 from runs.dimensions import as_number
 from runs.metrics import OPERATION_RATES, Metric, headline
-from runs.stats.arrays import counts, figures, pool, varies_within
-from runs.stats.verdict import geometric_means
+from runs.stats.arrays import figures, pool, varies_within
 
 CALLS_PER_EVENT = "param.syscalls_per_event"
-CALL_COSTS = ("db_read_calls_per_op", "db_write_calls_per_op")
-#: A cost moved with the result if they agree in this share of the cells.
-AGREEMENT = 0.75
+#: Counted by perf. The read and write calls of /proc/PID/io would miss those on sockets.
+CALL_COSTS = ("db_syscalls_per_op",)
 MOST_PREDICTIONS = 50
 
 
-def why_of(results: Sequence[Result], costs: Sequence[Metric]) -> Why:
-    first = results[0]
-    others = [metric for metric in costs if metric != first.metric]
-    found = [entry for cost in results_for(first.layout, others) for entry in _costs(first, cost)]
-    found.sort(
-        key=lambda cost: (not cost["moved_with_result"], -abs(math.log(cost["geomean"] or 1)))
-    )
+def why_of(
+    results: Sequence[Result], metrics: Sequence[Metric], differences: Differences | None = None
+) -> Why:
+    costs = ranked_costs(results[0], metrics)
     events = [result for result in results if result.metric.name == "eps"]
-    return {"costs": found, "syscalls": _syscalls(events[0]) if events else []}
+    return {
+        "costs": costs,
+        "explanations": list(_explanations(results[0].layout, costs, differences))
+        if differences
+        else [],
+        "syscalls": _syscalls(events[0]) if events else [],
+    }
 
 
-def _costs(result: Result, cost: Result) -> list[Cost]:
-    layout = result.layout
-    _, own, theirs = np.intersect1d(cost.side, result.side, return_indices=True)
-    variant, count = cost.variant[own], len(layout.variants.values)
-    test = cost.test
-    before, after = test.baseline.mean[own], test.variant.mean[own]
-    speedup = result.speedup[theirs]
-    agreeing = ((after > before) & (speedup < 1)) | ((after < before) & (speedup > 1))
-    cells, agreed, confirmed = (
-        counts(np.bincount(variant, weights, count))
-        for weights in (None, agreeing, cost.q[own] < layout.spec.alpha)
-    )
-    geomeans = figures(geometric_means(variant, count, cost.ratio[own]))
-    speedups = figures(geometric_means(variant, count, speedup))
-    befores, afters = (figures(pool(variant, count, means).mean) for means in (before, after))
-    entries: list[Cost] = []
-    for index in np.unique(variant).tolist():
-        geomean, margin = geomeans[index], layout.spec.margin
-        # A cost that starts from nothing has no ratio, but it has moved.
-        moved = befores[index] != afters[index] if geomean is None else abs(geomean - 1) > margin
-        entries.append(
-            {
-                "metric": cost.metric.name,
-                "unit": cost.metric.unit,
-                "variant": layout.variants.values[index],
-                "cells": cells[index],
-                "baseline_mean": befores[index],
-                "mean": afters[index],
-                "geomean": geomean,
-                "agreeing_count": agreed[index],
-                "confirmed_count": confirmed[index],
-                "moved_with_result": moved
-                and abs((speedups[index] or 1) - 1) > margin / 2
-                and agreed[index] >= AGREEMENT * cells[index],
+def _explanations(
+    layout: Arrangement, costs: Sequence[Cost], differences: Differences
+) -> Iterator[dict[str, object]]:
+    leading = {tuple(c["variant"].values()): c for c in reversed(costs) if c["moved_with_result"]}
+    varied = defaultdict(list)
+    for key, sides in differences.varied.items():
+        for index in np.unique(layout.side_variant[sides]).tolist():
+            varied[index].append(key)
+    for index, variant in enumerate(layout.variants.values):
+        keys, cost = varied[index], leading.get(tuple(variant.values()))
+        sentences = []
+        if keys:
+            changes = (
+                _change_of(key, (layout.reference[index], index), differences) for key in keys
+            )
+            sentences.append(f"What differs: {wording.listing(changes)}.")
+        if cost:
+            sentences.append(_goes_with(cost))
+        if sentences:
+            yield {
+                "variant": variant,
+                "varied": keys,
+                "cost": cost["metric"] if cost else None,
+                "finding": " ".join(sentences),
             }
-        )
-    return entries
+
+
+def _change_of(key: str, variants: Sequence[int], differences: Differences) -> str:
+    before, after = (wording.listing(differences.values_of(key, one), 3) for one in variants)
+    return f"{key.removeprefix('setting.')} ({before} → {after})"
+
+
+def _goes_with(cost: Cost) -> str:
+    before, after = cost["supporting_baseline_mean"] or 0, cost["supporting_mean"] or 0
+    changed, supporting = cost["changed_count"], cost["supporting_count"]
+    where = f" in {supporting:,} of the {changed:,} cells that changed" if changed > 1 else ""
+    return (
+        f"The change goes with {cost['metric']}, which {'rose' if after > before else 'fell'} "
+        f"from {wording.number(before)} to {wording.number(after)}{where}."
+    )
 
 
 def _syscalls(events: Result) -> list[SyscallCost]:
@@ -117,7 +123,7 @@ def _side_numbers(layout: Arrangement, key: str, missing: float) -> np.ndarray:
 
 
 def _rates(layout: Arrangement) -> list[Prediction]:
-    """The rate given, then the baseline's own rates of read and write calls, highest first."""
+    """The rate given, then the baseline's own rates of system calls, highest first."""
     rates: list[Prediction] = []
     if (given := layout.spec.syscalls_per_s) is not None:
         rates.append(

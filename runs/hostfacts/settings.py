@@ -13,7 +13,7 @@ from runs.hostfacts.facts import FORMAT
 
 EMPTY = "(empty)"
 _LONGEST_VALUE = 200
-_SWITCHES = ("on", "off", "yes", "no")
+_SWITCHES = ("on", "off", "yes", "no", "auto")
 #: Names that differ between any two servers or moments. A switch is kept whatever its name.
 _INCIDENTAL = re.compile(
     r"""(^|_)(file|filename|basename|path|directory|directories|socket)$ | dir$

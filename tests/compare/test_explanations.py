@@ -118,7 +118,8 @@ def test_the_costs_that_moved_with_the_result_come_first(api):
 def test_a_microbenchmark_predicts_the_overhead_at_a_measured_rate(api):
     # Two threads, 1,000 calls an event: 100 ns a call without PTI and 400 ns with it.
     micro = {"workload": "syscall", "threads": 2, "param.syscalls_per_event": 1000}
-    oltp = {"workload": "oltp", "threads": 2, "db_read_calls_per_op": 3, "db_write_calls_per_op": 2}
+    oltp = {"workload": "oltp", "threads": 2, "db_syscalls_per_op": 5}
+    oltp |= {"db_read_calls_per_op": 0, "db_write_calls_per_op": 1}
     runs = [{**micro, "pti": "off", "eps": 20_000}, {**micro, "pti": "on", "eps": 5000}]
     runs += [{**oltp, "pti": pti, "qps": 10_000} for pti in PTI]
     api.upload(table(runs))
