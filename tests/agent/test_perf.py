@@ -24,13 +24,13 @@ def perf():
 
 @pytest.mark.slow
 def test_myisam_loses_to_aria_by_its_read_calls(agent, stored, mariadb, perf):
-    script = [EXAMPLES / "table-scan.lua", *mariadb.sysbench_options()]
+    script = [EXAMPLES / "table-scan.lua", *mariadb.sysbench_options(), "--table-size=9000"]
     script = shlex.join(map(str, [*script, f"--mysql-db={new_database(mariadb)}"]))
     plan = agent.file(
         "scan.ini",
         "[plan]\nrepeat = 1\nprofile = yes\n"
         f"setup = for e in Aria MyISAM; do sysbench {script} --engine=$e prepare; done\n"
-        f"[workload scan]\ncommand = sysbench {script} --events=100 run\n"
+        f"[workload scan]\ncommand = sysbench {script} --events=10 run\n"
         "[variant Aria]\noptions = --engine=Aria\n[variant MyISAM]\noptions = --engine=MyISAM\n",
     )
 
@@ -46,10 +46,9 @@ def test_myisam_loses_to_aria_by_its_read_calls(agent, stored, mariadb, perf):
         if "_sys_" in frame["name"]
     }
     assert "pread" in max(added, key=added.get)
-    samples = {run["dimensions"]["variant"]: run["metrics"] for run in stored.runs()}
-    assert (
-        samples["MyISAM"]["db_read_calls_per_op"] > 4000 > samples["Aria"]["db_read_calls_per_op"]
-    )
+    samples = [run for run in stored.runs() if run["metrics"]]
+    reads = {r["dimensions"]["variant"]: r["metrics"]["db_read_calls_per_op"] for r in samples}
+    assert len(samples) == 2 and reads["MyISAM"] > 40_000 and reads["Aria"] < 400
 
 
 @pytest.mark.slow
