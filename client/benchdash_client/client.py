@@ -245,6 +245,44 @@ class Client:
         kinds |= {"started_at": "time", "last_seen_at": "time", "expected_end_at": "time"}
         return self._list("experiments/", {**kinds, "comparison": "text", "url": "text"}, limit)
 
+    def create_watch(self, name: str, **settings: Any) -> dict[str, Any]:
+        """Has each new build judged. `settings` are filter, over, metric, split, margin, quiet_s,
+        channels and notify. Its `pending` is true until the stored builds have been judged."""
+        body = {"name": name, **settings}
+        return self._server.json("POST", self._path("watches/"), body=body, keys=["pending"])
+
+    def watch(self, name: str, **changes: Any) -> dict[str, Any]:
+        """A watch and its health, after any `changes` to its settings."""
+        path = self._path(f"watches/{quote(name, safe='')}/")
+        method = "PATCH" if changes else "GET"
+        return self._server.json(method, path, body=changes or None, keys=["pending"])
+
+    def delete_watch(self, name: str) -> None:
+        """With its alerts."""
+        self._server.json("DELETE", self._path(f"watches/{quote(name, safe='')}/"))
+
+    def watches(self) -> pd.DataFrame:
+        """The project's watches, newest first."""
+        kinds = dict.fromkeys(["name", "health", "message", "over", "last_build"], "text")
+        kinds |= {"pending": "bool", "filter": "object", "metric": "object", "channels": "object"}
+        return self._list("watches/", {**kinds, "url": "text"}, None)
+
+    def alerts(self, *, limit: int | None = None) -> pd.DataFrame:
+        """The alerts of all the project's watches, newest first."""
+        lead = ["id", "watch", "headline", "kind", "at", "previous", "direction", "state", "triage"]
+        kinds = dict.fromkeys([*lead, "note", "link", "comparison", "url"], "text")
+        return self._list("alerts/", {**kinds, "cells": "object", "changed": "object"}, limit)
+
+    def triage(self, alert: str, triage: str | None = None, **changes: str) -> dict[str, Any]:
+        """Marks an alert, named by its id or link, as open, expected, fixed or false-alarm.
+
+        `changes` are its `note`, and its `link` to a bug.
+        """
+        body = {**changes, **({"triage": triage} if triage else {})}
+        return self._server.json(
+            "PATCH", f"alerts/{id_of(alert, 'alert')}/", body=body, keys=["id"]
+        )
+
     def hosts(self) -> pd.DataFrame:
         """Each host, with its latest facts."""
         kinds = {"name": "text", "run_count": "int64", "last_reported_at": "time"}

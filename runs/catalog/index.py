@@ -6,7 +6,7 @@ at its revision, so none outlives a restore or a rollback. See `runs.models.Revi
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -16,7 +16,7 @@ from django.db.models import F
 from numpy.typing import NDArray
 
 from runs.catalog.experiments import Experiments
-from runs.dimensions import is_environment, resolve, sort_key
+from runs.dimensions import FIELDS, is_environment, resolve, sort_key
 from runs.models import Bucket, DimensionSet, Layout, Project
 from runs.models.project import newest_reached
 from runs.models.snapshot import snapshot, snapshot_memo
@@ -226,6 +226,19 @@ def groups_of(project: Project, bucket_ids: Iterable[int]) -> dict[int, Group]:
     return catalog.groups_at(places)
 
 
+def changed_buckets(
+    project: Project, since: int, also: Iterable[int], keys: Iterable[str]
+) -> Catalog:
+    """A catalogue of only the buckets changed after a revision, and those with the ids in `also`.
+
+    It knows `keys` even if none of them has one. Call it in the snapshot that loaded `project`.
+    """
+    empty = Catalog(since, dict.fromkeys(_COLUMNS, np.empty(0, np.int64)))
+    empty.environments.keys = frozenset(filter(is_environment, keys := set(keys)))
+    empty.cases.keys = frozenset(keys - empty.environments.keys - {*FIELDS})
+    return _updated(empty, project, project.revision, list(also))
+
+
 def _current(entry: _CacheEntry, project: Project) -> Catalog:
     kept = {catalog.revision: catalog for catalog in entry.catalogs}
     revision, reached = _newest_reached(project, kept)
@@ -252,11 +265,13 @@ def _newest_reached(project: Project, revisions: Iterable[int]) -> tuple[int, in
     raise ProjectGone("not-found", "This project has just been deleted.")
 
 
-def _updated(old: Catalog, project: Project, revision: int) -> Catalog:
+def _updated(old: Catalog, project: Project, revision: int, also: Sequence[int] = ()) -> Catalog:
     # Revisions are committed in order, so one statement sees all of them up to the newest it sees.
     found_buckets = Bucket.objects.filter(project=project, revision__gt=old.revision)
     stored = ["run_count" if name == "count" else name for name in _COLUMNS]
     rows = sorted(found_buckets.values_list(*stored))
+    if also:
+        rows = sorted({*rows, *Bucket.objects.filter(Among(F("id"), also)).values_list(*stored)})
     ids, environments, cases, layouts, statuses, excluded, counts, newest, revisions = (
         zip(*rows, strict=True) if rows else [()] * len(_COLUMNS)
     )

@@ -187,10 +187,12 @@ class Selection:
         return found.filter(self.row_condition, project=self.project)
 
 
-def select(project: Project, filters: Iterable[str] = ()) -> Selection:
+def select(
+    project: Project, filters: Iterable[str] = (), catalog: Catalog | None = None
+) -> Selection:
     """The runs that pass every filter, whatever their status. Refuses a key that is not known."""
     parsed = tuple(parse_filter(text) for text in filters if text.strip())
-    catalog = catalog_of(project)
+    catalog = catalog or catalog_of(project)
     passes = np.ones(len(catalog.buckets["id"]), np.bool_)
     row_condition = condition_for_all(project, [one for one in parsed if one.key in ROW_FIELDS])
     for one in parsed:

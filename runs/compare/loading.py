@@ -13,6 +13,7 @@ import orjson
 from django.db.models import F
 from django.utils.functional import cached_property
 
+from runs.analysis.builds import builds_of, default_over
 from runs.analysis.table import Coded, RunTable, Sets, State
 from runs.catalog.records import details_of
 from runs.catalog.selection import Selection
@@ -26,8 +27,10 @@ from runs.stats.steadiness import mean_after
 
 #: The day (UTC) on which a run started, for projects with no label of this name.
 DATE = "date"
+#: With `last`: whether a run is of the newest selected build or of an earlier one.
+RECENCY, EARLIER, NEWEST = "recency", "earlier", "newest"
 #: What a spec may name as if it were a dimension.
-FIELDS = (*LABEL_FIELDS, "upload", DATE)
+FIELDS = (*LABEL_FIELDS, "upload", DATE, RECENCY)
 
 _COLUMNS = (
     "id",
@@ -147,6 +150,15 @@ class Stored:
             sd=sd,
             warned=self._warned(),
         )
+
+    def with_recency(self, table: RunTable, over: str | None) -> RunTable:
+        """A project's own label of that name is left as it is."""
+        if RECENCY in self.selection.catalog.keys:
+            return table
+        build = builds_of(table, over or default_over(table, self.started), self.started).of_run
+        newest = build[table.state == State.OK].max(initial=0)
+        codes = np.where((build < 0) | (build > newest), -1, build == newest)
+        return replace(table, fields={**table.fields, RECENCY: Coded([EARLIER, NEWEST], codes)})
 
     def _warned(self) -> dict[str, Mask]:
         stored = self.columns["warnings"]

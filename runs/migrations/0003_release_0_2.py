@@ -16,6 +16,35 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Alert",
+            fields=[
+                (
+                    "id",
+                    models.AutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "public_id",
+                    models.CharField(
+                        default=runs.models.ids.new_public_id, max_length=20, unique=True
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("kind", models.CharField(max_length=5)),
+                ("at", models.TextField()),
+                ("previous", models.TextField()),
+                ("direction", models.CharField(max_length=6)),
+                ("state", models.CharField(max_length=9)),
+                ("detail", models.JSONField(default=dict)),
+                ("is_withdrawn", models.BooleanField(default=False)),
+                ("announced", models.JSONField(default=list)),
+                ("triage", models.CharField(default="open", max_length=11)),
+                ("note", models.TextField(blank=True)),
+                ("link", models.TextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Channel",
             fields=[
                 (
@@ -213,6 +242,45 @@ class Migration(migrations.Migration):
                 ("copies", models.JSONField(default=list)),
             ],
         ),
+        migrations.CreateModel(
+            name="Watch",
+            fields=[
+                (
+                    "id",
+                    models.AutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "public_id",
+                    models.CharField(
+                        default=runs.models.ids.new_public_id, max_length=20, unique=True
+                    ),
+                ),
+                ("name", models.CharField(max_length=64)),
+                ("filter", models.JSONField(default=list)),
+                ("over", models.TextField(blank=True)),
+                ("metric", models.JSONField(default=list)),
+                ("split", models.JSONField(default=list)),
+                ("margin", models.FloatField(default=0.02)),
+                ("quiet_s", models.FloatField(default=7200.0)),
+                ("channels", models.JSONField(default=list)),
+                ("notify", models.JSONField(default=list)),
+                ("site", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("silent_through", models.BigIntegerField(default=0)),
+                ("edition", models.IntegerField(default=0)),
+                ("revision", models.BigIntegerField(default=0)),
+                ("progress", models.BinaryField(null=True)),
+                ("summary", models.JSONField(default=dict)),
+                ("overdue_at", models.DateTimeField(null=True)),
+                ("error", models.TextField(blank=True)),
+                ("due_at", models.DateTimeField(null=True)),
+                ("attempts", models.IntegerField(default=0)),
+                ("queued_at", models.DateTimeField(null=True)),
+                ("claimed_at", models.DateTimeField(null=True)),
+            ],
+        ),
         migrations.RemoveIndex(
             model_name="run",
             name="run_by_experiment",
@@ -280,6 +348,16 @@ class Migration(migrations.Migration):
             model_name="comparison",
             name="thumbnail",
             field=models.JSONField(null=True),
+        ),
+        migrations.AddField(
+            model_name="project",
+            name="commit_range_url",
+            field=models.TextField(blank=True, db_default="", default=""),
+        ),
+        migrations.AddField(
+            model_name="project",
+            name="commit_url",
+            field=models.TextField(blank=True, db_default="", default=""),
         ),
         migrations.AddField(
             model_name="run",
@@ -386,6 +464,25 @@ class Migration(migrations.Migration):
                     _connector="OR",
                 ),
                 name="token_of_project_or_user",
+            ),
+        ),
+        migrations.AddField(
+            model_name="alert",
+            name="comparison",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="runs.comparison",
+            ),
+        ),
+        migrations.AddField(
+            model_name="alert",
+            name="project",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="alerts",
+                to="runs.project",
             ),
         ),
         migrations.AddField(
@@ -517,6 +614,23 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE, related_name="+", to="runs.upload"
             ),
         ),
+        migrations.AddField(
+            model_name="watch",
+            name="project",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="watches",
+                to="runs.project",
+            ),
+        ),
+        migrations.AddField(
+            model_name="alert",
+            name="watch",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="alerts", to="runs.watch"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="copy",
             constraint=models.UniqueConstraint(
@@ -563,6 +677,12 @@ class Migration(migrations.Migration):
             model_name="revision",
             constraint=models.UniqueConstraint(
                 fields=("project", "number"), name="revision_is_unique"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="watch",
+            constraint=models.UniqueConstraint(
+                fields=("project", "name"), name="watch_name_is_unique"
             ),
         ),
     ]

@@ -33,6 +33,9 @@ class Project(models.Model):
     acknowledged = models.JSONField(default=list, blank=True)
     #: {captured name: shown name}, so that a renamed host keeps its name in later uploads.
     host_names = models.JSONField(default=dict, blank=True)
+    #: Templates of a commit's address, with {commit}, and of a range's, with {from} and {to}.
+    commit_url = models.TextField(blank=True, default="", db_default="")
+    commit_range_url = models.TextField(blank=True, default="", db_default="")
     #: Rises with every change to the project's runs. Only `runs.ingest.ledger` writes it, so save
     #: other fields with `update_fields`.
     revision = models.BigIntegerField(default=0, editable=False)

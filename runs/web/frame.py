@@ -16,6 +16,7 @@ _SECTIONS = (
     ("Overview", "", Right.READ),
     ("Compare", "compare/", Right.READ),
     ("History", "history/", Right.READ),
+    ("Alerts", "alerts/", Right.READ),
     ("Experiments", "experiments/", Right.READ),
     ("Runs", "runs/", Right.READ),
     ("Hosts", "hosts/", Right.READ),
@@ -23,8 +24,13 @@ _SECTIONS = (
     ("Settings", "settings/", Right.OWN),
 )
 # Pages whose short addresses lie outside their project's.
-_SECTION_OF = {"/c/": "compare/", "/r/": "runs/", "/u/": "runs/"}
-_ALIASES = {"uploads/": "runs/", "changes/": "runs/", "comparisons/": "compare/"}
+_SECTION_OF = {"/a/": "alerts/", "/c/": "compare/", "/r/": "runs/", "/u/": "runs/"}
+_ALIASES = {
+    "watches/": "alerts/",
+    "uploads/": "runs/",
+    "changes/": "runs/",
+    "comparisons/": "compare/",
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,87 @@ info:
 
     An error is JSON with a stable `code`, and a `message` that names the cause and the remedy. A name that is not known is a 400 that suggests the nearest one. In a list, `next` is the address of the next page, or null. Times are UTC.
 paths:
+  /api/v1/alerts/{id}/:
+    get:
+      operationId: get_alert
+      description: The cells that moved one way at one build, and what changed there.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        required: true
+        description: The last part of the address of its page.
+      tags:
+      - projects
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Alert'
+          description: OK.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: Get alert
+    patch:
+      operationId: triage_alert
+      description: The change log records it.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        required: true
+        description: The last part of the address of its page.
+      tags:
+      - projects
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedTriage'
+            example: {}
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Alert'
+          description: OK.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: Triage alert
   /api/v1/comparisons/{id}/:
     get:
       operationId: get_comparison
@@ -679,6 +760,56 @@ paths:
           description: The server is busy or cannot store anything. Try again after
             `Retry-After` seconds.
       summary: Edit project
+  /api/v1/projects/{project}/alerts/:
+    get:
+      operationId: list_alerts
+      description: The alerts of all its watches, newest first.
+      parameters:
+      - in: query
+        name: cursor
+        schema:
+          type: integer
+          minimum: 0
+        description: From `next`.
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          minimum: 1
+        description: Results a page.
+      - in: path
+        name: project
+        schema:
+          type: string
+        required: true
+        description: The project's name.
+      tags:
+      - projects
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AlertPage'
+          description: OK.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: List alerts
   /api/v1/projects/{project}/changes/:
     get:
       operationId: list_changes
@@ -1864,6 +1995,229 @@ paths:
           description: The server is busy or cannot store anything. Try again after
             `Retry-After` seconds.
       summary: Upload
+  /api/v1/projects/{project}/watches/:
+    get:
+      operationId: list_watches
+      description: The project's watches, newest first.
+      parameters:
+      - in: query
+        name: cursor
+        schema:
+          type: integer
+          minimum: 0
+        description: From `next`.
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          minimum: 1
+        description: Results a page.
+      - in: path
+        name: project
+        schema:
+          type: string
+        required: true
+        description: The project's name.
+      tags:
+      - projects
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WatchPage'
+          description: OK.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: List watches
+    post:
+      operationId: create_watch
+      description: It judges the builds that are stored, and notifies only of later
+        ones.
+      parameters:
+      - in: path
+        name: project
+        schema:
+          type: string
+        required: true
+        description: The project's name.
+      tags:
+      - projects
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/WatchSpec'
+            example: {}
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Watch'
+          description: Created.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: Create watch
+  /api/v1/projects/{project}/watches/{watch}/:
+    get:
+      operationId: get_watch
+      description: A watch, and how far it has judged.
+      parameters:
+      - in: path
+        name: project
+        schema:
+          type: string
+        required: true
+        description: The project's name.
+      - in: path
+        name: watch
+        schema:
+          type: string
+        required: true
+      tags:
+      - projects
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Watch'
+          description: OK.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: Get watch
+    patch:
+      operationId: edit_watch
+      description: Alerts that it still finds keep their triage.
+      parameters:
+      - in: path
+        name: project
+        schema:
+          type: string
+        required: true
+        description: The project's name.
+      - in: path
+        name: watch
+        schema:
+          type: string
+        required: true
+      tags:
+      - projects
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedWatchSpec'
+            example: {}
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Watch'
+          description: OK.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: Edit watch
+    delete:
+      operationId: delete_watch
+      description: With its alerts.
+      parameters:
+      - in: path
+        name: project
+        schema:
+          type: string
+        required: true
+        description: The project's name.
+      - in: path
+        name: watch
+        schema:
+          type: string
+        required: true
+      tags:
+      - projects
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '204':
+          description: Done.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: Delete watch
   /api/v1/runs/{id}/:
     get:
       operationId: get_run
@@ -2285,6 +2639,95 @@ paths:
       summary: Get raw upload
 components:
   schemas:
+    Alert:
+      type: object
+      properties:
+        triage:
+          enum:
+          - open
+          - expected
+          - fixed
+          - false-alarm
+          type: string
+        note:
+          type: string
+          maxLength: 2000
+        link:
+          oneOf:
+          - type: string
+            maxLength: 2000
+            pattern: (?i)^https?://\S+$
+          - type: string
+            maxLength: 0
+        id:
+          type: string
+        url:
+          type: string
+        watch:
+          type: string
+        headline:
+          type: string
+        kind:
+          type: string
+          description: step or drift.
+        at:
+          type: string
+        previous:
+          type: string
+        direction:
+          type: string
+          description: worse or better.
+        state:
+          type: string
+          description: suspected, confirmed, cleared or recovered.
+        withdrawn:
+          type: boolean
+          description: Cleared by a change to the runs.
+        cells:
+          type: array
+          items:
+            $ref: '#/components/schemas/MovedCell'
+        changed:
+          type: object
+          additionalProperties:
+            type: array
+            items:
+              type: string
+          description: What rarely changes comes first.
+        comparison:
+          type: string
+          nullable: true
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - at
+      - cells
+      - changed
+      - comparison
+      - created_at
+      - direction
+      - headline
+      - id
+      - kind
+      - previous
+      - state
+      - url
+      - watch
+      - withdrawn
+    AlertPage:
+      type: object
+      properties:
+        next:
+          type: string
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Alert'
+      required:
+      - next
+      - results
     Attached:
       type: object
       properties:
@@ -3884,6 +4327,30 @@ components:
       - direction
       - name
       - unit
+    MovedCell:
+      type: object
+      properties:
+        metric:
+          type: string
+        row:
+          type: object
+          additionalProperties:
+            type: string
+        column:
+          type: object
+          additionalProperties:
+            type: string
+        ratio:
+          type: number
+          format: double
+        recovered:
+          type: boolean
+      required:
+      - column
+      - metric
+      - ratio
+      - recovered
+      - row
     NoiseStretch:
       type: object
       properties:
@@ -3942,6 +4409,22 @@ components:
     PatchedProject:
       type: object
       properties:
+        commit_url:
+          description: Such as https://example.org/db/commit/{commit}
+          oneOf:
+          - type: string
+            maxLength: 500
+            pattern: ^(?=.*\{commit\})https?://[^\s{}/]+/\S+$
+          - type: string
+            maxLength: 0
+        commit_range_url:
+          description: Such as https://example.org/db/compare/{from}...{to}
+          oneOf:
+          - type: string
+            maxLength: 500
+            pattern: ^(?=.*\{from\})(?=.*\{to\})https?://[^\s{}/]+/\S+$
+          - type: string
+            maxLength: 0
         name:
           type: string
           readOnly: true
@@ -3973,6 +4456,65 @@ components:
             pattern: ^[a-z][a-z0-9_.]*$
           description: Dimensions that are expected to differ between variants.
           maxItems: 500
+    PatchedTriage:
+      type: object
+      properties:
+        triage:
+          enum:
+          - open
+          - expected
+          - fixed
+          - false-alarm
+          type: string
+        note:
+          type: string
+          maxLength: 2000
+        link:
+          oneOf:
+          - type: string
+            maxLength: 2000
+            pattern: (?i)^https?://\S+$
+          - type: string
+            maxLength: 0
+    PatchedWatchSpec:
+      type: object
+      description: Its fields' messages continue a sentence that starts with the field's
+        name.
+      properties:
+        name:
+          type: string
+        filter:
+          type: array
+          items:
+            type: string
+        over:
+          type: string
+        metric:
+          type: array
+          items:
+            type: string
+        split:
+          type: array
+          items:
+            type: string
+        margin:
+          type: number
+          format: double
+          maximum: 0.99
+          minimum: 0
+        quiet_s:
+          type: number
+          format: double
+          maximum: 2592000
+          minimum: 0
+        channels:
+          type: array
+          items:
+            type: string
+        notify:
+          type: array
+          items:
+            type: string
     Period:
       type: object
       properties:
@@ -4334,6 +4876,22 @@ components:
     Project:
       type: object
       properties:
+        commit_url:
+          description: Such as https://example.org/db/commit/{commit}
+          oneOf:
+          - type: string
+            maxLength: 500
+            pattern: ^(?=.*\{commit\})https?://[^\s{}/]+/\S+$
+          - type: string
+            maxLength: 0
+        commit_range_url:
+          description: Such as https://example.org/db/compare/{from}...{to}
+          oneOf:
+          - type: string
+            maxLength: 500
+            pattern: ^(?=.*\{from\})(?=.*\{to\})https?://[^\s{}/]+/\S+$
+          - type: string
+            maxLength: 0
         name:
           type: string
           readOnly: true
@@ -5455,6 +6013,134 @@ components:
       required:
       - code
       - message
+    Watch:
+      type: object
+      properties:
+        name:
+          type: string
+        url:
+          type: string
+        filter:
+          type: array
+          items:
+            type: string
+        over:
+          type: string
+          nullable: true
+          description: As given, or as chosen.
+        metric:
+          type: array
+          items:
+            type: string
+        split:
+          type: array
+          items:
+            type: string
+          description: The dimensions that tell its cells apart.
+        margin:
+          type: number
+          format: double
+        quiet_s:
+          type: number
+          format: double
+        channels:
+          type: array
+          items:
+            type: string
+        notify:
+          type: array
+          items:
+            type: string
+        pending:
+          type: boolean
+          description: False once all finished builds are judged.
+        health:
+          type: string
+          description: ok, learning, overdue, failing or error.
+        message:
+          type: string
+        build_count:
+          type: integer
+        last_build:
+          type: string
+          nullable: true
+        unfinished_build:
+          type: string
+          nullable: true
+        overdue_at:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - build_count
+      - channels
+      - filter
+      - health
+      - last_build
+      - margin
+      - message
+      - metric
+      - name
+      - notify
+      - over
+      - overdue_at
+      - pending
+      - quiet_s
+      - split
+      - unfinished_build
+      - url
+    WatchPage:
+      type: object
+      properties:
+        next:
+          type: string
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Watch'
+      required:
+      - next
+      - results
+    WatchSpec:
+      type: object
+      description: Its fields' messages continue a sentence that starts with the field's
+        name.
+      properties:
+        name:
+          type: string
+        filter:
+          type: array
+          items:
+            type: string
+        over:
+          type: string
+        metric:
+          type: array
+          items:
+            type: string
+        split:
+          type: array
+          items:
+            type: string
+        margin:
+          type: number
+          format: double
+          maximum: 0.99
+          minimum: 0
+        quiet_s:
+          type: number
+          format: double
+          maximum: 2592000
+          minimum: 0
+        channels:
+          type: array
+          items:
+            type: string
+        notify:
+          type: array
+          items:
+            type: string
     Why:
       type: object
       properties:

@@ -1,0 +1,1 @@
+"""Watches, which judge each new build, and the alerts that they raise."""

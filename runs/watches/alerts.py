@@ -1,0 +1,204 @@
+"""Keeping a watch's alerts in step with its findings, and people's triage of them."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from rest_framework import serializers
+
+from runs.access.rights import Right, Visitor, require
+from runs.analysis.builds import TIME
+from runs.analysis.findings import Finding, state_of
+from runs.analysis.spec import Spec
+from runs.catalog import filter_for
+from runs.compare.loading import EARLIER, RECENCY
+from runs.ingest.changes import record_change
+from runs.models import Comparison, Project
+from runs.models.watch import Alert, Watch
+from runs.problems import NotFound
+from runs.stats.series import NOISE_POINTS
+from runs.stats.watch_rule import LEVEL_POINTS
+from runs.watches import messages
+from runs.watches.progress import Outcome
+
+#: One judging makes permalinks for its newest so many alerts.
+MOST_PERMALINKS = 50
+#: By kind: how many builds a late or a removed run may move an alert by.
+_REACH = {"step": 2, "drift": NOISE_POINTS}
+
+
+class TriageSerializer(serializers.Serializer):
+    triage = serializers.ChoiceField(Alert.Triage.values, required=False)
+    note = serializers.CharField(max_length=2000, allow_blank=True, required=False)
+    link = serializers.RegexField(
+        r"(?i)^https?://\S+$",
+        max_length=2000,
+        allow_blank=True,
+        required=False,
+        error_messages={"invalid": "Give an address that starts with http:// or https://."},
+    )
+
+
+def alerts_of(project: Project) -> QuerySet[Alert]:
+    found = project.alerts.select_related("watch", "comparison")
+    unused = ("document", "frozen_runs", "frozen_profiles")
+    return found.defer("watch__progress", *(f"comparison__{name}" for name in unused))
+
+
+def open_alerts(project: Project) -> QuerySet[Alert]:
+    """Those that await someone: losses first, then the newest. A recovery is not a second one."""
+    found = alerts_of(project).filter(triage="open", state__in=["suspected", "confirmed"])
+    return found.filter(Q(direction="worse") | Q(detail__is_return=False)).order_by(
+        "-direction", "-id"
+    )
+
+
+def alert_for(visitor: Visitor, public_id: str, right: Right = Right.READ) -> Alert:
+    found = Alert.objects.select_related("project")
+    if not (public_id.isalnum() and (alert := found.filter(public_id=public_id).first())):
+        raise NotFound("alert")
+    require(visitor, alert.project, right, "alert")
+    return alert
+
+
+@transaction.atomic
+def triage(alert: Alert, by: str, changes: Mapping[str, str]) -> None:
+    """Sets any of `triage`, `note` and `link`, and records that in the change log."""
+    row = Alert.objects.filter(pk=alert.pk)
+    current = row.select_for_update().values("triage", "note", "link").first() or changes
+    if changed := {name: value for name, value in changes.items() if dict(current)[name] != value}:
+        row.update(**changed)
+        said = "; ".join(f"{name}: {value or 'none'}" for name, value in changed.items())
+        record_change(alert.project, by, f"Triaged {alert.watch.name} at {alert.at} ({said})")
+    for name, value in changes.items():
+        setattr(alert, name, value)
+
+
+def reconcile(watch: Watch, outcome: Outcome) -> list[Comparison]:
+    """Stores the findings and queues their messages. Returns the comparisons to start."""
+    stored = watch.alerts.all()
+    if outcome.in_doubt is not None:
+        keys = [*outcome.findings, *outcome.in_doubt]
+        stored = stored.filter(at__in={*outcome.names, *(key.split(" ", 2)[2] for key in keys)})
+    by_key = {f"{one.kind} {one.direction} {one.at}": one for one in stored.order_by("id")}
+    gone = [
+        alert
+        for key, alert in by_key.items()
+        if key not in outcome.findings
+        and (alert.is_withdrawn or outcome.in_doubt is None or key in outcome.in_doubt)
+    ]
+    position = {name: at for at, name in enumerate(outcome.names)}
+    changed = []
+    for key, finding in outcome.findings.items():
+        alert = by_key.get(key)
+        if state_of(finding) != "cleared" and not (alert and _has_record(alert)):
+            heir = _moved(finding, gone, position, must_have_record=bool(alert))
+            if heir and alert:
+                alert.delete()
+            alert = heir or alert
+        alert = alert or Alert(project=watch.project, watch=watch)
+        if _store(watch, alert, finding):
+            changed.append(alert)
+    Alert.objects.filter(pk__in=[alert.pk for alert in gone if not alert.is_withdrawn]).update(
+        is_withdrawn=True, state="cleared"
+    )
+    return [_compare(watch, alert) for alert in changed[-MOST_PERMALINKS:]]
+
+
+def _has_record(alert: Alert) -> bool:
+    """Whether people have said something of it, or may have been told of it."""
+    return alert.triage != "open" or bool(
+        alert.note or alert.link or "confirmed" in alert.announced
+    )
+
+
+def _moved(
+    finding: Finding, gone: list[Alert], position: Mapping[str, int], *, must_have_record: bool
+) -> Alert | None:
+    """Takes from `gone` the alert that was this finding at a neighbouring or a renamed build."""
+
+    def cells(moves: Mapping[str, Any]) -> set[tuple[str, ...]]:
+        return {(move["metric"], *move["place"].values()) for move in moves.values()}
+
+    def distance(alert: Alert) -> float:
+        own = position.get(finding["at"], -1e9)
+        if alert.at in position:
+            return abs(position[alert.at] - own)
+        if alert.previous in position:
+            return abs(position[alert.previous] + 1 - own)
+        return 0 if alert.detail["reached"] == finding["reached"] else 1e9
+
+    alike = [
+        alert
+        for alert in gone
+        if (alert.kind, alert.direction) == (finding["kind"], finding["direction"])
+        and distance(alert) <= _REACH[alert.kind]
+        and cells(alert.detail["moves"]) & cells(finding["moves"])
+        and (_has_record(alert) or not must_have_record)
+    ]
+    if found := min(alike, key=lambda one: (not _has_record(one), distance(one)), default=None):
+        gone.remove(found)
+    return found
+
+
+def _store(watch: Watch, alert: Alert, finding: Finding) -> bool:
+    """Whether it needs a new permalink: it is new, or the figures of its own build have changed."""
+    standing = [move for move in finding["moves"].values() if move["state"] == "confirmed"]
+    detail = orjson.loads(orjson.dumps(finding))
+    detail["is_return"] = bool(standing) and all(move["is_return"] for move in standing)
+    detail["over"] = watch.summary["over"]
+    columns = {name: detail[name] for name in ("kind", "at", "previous", "direction")}
+    columns |= {"state": state_of(finding), "detail": detail, "is_withdrawn": False}
+    if alert.pk and all(getattr(alert, name) == value for name, value in columns.items()):
+        return False
+    is_altered = alert.detail.get("checksum") != finding["checksum"]
+    for name, value in columns.items():
+        setattr(alert, name, value)
+    events = [state for state in finding["reached"] if state not in alert.announced]
+    alert.announced = [*alert.announced, *events]
+    if is_altered:
+        alert.comparison = None
+    # Not its triage, which someone may be changing.
+    alert.save(update_fields=[*columns, "announced", "comparison"] if alert.pk else None)
+    alert.watch = watch
+    for event in events:
+        if finding["reached"][event] > watch.silent_through:
+            messages.announce(alert, event)
+    return is_altered
+
+
+def _compare(watch: Watch, alert: Alert) -> Comparison:
+    """Its build against the last ones of its window."""
+    over, split = watch.summary["over"], watch.summary["split"]
+    spec = Spec(
+        by=(RECENCY,),
+        baseline={RECENCY: EARLIER},
+        metric=tuple(watch.summary["metric"]),
+        rows=tuple(key for key in split if key != "threads"),
+        columns=("threads",) if "threads" in split else (),
+        filter=(*watch.filter, *_window(over, alert.detail["window"], alert.detail["span"])),
+        margin=watch.margin,
+        test="auto",
+        last=LEVEL_POINTS,
+        over=over,
+    )
+    alert.comparison = Comparison.objects.create(
+        project=watch.project,
+        request=spec.as_json(),
+        queued_at=timezone.now(),
+        title=f"{watch.name}: {alert.at} against the builds before it"[:200],
+        listed=False,
+    )
+    alert.save(update_fields=["comparison"])
+    return alert.comparison
+
+
+def _window(over: str, names: Sequence[str], span: Sequence[float]) -> list[str]:
+    if over == TIME or (over == "date" and span):
+        first, last = (datetime.fromtimestamp(time, UTC) for time in span)
+        return [f"{TIME}>={first:%Y-%m-%dT%H:%M:%S.%fZ}", f"{TIME}<={last:%Y-%m-%dT%H:%M:%S.%fZ}"]
+    return [filter_for(over, *names)]

@@ -1,0 +1,231 @@
+"""Watches through the API and their real task, in this process."""
+
+import csv
+import json
+from datetime import timedelta
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from runs.background import dispatch
+from runs.compare.compute import COMPARISONS
+from runs.compare.loading import Stored
+from runs.models import Alert, Comparison, Message, Watch
+from runs.notification import channels
+from runs.watches.judging import JUDGING, start_watches
+from tests.support.api import accepted, refused
+from tests.support.nightlies import build, nightlies
+from tests.support.people import signed_in
+from tests.support.shared import CORPUS, needs_shared
+
+
+def judge(api):
+    for pk in Watch.objects.values_list("pk", flat=True):
+        JUDGING.work_on(pk)
+    assert not Watch.objects.exclude(error="").values_list("error").first()
+    return accepted(api.get("~/alerts/"))["results"]
+
+
+def send(api, runs):
+    api.upload(json.dumps(runs))
+    return judge(api)
+
+
+def watch(api, **given):
+    channels.define("team", "json://127.0.0.1:9/unused")
+    given = {"name": "nightly", "filter": ["branch=main"], "channels": ["team"], **given}
+    return accepted(api.post("~/watches/", given))
+
+
+def told():
+    return [
+        key.split("/")[2] for key in Message.objects.order_by("id").values_list("key", flat=True)
+    ]
+
+
+def brief(alerts):
+    return [(one["at"], one["direction"], one["state"]) for one in alerts]
+
+
+def grid_of(api, alert):
+    found = Comparison.objects.get(public_id=alert["comparison"].rpartition("/")[2])
+    COMPARISONS.work_on(found.pk)
+    return accepted(api.get(f"comparisons/{found.public_id}/"))
+
+
+@pytest.fixture
+def regressed(api):
+    api.upload(json.dumps(nightlies(range(15))))
+    watch(api, over="build")
+    [alert] = send(api, nightlies([16, 17, 18], level=0.9))
+    accepted(api.patch(f"alerts/{alert['id']}/", {"triage": "fixed", "note": "<b>ours</b>"}))
+    return alert
+
+
+@pytest.mark.parametrize("over", ["build", "commit", "started_at"])
+def test_a_loss_is_suspected_confirmed_and_recovered_with_two_messages(api, over):
+    api.upload(json.dumps(nightlies(range(15), kernel="6.1")))
+    assert not watch(api, over=over)["pending"]
+    lost = {"level": {2: 0.9, 4: 0.9}, "kernel": "6.8"}
+    [alert] = send(api, build(15, **lost))
+    at = str(build(15)[0][over]).replace("+00:00", "Z")
+    assert brief([alert]) == [(at, "worse", "suspected")] and not told()
+    assert list(alert["changed"]) == ["kernel", "build", "commit"]
+    assert alert["changed"]["kernel"] == ["6.1", "6.8"]
+    assert {cell["column"]["threads"] for cell in alert["cells"]} == {"2", "4"}
+
+    [later] = send(api, build(16, **lost))
+    assert (later["id"], later["state"], told()) == (alert["id"], "confirmed", ["confirmed"])
+    assert later["comparison"] == alert["comparison"]
+    cells = grid_of(api, later)["cells"]
+    assert [cell["verdict"] == "worse" for cell in cells] == [False, True, True, False]
+    assert Message.objects.get().link == alert["url"]
+
+    send(api, build(17))
+    assert [one["state"] for one in send(api, build(18))] == ["confirmed", "recovered"]
+    assert told() == ["confirmed", "recovered"]
+    assert b"Open alerts" not in signed_in("viewer", api.project).get("/p/lab/").content
+
+
+def test_a_new_watch_replays_in_silence_and_judging_again_changes_nothing(api):
+    levels = [1] * 9 + [0.8] + [1] * 6 + [0.9] * 3
+    api.upload(json.dumps([run for n, one in enumerate(levels) for run in build(n, level=one)]))
+    watch(api, over="build")
+    alerts = judge(api)
+    assert brief(alerts) == [("16", "worse", "confirmed"), ("9", "worse", "cleared")]
+    for forgotten in ({}, {"progress": None}):
+        Watch.objects.update(due_at=timezone.now(), **forgotten)
+        assert judge(api) == alerts
+    assert not told()
+
+
+def test_a_late_build_moves_the_alert_and_keeps_its_triage(api, regressed):
+    [alert] = send(api, build(15, level=0.9))
+    assert (alert["id"], alert["at"], alert["triage"]) == (regressed["id"], "15", "fixed")
+    assert told() == ["confirmed"]
+
+
+def test_curation_moves_withdraws_and_restores_one_alert(api, regressed):
+    def edit(filter, **changes):
+        accepted(api.post("~/runs/edit/", {"filter": [filter], **changes}))
+        [alert] = judge(api)
+        assert (alert["id"], alert["note"]) == (regressed["id"], "<b>ours</b>")
+        return alert["at"], alert["state"]
+
+    assert edit("build=16", labels={"build": "15"}) == ("15", "confirmed")
+    assert edit("build=15", excluded=True, reason="noisy") == ("17", "confirmed")
+    assert edit("build>=15", excluded=True, reason="noisy") == ("17", "cleared")
+    assert edit("build>=15", excluded=False) == ("15", "confirmed")
+    accepted(api.post("~/runs/delete/", {"filter": ["build>=15"]}))
+    assert brief(judge(api)) == [("15", "worse", "cleared")]
+    assert told() == ["confirmed"]
+
+
+def test_a_build_that_lacks_cells_waits_for_the_quiet_time(api):
+    api.upload(json.dumps(nightlies(range(15))))
+    watch(api, over="build")
+    assert not send(api, build(15, level=0.8, threads=(1, 2)))
+    state = accepted(api.get("~/watches/nightly/"))
+    assert (state["pending"], state["unfinished_build"]) == (False, "15")
+    with patch.object(timezone, "now", return_value=timezone.now() + timedelta(hours=3)):
+        assert brief(judge(api)) == [("15", "worse", "suspected")]
+
+
+def test_a_watch_says_once_that_runs_fail_and_that_no_build_comes(api):
+    def tonight(number, **labels):
+        return build(number, started_at=str(now - timedelta(days=9 - number)), **labels)
+
+    now = timezone.now()
+    assert watch(api, over="build")["health"] == "learning"
+    send(api, [run for number in range(7) for run in tonight(number)])
+    for number in (7, 8):
+        send(api, tonight(number, status="failed"))
+        assert accepted(api.get("~/watches/nightly/"))["message"].startswith("4 runs failed")
+    send(api, tonight(9))
+    assert Watch.objects.get().health == "ok"
+    with patch.object(timezone, "now", return_value=now + timedelta(days=2)):
+        judge(api)
+        assert accepted(api.get("~/watches/nightly/"))["health"] == "overdue"
+    assert told() == ["failing", "overdue"]
+
+
+def test_one_more_build_reads_only_itself_and_the_one_before(api):
+    api.upload(json.dumps(nightlies(range(40))))
+    watch(api, over="build")
+    with patch.object(Stored, "table", autospec=True, side_effect=Stored.table) as table:
+        send(api, build(40, branch="pr-7"))
+        send(api, build(40))
+        send(api, build(41))
+    assert [len(call.args[0].columns["id"]) for call in table.call_args_list] == [4, 8, 8]
+
+
+def test_an_upload_to_a_project_without_watches_costs_one_query(api):
+    with CaptureQueriesContext(connection) as queries:
+        start_watches(api.project)
+    assert len(queries) == 1 and "benchdash.judge_watch" in dispatch.KINDS
+
+
+@pytest.mark.slow
+def test_build_by_build_the_task_finds_what_the_rule_finds(db):
+    from benchmarks.watch_rule import nights
+    from benchmarks.watches import moves_by_rule, moves_by_task
+
+    points = nights(np.random.default_rng(5), 24, heavy_tails=True)
+    points[:12, 18:] += np.log(0.95)
+    found = moves_by_task(points, stored=14)
+    assert found == moves_by_rule(points)
+    assert {state for *_, state in found} >= {"confirmed", "cleared"}
+
+
+@needs_shared
+def test_28_kernels_give_the_known_steps(api):
+    with (CORPUS / "series" / "postgresql-28-kernels.csv").open() as file:
+        api.upload(json.dumps([row for row in csv.DictReader(file) if row["repetition"] == "1"]))
+    assert watch(api, filter=[], over="kernel")["split"] == ["workload", "threads", "scale"]
+    steps = [a for a in judge(api) if a["kind"] == "step" and a["state"] != "cleared"]
+    losses = {one["at"]: len(one["cells"]) for one in steps if one["direction"] == "worse"}
+    assert losses.keys() == {"3.8.13", "4.3.6"}
+    assert 13 <= losses["3.8.13"] <= 15 and 3 <= losses["4.3.6"] <= 4
+    assert {"3.11.10", "3.12.58"} <= {one["at"] for one in steps if one["direction"] == "better"}
+
+
+def test_mistakes_are_refused_by_name(api, regressed):
+    for given, code in [
+        ({"name": "nightly"}, "name-taken"),
+        ({"name": "a/b"}, "invalid-field"),
+        ({"filter": ["brnch=main"]}, "unknown-key"),
+        ({"metric": "qs"}, "unknown-metric"),
+        ({"channels": ["tem"]}, "unknown-channel"),
+        ({"notify": ["always"]}, "invalid-field"),
+    ]:
+        assert refused(api.post("~/watches/", {"name": "other", **given}))["code"] == code
+    refused(api.patch(f"alerts/{regressed['id']}/", {"link": "javascript:alert(1)"}))
+    refused(api.patch("~/", {"commit_url": "javascript:{commit}"}))
+
+
+def test_people_watch_triage_and_delete_on_the_pages(api, regressed):
+    editor, url = signed_in("editor", api.project), f"/a/{regressed['id']}"
+    accepted(api.patch("~/", {"commit_url": "https://example.org/db/commit/{commit}"}))
+    grid_of(api, regressed)
+    page = editor.get(url).text
+    assert "https://example.org/db/compare/{}...{}".format(*regressed["changed"]["commit"]) in page
+    assert "&lt;b&gt;ours" in page and "<b>ours" not in page
+    assert url not in editor.get("/p/lab/").text
+    assert editor.post(f"{url}/triage/", {"triage": "open"}).status_code == 303
+    assert url in editor.get("/p/lab/").text and url in editor.get("/p/lab/alerts/").text
+    assert accepted(api.get("~/changes/"))["results"][0]["description"].endswith("(triage: open)")
+
+    view = {"filter": "branch=main", "over": "commit", "metric": "qps", "margin": "0.02"}
+    [made] = {editor.post("/p/lab/watches/", view).url for _ in range(2)}
+    assert "qps fell in 4 of 4 cells" in editor.get(made).text
+    form = view | {"name": "nightly-2", "quiet_s": "60"}
+    channels.define("other", "json://127.0.0.1:9/unused")
+    assert editor.post(made, form | {"channels": "other"}).status_code == 403
+    assert editor.post(made, form | {"channels": "team"}).status_code == 303
+    assert accepted(api.get("~/watches/nightly-2/"))["channels"] == ["team"]
+    editor.post(made, {"delete": "yes"})
+    assert Alert.objects.get().public_id == regressed["id"]
