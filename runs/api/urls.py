@@ -12,6 +12,7 @@ from runs.api import (
     runs,
     schema,
     uploads,
+    watches,
 )
 from runs.api import comparison_exports as exports
 from runs.api.projects import ProjectHistory
@@ -66,6 +67,10 @@ urlpatterns: list[URLPattern] = [
         profiles.CellDifference.as_view(),
         name="cell-profile",
     ),
+    path(f"{_PROJECT}watches/", watches.Watches.as_view(), name="watches"),
+    path(f"{_PROJECT}watches/<str:watch>/", watches.OneWatch.as_view(), name="watch"),
+    path(f"{_PROJECT}alerts/", watches.Alerts.as_view(), name="alerts"),
+    path("alerts/<str:id>/", watches.OneAlert.as_view(), name="alert"),
     path("schema/", schema.schema, name="schema"),
     path("docs/", schema.docs, name="docs"),
     path(f"{_PROJECT}history/", ProjectHistory.as_view(), name="history"),

@@ -19,8 +19,10 @@ from runs.models.profile import Profile
 from runs.models.project import FormerName, Project, Revision
 from runs.models.run import Bucket, DimensionSet, Layout, Run, RunDetail
 from runs.models.upload import Blob, Part, Upload
+from runs.models.watch import Alert, Watch
 
 __all__ = [
+    "Alert",
     "Alias",
     "Blob",
     "Bucket",
@@ -52,4 +54,5 @@ __all__ = [
     "Tombstone",
     "Upload",
     "User",
+    "Watch",
 ]  # fmt: skip

@@ -2,6 +2,7 @@ from django.contrib.auth.views import LogoutView
 from django.urls import path
 
 from runs.web import (
+    alerts,
     builder,
     cell,
     channels,
@@ -19,6 +20,7 @@ from runs.web import (
     run_page,
     sign_in,
     uploads,
+    watches,
 )
 
 urlpatterns = [
@@ -57,6 +59,12 @@ urlpatterns = [
     path("u/<str:id>/delete/", uploads.delete_upload, name="delete-upload"),
     path("p/<str:project>/import/", importing.preview, name="import"),
     path("p/<str:project>/import/confirm/", importing.confirm, name="confirm-import"),
+    path("p/<str:project>/alerts/", alerts.alert_list, name="alerts"),
+    path("p/<str:project>/watches/", watches.create, name="create-watch"),
+    path("p/<str:project>/watches/<str:watch>/", watches.watch_page, name="watch"),
+    path("p/<str:project>/alerts/links/", alerts.set_links, name="commit-links"),
+    path("a/<str:id>", alerts.alert_page, name="alert"),
+    path("a/<str:id>/triage/", alerts.triage, name="triage-alert"),
     path("sign-in/", sign_in.SignIn.as_view(), name="sign-in"),
     path("sign-out/", LogoutView.as_view(next_page="/"), name="sign-out"),
     path("welcome/", sign_in.welcome, name="welcome"),

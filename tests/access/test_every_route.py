@@ -1,5 +1,6 @@
 """Every route, with every role. A route that is not listed here fails the test."""
 
+import json
 import re
 
 import pytest
@@ -12,6 +13,7 @@ from runs.models import Comparison, Project, User
 from runs.projects import rename_project
 from tests.support.api import Api, accepted
 from tests.support.experiments import PTI, agent_runs
+from tests.support.nightlies import nightlies
 from tests.support.people import signed_in
 
 P, API = "p/<str:project>/", "api/v1/"
@@ -27,6 +29,16 @@ ROUTES = {
     },
     f"{P}experiments/": {"GET": "read"},
     f"{OF_PROJECT}experiments/": {"GET": "read", "POST": "upload"},
+    f"{P}alerts/": {"GET": "read"},
+    f"{P}alerts/links/": {"POST": "own"},
+    f"{P}watches/": {"POST": "edit"},
+    f"{P}watches/<str:watch>/": {"GET": "read", "POST": "edit"},
+    "a/<str:id>": {"GET": "read"},
+    "a/<str:id>/triage/": {"POST": "edit"},
+    f"{OF_PROJECT}alerts/": {"GET": "read"},
+    f"{OF_PROJECT}watches/": {"GET": "read", "POST": "edit"},
+    f"{OF_PROJECT}watches/<str:watch>/": {"GET": "read", "PATCH": "edit", "DELETE": "edit"},
+    f"{API}alerts/<str:id>/": {"GET": "read", "PATCH": "edit"},
     f"{P}runs/edit/": {"GET": "edit", "POST": "edit"},
     f"{P}hosts/rename/": {"GET": "edit", "POST": "edit"},
     f"{P}hosts/rename/undo/": {"POST": "edit"},
@@ -132,6 +144,9 @@ def world(db):
     for one in api.runs("threads=1", "workload=read"):
         api.client.post(api.address(f"runs/{one['id']}/profiles/"), "main;scan 1", "text/plain")
     comparison, run = api.compare(by=["pti"], title=SECRET)["id"], api.runs()[0]["id"]
+    api.upload(json.dumps([*nightlies(range(8)), *nightlies([8], level=0.8)]))
+    api.post("~/watches/", {"name": "nightly", "filter": ["branch=main"]})
+    alert = api.get("~/alerts/").json()["results"][0]["id"]
     visitors = {name: (signed_in(name, api.project), rights) for name, rights in PEOPLE.items()}
     visitors["anonymous"] = (Client(), set())
     for scope, rights in TOKENS.items():
@@ -141,14 +156,14 @@ def world(db):
         secret = issue_token(User.objects.get(username=name), scope)
         client = Client(headers={"Authorization": f"Bearer {secret}"})
         visitors[f"{name}'s personal {scope} token"] = (client, PEOPLE[name] & TOKENS[scope])
-    return visitors, {"c": comparison, "r": run, "u": upload}
+    return visitors, {"a": alert, "c": comparison, "r": run, "u": upload}
 
 
 def address_of(route, ids):
     kind = route.removeprefix(API)[0]
     chart = "throughput" if kind == "r" else "dots" if "cells" in route else "means"
     values = {"project": SECRET, "slug": SECRET, "id": ids.get(kind), "index": "0", "name": chart}
-    values["profile"] = "0" * 24
+    values |= {"profile": "0" * 24, "watch": "nightly"}
     query = "?host=db1" if route.endswith(("periods/", "noise/", f"{P}hosts/rename/")) else ""
     return "/" + re.sub(r"<\w+:(\w+)>", lambda match: values[match[1]], route) + query
 
@@ -216,7 +231,7 @@ def test_a_former_name_tells_a_stranger_no_more_than_one_that_was_never_used(wor
             assert status == 404 and b"renamed" not in body, route
             status, _ = ask(visitors["owner"][0], method, address_of(route, ids))
             is_page = method == "GET" and not route.startswith(API)
-            assert status in ({302} if is_page else {200, 201, 303, 400}), route
+            assert status in ({302} if is_page else {200, 201, 204, 303, 400}), route
 
 
 def test_general_routes_name_no_private_project(world):

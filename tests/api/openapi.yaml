@@ -4409,22 +4409,6 @@ components:
     PatchedProject:
       type: object
       properties:
-        commit_url:
-          description: Such as https://example.org/db/commit/{commit}
-          oneOf:
-          - type: string
-            maxLength: 500
-            pattern: ^(?=.*\{commit\})https?://[^\s{}/]+/\S+$
-          - type: string
-            maxLength: 0
-        commit_range_url:
-          description: Such as https://example.org/db/compare/{from}...{to}
-          oneOf:
-          - type: string
-            maxLength: 500
-            pattern: ^(?=.*\{from\})(?=.*\{to\})https?://[^\s{}/]+/\S+$
-          - type: string
-            maxLength: 0
         name:
           type: string
           readOnly: true
@@ -4876,22 +4860,6 @@ components:
     Project:
       type: object
       properties:
-        commit_url:
-          description: Such as https://example.org/db/commit/{commit}
-          oneOf:
-          - type: string
-            maxLength: 500
-            pattern: ^(?=.*\{commit\})https?://[^\s{}/]+/\S+$
-          - type: string
-            maxLength: 0
-        commit_range_url:
-          description: Such as https://example.org/db/compare/{from}...{to}
-          oneOf:
-          - type: string
-            maxLength: 500
-            pattern: ^(?=.*\{from\})(?=.*\{to\})https?://[^\s{}/]+/\S+$
-          - type: string
-            maxLength: 0
         name:
           type: string
           readOnly: true
