@@ -30,6 +30,19 @@ class Connection:
     #: Where to look for that client before PATH.
     client_directory: str = ""
 
+    @property
+    def transport(self) -> str:
+        """`socket` or `tcp`; '' where the client's option files or its version decide."""
+        if self.engine == "postgresql":
+            if not self.host and "PGSERVICE" in self.environment:
+                return ""
+            return "socket" if self.host[:1] in ("", "/", "@") else "tcp"
+        if "--protocol=tcp" in map(str.lower, self.options):
+            return "tcp"
+        if not self.host:
+            return "socket" if any(o.startswith("--socket=") for o in self.options) else ""
+        return "socket" if self.host == "localhost" else "tcp"
+
 
 def mysql(settings: Mapping[str, str], client_options: tuple[str, ...] | None = None) -> Connection:
     """From `host`, `port`, `socket`, `user`, `password`, `protocol` and the `ssl-` files.
@@ -56,7 +69,7 @@ def postgresql(settings: Mapping[str, str], environment: Mapping[str, str]) -> C
     given = {name: value for name, value in settings.items() if value}
     dbname = given.get("dbname", "")
     if re.match(r"postgres(ql)?://", dbname):
-        given = {**given, "dbname": "", **_url_settings(dbname)}
+        given = {**given, "dbname": "", **url_settings(dbname)}
     elif "=" in dbname:
         pairs = re.findall(r"(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|(\S*))", dbname)
         keywords = {name: re.sub(r"\\(.)", r"\1", quoted or bare) for name, quoted, bare in pairs}
@@ -73,18 +86,18 @@ def postgresql(settings: Mapping[str, str], environment: Mapping[str, str]) -> C
 def from_url(url: str, environment: Mapping[str, str]) -> Connection:
     scheme = url.partition("://")[0].lower()
     if scheme in ("mysql", "mariadb"):
-        settings = _url_settings(url)
+        settings = url_settings(url)
         # With a password given, one in ~/.my.cnf must not override it.
         return mysql(settings, None if settings.get("password") else ())
     if scheme in ("postgres", "postgresql"):
-        return postgresql(_url_settings(url), environment)
+        return postgresql(url_settings(url), environment)
     raise AgentError(
         "Give the database as mysql://USER:PASSWORD@HOST:PORT, mysql://USER@/?socket=PATH, "
         "postgresql://USER:PASSWORD@HOST:PORT/NAME, or 'none' to leave it alone."
     )
 
 
-def _url_settings(url: str) -> dict[str, str]:
+def url_settings(url: str) -> dict[str, str]:
     try:
         parts = urlsplit(url)
     except ValueError:
