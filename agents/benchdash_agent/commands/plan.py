@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Sequence
@@ -13,13 +12,16 @@ from benchdash_agent import config, values
 from benchdash_agent.delivery import BETWEEN_RUNS_TIMEOUT_S, Uploader
 from benchdash_agent.hosts import Hosts, add_location_options, read_location_options
 from benchdash_agent.messages import AgentError, counted, say, show, warn
-from benchdash_agent.plans.description import question_of, reporter_for
-from benchdash_agent.plans.model import Plan
+from benchdash_agent.plans.description import filter_of, question_of, reporter_for
+from benchdash_agent.plans.looks import Looks
+from benchdash_agent.plans.model import SEQUENTIAL_LABEL, Plan
 from benchdash_agent.plans.progress import PlanState, Progress
 from benchdash_agent.plans.reading import read_plan
 from benchdash_agent.plans.runner import Runner
 from benchdash_agent.plans.schedule import LEVELS, Step, print_listing, schedule
 from benchdash_agent.plans.setups import AwaitingReboot
+from benchdash_agent.plans.stages import Stages
+from benchdash_agent.plans.template import write_new_plan
 from benchdash_agent.reporting import Reporter
 from benchdash_agent.server import COMPARISON, Refused, Server, ServerError
 from benchdash_agent.spool import Spool
@@ -33,7 +35,14 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         "after any stop, a plan goes on where it was.",
     )
     add = parser.add_argument
-    add("file", type=Path, metavar="FILE")
+    add("file", nargs="?", metavar="FILE")
+    add(
+        "--new",
+        action="store_true",
+        help="write a first plan to FILE or standard output, for the database on this machine or "
+        "the one that --db names: mariadb, mysql, postgresql or a URL",
+    )
+    add("--more", metavar="N", help="repeat the undecided cells of a finished plan N times more")
     add("--dry-run", action="store_true", help="list what would be run, and run nothing")
     add("--restart", action="store_true", help="begin again, as a new experiment")
     add("--retry-failed", action="store_true", help="make the runs that failed again")
@@ -45,7 +54,13 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 
 def run_plan(options: argparse.Namespace) -> int:
-    settings, plan = config.load(options), read_plan(options.file)
+    if options.new:
+        write_new_plan(options.file, options.db or "")
+        return 0
+    if not options.file:
+        raise AgentError("Name the plan's file. To write a first one, use: plan --new FILE")
+    settings, plan = config.load(options), read_plan(Path(options.file))
+    more = 0 if options.more is None else values.count(options.more, "--more")
     labels = values.labels(options.label, "--label")
     if options.experiment:
         labels.update(values.labels([f"experiment={options.experiment}"], "--experiment"))
@@ -55,6 +70,7 @@ def run_plan(options: argparse.Namespace) -> int:
         labels={**plan.labels, **labels},
         location=read_location_options(options, plan.location),
     )
+    _check_repeating(plan, more)
     steps = schedule(plan)
     spool = Spool(settings.spool)
     progress = Progress(spool, plan.file)
@@ -65,9 +81,12 @@ def run_plan(options: argparse.Namespace) -> int:
             state = (None if options.restart else progress.load()) or progress.fresh(
                 plan.name, name
             )
+            steps = schedule(plan, state.stages)
             print_listing(
                 _remaining(steps, progress, state, options.retry_failed), state.experiment
             )
+            if more:
+                say("The runs that --more adds are not listed: the server says which they are.")
             return 0
         with progress.lock():
             earlier = progress.load()
@@ -77,22 +96,20 @@ def run_plan(options: argparse.Namespace) -> int:
                     "to go on with that, or add --restart."
                 )
             if earlier and options.restart:
-                Runner(steps, hosts, uploader, progress, earlier).abandon()
+                Runner(schedule(plan, earlier.stages), hosts, uploader, progress, earlier).abandon()
             state = (None if options.restart else earlier) or progress.fresh(plan.name, name)
+            stages = Stages(plan, state.stages)
+            steps, looks = stages.steps, Looks(stages, uploader, progress, state, more)
             remaining = _remaining(steps, progress, state, options.retry_failed)
-            state.total, state.link = len(steps), "" if remaining else state.link
+            state.total = len(steps) + sum(looks.possible_runs().values())
+            state.link = "" if remaining else state.link
             progress.save(state)
             if remaining and hosts.remote and not state.reboot:
                 hosts.remote.boot_id()
-            if remaining:
-                say(
-                    f"Experiment {state.experiment}: {len(remaining)} of {len(steps)} runs to make."
-                )
-            else:
-                say(f"Experiment {state.experiment} is complete. For a new one, add --restart.")
+            _say_start(plan, state, len(remaining), len(steps), more)
             with reporter_for(steps, state, settings, hosts) as reporter:
                 try:
-                    Runner(steps, hosts, uploader, progress, state).run(remaining, reporter)
+                    Runner(steps, hosts, uploader, progress, state).run(remaining, looks, reporter)
                 except AwaitingReboot:
                     say(
                         "The plan stops here. "
@@ -102,7 +119,33 @@ def run_plan(options: argparse.Namespace) -> int:
                 finally:
                     all_sent = uploader.flush()
                     reporter.note(has_unsent_runs=not all_sent)
+                looks.say_outcome()
                 return _conclude(plan, uploader, progress, state, reporter, all_sent)
+
+
+def _say_start(plan: Plan, state: PlanState, remaining: int, known: int, more: int) -> None:
+    name = f"Experiment {state.experiment}"
+    if remaining:
+        later = ", and then more in undecided cells" * (state.total > known)
+        say(f"{name}: {remaining} of {known} runs to make{later}.")
+    elif more or state.total > known or (plan.is_sequential and not state.link):
+        say(f"{name}: {counted(known, 'run')} made so far.")
+    else:
+        say(f"{name} is complete. For a new one, add --restart.")
+
+
+def _check_repeating(plan: Plan, more: int) -> None:
+    if more and not plan.by:
+        raise AgentError("--more repeats undecided comparisons, and this plan has one variant.")
+    labelled = (
+        plan.labels,
+        *(w.labels for w in plan.workloads),
+        *(v.labels for v in plan.variants),
+    )
+    if (more or plan.is_sequential) and any(SEQUENTIAL_LABEL in labels for labels in labelled):
+        raise AgentError(
+            f"until-decided and --more set the label '{SEQUENTIAL_LABEL}'. Give yours another name."
+        )
 
 
 def _check(plan: Plan, steps: Sequence[Step], hosts: Hosts) -> None:
@@ -127,11 +170,19 @@ def _remaining(
     for pairing, step in {step.pairing: step for step in steps}.items():
         definition = step.definition()
         if pairing in measured and state.definitions.get(pairing, definition) != definition:
-            raise AgentError(
-                f"The command or labels of {pairing} have changed since experiment "
-                f"{state.experiment} measured it. Undo the change, or add --restart."
+            # Release 0.1.0 masked fewer passwords and put some options elsewhere, so the same
+            # file can have had another digest.
+            if not (state.has_old_definitions and progress.is_newer_than_plan()):
+                raise AgentError(
+                    f"The command or labels of {pairing} have changed since experiment "
+                    f"{state.experiment} measured it. Undo the change, or add --restart."
+                )
+            warn(
+                f"Release 0.1.0 began this plan, and read {pairing} differently. The file is "
+                "unchanged, so it goes on. If a variable or --label has changed, add --restart."
             )
         state.definitions[pairing] = definition
+    state.has_old_definitions = False
     return [s for s in steps if s.key not in outcomes or (retry and outcomes[s.key])]
 
 
@@ -162,7 +213,7 @@ def permalink(server: Server, plan: Plan, experiment: str) -> str:
     """A frozen comparison of the variants, or '' if this token may not make one."""
     if not plan.by or server.config.missing():
         return ""
-    spec = {**question_of(plan), "filter": [_filter(experiment)]}
+    spec = {**question_of(plan), "filter": [filter_of(experiment)]}
     # A server of release 0.1.0 refuses the test `auto`.
     for test in (spec["test"], "welch"):
         try:
@@ -180,13 +231,5 @@ def live_link(server: Server, plan: Plan, experiment: str, is_auto_known: bool) 
     project = f"{config.url or '$BENCHDASH_URL'}/p/{quote(config.project) or 'PROJECT'}"
     query = [("by", key) for key in plan.by]
     query += [("baseline", f"{key}={plan.baseline.dimensions[key]}") for key in plan.by]
-    query.append(("filter", _filter(experiment)))
+    query.append(("filter", filter_of(experiment)))
     return f"{project}/compare/?{urlencode(query + [('test', 'auto')] * is_auto_known)}"
-
-
-def _filter(experiment: str) -> str:
-    return (
-        f'experiment="{experiment}"'
-        if re.search(r"[,*]", experiment)
-        else f"experiment={experiment}"
-    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 import time
 from calendar import timegm
@@ -22,6 +23,11 @@ def question_of(plan: Plan) -> dict[str, Any]:
         return {}
     baseline = {key: plan.baseline.dimensions[key] for key in plan.by}
     return {"by": list(plan.by), "baseline": baseline, "test": "auto"}
+
+
+def filter_of(experiment: str) -> str:
+    is_special = re.search(r"[,*]", experiment)
+    return f'experiment="{experiment}"' if is_special else f"experiment={experiment}"
 
 
 def reporter_for(steps: Sequence[Step], state: PlanState, config: Config, hosts: Hosts) -> Reporter:
@@ -46,7 +52,8 @@ def _parts(
     parts = [("File", plan.file.name)]
     for one in plan.workloads:
         threads = ", ".join(str(count) for count in one.threads if count)
-        sweep = f"threads {threads}; " * bool(threads) + f"repeat {one.repeat}"
+        repeat = f"until decided, at most {one.max_repeat} times" if one.max_repeat else one.repeat
+        sweep = f"threads {threads}; " * bool(threads) + f"repeat {repeat}"
         parts.append((f"Workload {one.name}", sweep))
     scripts: dict[tuple[str, str], None] = {}
     # The first step of each pairing stands for the others.

@@ -14,6 +14,10 @@ from benchdash_agent.messages import AgentError, Notice, did_you_mean
 from benchdash_agent.server import Server, ServerError
 
 MANUAL_REBOOT = "manual"
+#: With `repeat = until-decided`, the repetitions that every cell gets.
+FIRST_LOOK = 3
+#: Runs with this label, as `yes`, are compared with an allowance for the repeated looks.
+SEQUENTIAL_LABEL = "sequential"
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class Workload:
     #: (None,) leaves concurrency to the command.
     threads: tuple[int | None, ...]
     repeat: int
+    #: How far `repeat = until-decided` may go; 0 where the number is fixed.
+    max_repeat: int
     warmup: Warmup
     timed: bool
     hooks: Hooks
@@ -83,6 +89,12 @@ class Plan:
     baseline: Variant
     rounds: int
     reboot_timeout_s: int
+    #: 0 for none.
+    time_limit_s: int
+
+    @property
+    def is_sequential(self) -> bool:
+        return any(workload.max_repeat for workload in self.workloads)
 
     @property
     def reboots(self) -> bool:

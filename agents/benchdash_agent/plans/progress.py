@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 
 from benchdash_agent import files
 from benchdash_agent.messages import AgentError
+from benchdash_agent.plans.schedule import Stage
 from benchdash_agent.spool import Spool, Unreadable
 
 FORMAT = 1
@@ -36,6 +37,16 @@ class PlanState:
     #: Seconds taken and runs made, by workload.
     pace: dict[str, list[float]] = field(default_factory=dict)
     link: str = ""
+    #: The repetitions that looks and --more have added.
+    stages: list[Stage] = field(default_factory=list)
+    #: The last look's verdicts by cell, and how many runs had then ended and how many failed.
+    verdicts: dict[str, str] = field(default_factory=dict)
+    looked_at: list[int] = field(default_factory=list)
+    #: Whether release 0.1.0, which knew no such field, made the `definitions`.
+    has_old_definitions: bool = True
+
+    def seconds_a_run(self) -> dict[str, float]:
+        return {name: total / count for name, (total, count) in self.pace.items()}
 
 
 class Progress:
@@ -68,10 +79,22 @@ class Progress:
     def fresh(self, name: str, experiment: str | None) -> PlanState:
         unique = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(2).hex()}"
         stem = re.sub(r"[^\w.-]+", "-", name)
-        return PlanState(self._file, experiment or f"{stem}-{unique}", unique)
+        return PlanState(
+            self._file, experiment or f"{stem}-{unique}", unique, has_old_definitions=False
+        )
 
     def save(self, state: PlanState) -> None:
         files.write_json(self._path, asdict(state))
+
+    def is_newer_than_plan(self) -> bool:
+        return self._path.stat().st_mtime >= os.stat(self._file).st_mtime
+
+    def has_queued(self, state: PlanState) -> bool:
+        for entry in self._spool.entries():
+            with suppress(Unreadable):
+                if entry.read().get("receipt", "").startswith(f"{state.id}/"):
+                    return True
+        return False
 
     def outcomes(self, state: PlanState) -> dict[str, int]:
         """The exit status of every finished step, whether or not its result has been sent."""

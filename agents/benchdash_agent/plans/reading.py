@@ -16,6 +16,7 @@ from benchdash_agent.files import read_text
 from benchdash_agent.hosts import DatabaseLocation
 from benchdash_agent.messages import AgentError, did_you_mean
 from benchdash_agent.plans.model import (
+    FIRST_LOOK,
     MANUAL_REBOOT,
     Expectation,
     Hooks,
@@ -25,7 +26,8 @@ from benchdash_agent.plans.model import (
     Workload,
 )
 
-_SECONDS = {"": 1, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600}
+_SECONDS = {"": 1, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
+_SECONDS.update(h=3600, hour=3600, d=86_400, day=86_400)
 _SPELLINGS = {
     "repetitions": "repeat", "label": "labels", "warm_up": "warmup", "set_up": "setup",
     "tear_down": "teardown",
@@ -88,8 +90,8 @@ class IniSection:
     def labels(self) -> dict[str, str]:
         return values.labels(self.pairs("labels"), self.place("labels"))
 
-    def count(self, key: str, default: int) -> int:
-        return values.count(self.text(key), self.place(key)) if self.has(key) else default
+    def count(self, key: str, default: int, least: int = 1) -> int:
+        return values.count(self.text(key), self.place(key), least) if self.has(key) else default
 
     def flag(self, key: str) -> bool:
         answer = configparser.ConfigParser.BOOLEAN_STATES.get(self.text(key).lower() or "no")
@@ -153,17 +155,26 @@ def _key(written: str) -> str:
 
 _EVERYWHERE = ("labels", "options", "setup", "teardown")
 #: Set in [plan], these are the default for every workload.
-_OF_A_WORKLOAD = ("threads", "repeat", "warmup", "time", "repetition_setup", "repetition_teardown")
+_OF_A_WORKLOAD = (
+    "threads",
+    "repeat",
+    "max_repeat",
+    "warmup",
+    "time",
+    "repetition_setup",
+    "repetition_teardown",
+)
 _OF_THE_LOCATION = ("db_host", "ssh", "snapshot", "local", "db")
 _KEYS = {
     "plan": (
         *_EVERYWHERE, *_OF_A_WORKLOAD, *_OF_THE_LOCATION,
-        "name", "baseline", "rounds", "after_reboot", "reboot_timeout",
+        "name", "baseline", "rounds", "after_reboot", "reboot_timeout", "time_limit",
     ),
     "workload": (*_EVERYWHERE, *_OF_A_WORKLOAD, "command"),
     "variant": (*_EVERYWHERE, "env", "expect", "reboot", "after_reboot"),
 }  # fmt: skip
 _DEFAULT_REPEAT = 3
+_DEFAULT_MAX_REPEAT = 16
 _DEFAULT_ROUNDS = 3
 
 
@@ -199,13 +210,43 @@ def read_plan(path: Path) -> Plan:
         baseline=named[baseline],
         rounds=top.count("rounds", min(_DEFAULT_ROUNDS, most_repeats)),
         reboot_timeout_s=top.seconds("reboot_timeout", 1800),
+        time_limit_s=top.seconds("time_limit", 0, "90m or 8h"),
     )
+    _check_until_decided(plan, top)
     if plan.rounds > most_repeats:
         raise AgentError(
             f"{top.place('rounds')}: the repetitions are shared among the rounds, so "
             f"{plan.rounds} rounds need repeat = {plan.rounds} or more."
         )
     return plan
+
+
+def _check_until_decided(plan: Plan, top: IniSection) -> None:
+    for key in ("max_repeat", "time_limit"):
+        if top.has(key) and not plan.is_sequential:
+            raise AgentError(f"{top.place(key)}: this needs 'repeat = until-decided'.")
+    if plan.is_sequential and not plan.by:
+        raise AgentError(
+            f"{top.place('repeat')}: until-decided compares variants. Add two sections "
+            "[variant NAME], or give a number."
+        )
+    if plan.is_sequential and plan.rounds != FIRST_LOOK:
+        raise AgentError(
+            f"{top.place('rounds')}: with until-decided every repetition is a round. "
+            "Remove this line, and set max_repeat."
+        )
+
+
+def _repeats(section: IniSection, of_repeat: IniSection, of_most: IniSection) -> tuple[int, int]:
+    """A workload's `repeat` and `max_repeat`."""
+    written = of_repeat.text("repeat")
+    if not re.fullmatch(r"until[-_ ]decided", written.lower()):
+        if section.has("max_repeat"):
+            raise AgentError(f"{section.place('max_repeat')}: this needs 'repeat = until-decided'.")
+        if written[:1].isalpha():
+            raise AgentError(f"{of_repeat.place('repeat')}: write a whole number or until-decided.")
+        return of_repeat.count("repeat", _DEFAULT_REPEAT), 0
+    return FIRST_LOOK, of_most.count("max_repeat", _DEFAULT_MAX_REPEAT, least=FIRST_LOOK)
 
 
 def _checked(sections: list[IniSection]) -> list[IniSection]:
@@ -244,13 +285,15 @@ def _workload(section: IniSection, top: IniSection) -> Workload:
         )
     elif Command(argv).mentions("threads"):
         raise AgentError(f"{section.place('command')}: {{threads}} needs a line 'threads = 1,8'.")
+    repeat, max_repeat = _repeats(section, source("repeat"), source("max_repeat"))
     return Workload(
         name=section.name,
         command=argv,
         options=section.words("options"),
         labels={"workload": section.name, **_labels(section)},
         threads=threads,
-        repeat=source("repeat").count("repeat", _DEFAULT_REPEAT),
+        repeat=repeat,
+        max_repeat=max_repeat,
         warmup=_warmup(source("warmup"), Command(argv)),
         timed=source("time").flag("time"),
         hooks=_hooks(section),

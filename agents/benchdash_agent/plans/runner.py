@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from dataclasses import replace
-from typing import Sequence
+from typing import Any, Sequence
 
 from benchdash_agent.capture.snapshot import Snapshot
 from benchdash_agent.delivery import Uploader
 from benchdash_agent.execution import Interrupted, execute
 from benchdash_agent.hosts import Hosts
 from benchdash_agent.messages import AgentError, Notice, duration, say, warn
+from benchdash_agent.plans.looks import Looks
 from benchdash_agent.plans.model import ExpectationChecker, UnmetExpectation
 from benchdash_agent.plans.progress import PlanState, Progress
 from benchdash_agent.plans.schedule import Step
@@ -31,7 +33,6 @@ class Runner:
         progress: Progress,
         state: PlanState,
     ) -> None:
-        self._steps = steps
         self._hosts = hosts
         self._uploader = uploader
         self._progress = progress
@@ -41,53 +42,61 @@ class Runner:
         self._checker = ExpectationChecker(uploader.server)
         self._recorder = Recorder(uploader.server.config, uploader.spool, hosts)
         self._unchecked: tuple[Notice, ...] = ()
+        self._done = self._failed = self._failures_in_a_row = 0
 
     def abandon(self) -> None:
         """Tear down all that an earlier start of the plan left set up."""
         self._setups.tear_down_for(None)
 
-    def run(self, remaining: Sequence[Step], reporter: Reporter) -> None:
-        outcomes = self._progress.outcomes(self._state)
+    def run(self, remaining: Sequence[Step], looks: Looks, reporter: Reporter) -> None:
+        """Makes the remaining steps, and then those that each look adds."""
+        outcomes, steps = self._progress.outcomes(self._state), looks.stages.steps
         # A failed run that is to be made again is not done.
         to_make = {step.key for step in remaining}
-        failed = sum(bool(outcomes.get(s.key)) for s in self._steps if s.key not in to_make)
-        done = len(self._steps) - len(remaining)
-        self._setups.tear_down_for(remaining[0] if remaining else None)
-        self._setups.pause()
-        failures = 0
+        self._failed = sum(bool(outcomes.get(s.key)) for s in steps if s.key not in to_make)
+        self._done = len(steps) - len(remaining)
         try:
-            for index, step in enumerate(remaining):
-                began = time.monotonic()
-                left_s = self._seconds_left(remaining[index:])
-                reporter.update(
-                    state="running",
-                    current=str(step),
-                    done=done,
-                    failed=failed,
-                    total=len(self._steps),
-                    seconds_left=left_s,
-                    **self._recorder.observed,
-                )
-                self._prepare(step, reporter)
-                time_left = "" if left_s is None else f"; about {duration(left_s)} left"
-                say(f"run {done + 1} of {len(self._steps)}: {step}{time_left}")
-                failures = failures + 1 if self._measure(step) else 0
-                done, failed = done + 1, failed + bool(failures)
-                self._uploader.send_unless_backing_off()
-                self._record_duration(step, time.monotonic() - began)
-                if failures == _MOST_FAILURES_IN_A_ROW and remaining[index + 1 :]:
-                    raise AgentError(
-                        f"{failures} runs in a row failed, so the plan stops. Put the cause "
-                        "right and start it again with --retry-failed."
-                    )
+            remaining = remaining or looks.next_steps(has_just_run=False)
+            self._setups.tear_down_for(remaining[0] if remaining else None)
+            self._setups.pause()
+            while remaining:
+                self._setups.add(remaining)
+                for index in range(len(remaining)):
+                    self._run_first(remaining[index:], looks, reporter)
+                remaining = looks.next_steps(has_just_run=True)
         except (AgentError, Interrupted):
             self._setups.pause()
             raise
         finally:
-            reporter.note(
-                done=done, failed=failed, total=len(self._steps), **self._recorder.observed
-            )
+            reporter.note(**self._counts())
         self._setups.tear_down_for(None)
+
+    def _counts(self) -> dict[str, Any]:
+        counts = {"done": self._done, "failed": self._failed, "total": self._state.total}
+        return {**counts, **self._recorder.observed}
+
+    def _run_first(self, steps: Sequence[Step], looks: Looks, reporter: Reporter) -> None:
+        step, began, possible = steps[0], time.monotonic(), looks.possible_runs()
+        left_s = self._seconds_for(Counter(one.workload.name for one in steps))
+        if left_s is not None:
+            left_s = max(
+                left_s, min(left_s + (self._seconds_for(possible) or 0), looks.seconds_allowed)
+            )
+        reporter.update(state="running", current=str(step), seconds_left=left_s, **self._counts())
+        self._prepare(step, reporter)
+        at_most = "at most " * bool(possible)
+        time_left = "" if left_s is None else f"; {at_most or 'about '}{duration(left_s)} left"
+        say(f"run {self._done + 1} of {at_most}{self._state.total}: {step}{time_left}")
+        has_failed = bool(self._measure(step))
+        self._failures_in_a_row = self._failures_in_a_row + 1 if has_failed else 0
+        self._done, self._failed = self._done + 1, self._failed + has_failed
+        self._uploader.send_unless_backing_off()
+        self._record_duration(step, time.monotonic() - began)
+        if self._failures_in_a_row == _MOST_FAILURES_IN_A_ROW and (steps[1:] or possible):
+            raise AgentError(
+                f"{self._failures_in_a_row} runs in a row failed, so the plan stops. Put the cause "
+                "right and start it again with --retry-failed."
+            )
 
     def _prepare(self, step: Step, reporter: Reporter) -> None:
         def before_reboot() -> None:
@@ -162,9 +171,9 @@ class Runner:
         self._state.pace[step.workload.name] = [total + seconds, count + 1]
         self._progress.save(self._state)
 
-    def _seconds_left(self, steps: Sequence[Step]) -> float | None:
-        pace = {name: total / count for name, (total, count) in self._state.pace.items()}
-        if not pace:
+    def _seconds_for(self, runs: Counter[str]) -> float | None:
+        """`runs` counts by workload."""
+        if not (pace := self._state.seconds_a_run()):
             return None
         typical = sum(pace.values()) / len(pace)
-        return sum(pace.get(step.workload.name, typical) for step in steps)
+        return sum(count * pace.get(name, typical) for name, count in runs.items())

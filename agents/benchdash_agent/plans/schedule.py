@@ -6,16 +6,42 @@ import hashlib
 import json
 import shlex
 from dataclasses import dataclass
-from typing import Any, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, Iterator, NamedTuple, Sequence, TypedDict
 
 from benchdash_agent.benchmark import Command, fill
 from benchdash_agent.execution import Job
 from benchdash_agent.messages import counted
 from benchdash_agent.passwords import remove_from_command
-from benchdash_agent.plans.model import Hooks, Plan, Variant, Workload
+from benchdash_agent.plans.model import SEQUENTIAL_LABEL, Hooks, Plan, Variant, Workload
 
 #: Set-ups are made in this order. A workload's may need the database that a variant's starts.
 LEVELS = ("plan", "variant", "workload", "repetition")
+
+
+class Cell(NamedTuple):
+    """What is repeated."""
+
+    workload: Workload
+    variant: Variant
+    threads: int | None
+
+    @property
+    def key(self) -> str:
+        return _cell_key(self.workload.name, self.variant.name, self.threads)
+
+    def __str__(self) -> str:
+        threads = f", threads {self.threads}" if self.threads else ""
+        return f"{self.workload.name}, {self.variant.name}{threads}"
+
+
+class Stage(TypedDict):
+    """Further repetitions of some cells."""
+
+    #: By workload, the first and the last.
+    repetitions: dict[str, list[int]]
+    #: The keys of the cells.
+    cells: list[str]
 
 
 @dataclass(frozen=True)
@@ -29,6 +55,12 @@ class Step:
     threads: int | None
     #: From 1 in a plan with reboots; otherwise 0.
     round: int = 0
+    #: Whether results decide how often its cell is repeated.
+    is_sequential: bool = False
+
+    @property
+    def cell(self) -> Cell:
+        return Cell(self.workload, self.variant, self.threads)
 
     @property
     def key(self) -> str:
@@ -88,9 +120,10 @@ class Step:
         if self.threads:
             command = command.with_threads(self.threads)
         names = self._names(experiment)
+        marked = {SEQUENTIAL_LABEL: "yes"} if self.is_sequential else {}
         return Job(
             command=Command(tuple(_fill_all(word, names) for word in command.argv)),
-            labels={**self.plan.labels, **self.workload.labels, **self.variant.labels},
+            labels={**self.plan.labels, **self.workload.labels, **self.variant.labels, **marked},
             experiment=experiment,
             threads=self.threads,
             repetition=self.repetition,
@@ -121,27 +154,47 @@ class Step:
         }
 
 
-def schedule(plan: Plan) -> list[Step]:
-    if not plan.reboots:
-        return list(_steps_in_one_boot(plan, plan.variants, 0))
+def cells_of(plan: Plan) -> list[Cell]:
+    return [Cell(w, v, t) for w in plan.workloads for v in plan.variants for t in w.threads]
+
+
+def schedule(plan: Plan, added: Sequence[Stage] = ()) -> list[Step]:
+    """The repetitions that every cell gets, and then those of the `added` stages."""
+    first = {workload.name: range(workload.repeat) for workload in plan.workloads}
+    steps = list(_steps(plan, first, range(1, plan.rounds + 1), plan.is_sequential))
+    last_round = plan.rounds
+    for stage in added:
+        # The file's own `repeat` may have been raised since.
+        indices = {
+            name: range(max(start - 1, len(first.get(name, ()))), end)
+            for name, (start, end) in stage["repetitions"].items()
+        }
+        count = max(map(len, indices.values()))
+        rounds, keys = range(last_round + 1, last_round + count + 1), set(stage["cells"])
+        steps += [step for step in _steps(plan, indices, rounds, True) if step.cell.key in keys]
+        last_round += count
+    return steps
+
+
+def _steps(
+    plan: Plan, indices: dict[str, range], rounds: range, is_sequential: bool
+) -> Iterator[Step]:
+    """`indices` has each workload's repetitions, from 0. With reboots, `rounds` share them."""
     # The variants that ask for no reboot share one visit in each round.
     resident = [variant for variant in plan.variants if not variant.reboot]
     groups = [resident] * bool(resident) + [[v] for v in plan.variants if v.reboot]
-    return [
-        step
-        for round in range(1, plan.rounds + 1)
-        for group in _balanced(groups, round - 1)
-        for step in _steps_in_one_boot(plan, group, round)
-    ]
-
-
-def _steps_in_one_boot(plan: Plan, variants: Sequence[Variant], round: int) -> Iterator[Step]:
-    for workload in plan.workloads:
-        for index in range(workload.repeat):
-            if not round or index * plan.rounds // workload.repeat + 1 == round:
-                for variant in _balanced(variants, index):
-                    for threads in workload.threads:
-                        yield Step(plan, workload, variant, index + 1, threads, round)
+    rounds = rounds if plan.reboots else range(1)
+    visits = [(round, group) for round in rounds for group in _balanced(groups, round - 1)]
+    for round, variants in visits:
+        for workload in plan.workloads:
+            own = indices.get(workload.name, range(0))
+            for position, index in enumerate(own):
+                if rounds[position * len(rounds) // len(own)] == round:
+                    for variant in _balanced(variants, index):
+                        for threads in workload.threads:
+                            yield Step(
+                                plan, workload, variant, index + 1, threads, round, is_sequential
+                            )
 
 
 def _balanced(items: Sequence[Any], index: int) -> list[Any]:
@@ -158,6 +211,11 @@ def _fill_all(text: str, names: dict[str, str]) -> str:
     for name, value in names.items():
         text = fill(text, name, value)
     return text
+
+
+@lru_cache(maxsize=None)
+def _cell_key(workload: str, variant: str, threads: int | None) -> str:
+    return _digest(workload, variant, threads)
 
 
 def _digest(*things: object) -> str:
@@ -193,7 +251,8 @@ def print_listing(steps: Sequence[Step], experiment: str) -> None:
         job = step.job(experiment)
         print(f"{number:4}. {step}: {shlex.join(job.redactor().command(job.command.argv))}")
         previous = step
-    print(f"{counted(len(steps), 'run')} to make. Nothing was run.")
+    later = ", and then more in undecided cells" if steps and steps[0].plan.is_sequential else ""
+    print(f"{counted(len(steps), 'run')} to make{later}. Nothing was run.")
 
 
 def _print_script(step: Step, title: str, script: str, experiment: str) -> None:

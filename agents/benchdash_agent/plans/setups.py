@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import time
 from contextlib import suppress
-from typing import Callable, Mapping, Sequence
+from typing import Callable, Sequence
 
 from benchdash_agent.capture.machines import MachineError
 from benchdash_agent.execution import Interrupted, execute
@@ -22,9 +22,12 @@ class Setups:
     """Runs the set-up and tear-down scripts of each level."""
 
     def __init__(self, steps: Sequence[Step], progress: Progress, state: PlanState) -> None:
-        self._steps: Mapping[str, Step] = {step.key: step for step in steps}
+        self._steps = {step.key: step for step in steps}
         self._progress = progress
         self._state = state
+
+    def add(self, steps: Sequence[Step]) -> None:
+        self._steps.update((step.key, step) for step in steps)
 
     def is_set_up_for(self, step: Step, level: str) -> bool:
         opened = self._state.open.get(level)
