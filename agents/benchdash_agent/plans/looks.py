@@ -76,7 +76,7 @@ class Looks:
         verdicts, stages = self._state.verdicts, self.stages
         if not (verdicts or self._plan.is_sequential or stages.added):
             return
-        made = Counter(step.cell.key for step in stages.steps)
+        made = stages.repetitions()
         judged = [cell for cell in cells_of(self._plan) if cell.key in verdicts]
         undecided = [cell for cell in judged if not is_decided(verdicts[cell.key])]
         decided = [cell for cell in judged if is_decided(verdicts[cell.key])]

@@ -51,6 +51,8 @@ class Workload:
     timed: bool
     hooks: Hooks
     repetition_hooks: Hooks
+    #: Whether each cell gets an extra run under perf.
+    profile: bool = False
 
 
 @dataclass(frozen=True)

@@ -161,6 +161,7 @@ _OF_A_WORKLOAD = (
     "max_repeat",
     "warmup",
     "time",
+    "profile",
     "repetition_setup",
     "repetition_teardown",
 )
@@ -296,6 +297,7 @@ def _workload(section: IniSection, top: IniSection) -> Workload:
         max_repeat=max_repeat,
         warmup=_warmup(source("warmup"), Command(argv)),
         timed=source("time").flag("time"),
+        profile=source("profile").flag("profile"),
         hooks=_hooks(section),
         repetition_hooks=Hooks(
             source("repetition_setup").script("repetition_setup"),

@@ -17,6 +17,8 @@ from benchdash_agent.plans.model import SEQUENTIAL_LABEL, Hooks, Plan, Variant, 
 
 #: Set-ups are made in this order. A workload's may need the database that a variant's starts.
 LEVELS = ("plan", "variant", "workload", "repetition")
+#: The repetition of a run that is made for its profile.
+PROFILED = 0
 
 
 class Cell(NamedTuple):
@@ -80,7 +82,8 @@ class Step:
     def __str__(self) -> str:
         threads = f", threads {self.threads}" if self.threads else ""
         variant = f", {self.variant.name}" if len(self.plan.variants) > 1 else ""
-        return f"{self.workload.name}{variant}{threads}, repetition {self.repetition}"
+        which = "profile" if self.repetition == PROFILED else f"repetition {self.repetition}"
+        return f"{self.workload.name}{variant}{threads}, {which}"
 
     def scope(self, level: str) -> str:
         """Steps with the same scope share that level's set-up."""
@@ -128,6 +131,7 @@ class Step:
             threads=self.threads,
             repetition=self.repetition,
             timed=self.workload.timed,
+            profiled=self.repetition == PROFILED,
             directory=self.plan.file.parent,
             variables={
                 **self.variant.variables,
@@ -190,11 +194,21 @@ def _steps(
             own = indices.get(workload.name, range(0))
             for position, index in enumerate(own):
                 if rounds[position * len(rounds) // len(own)] == round:
-                    for variant in _balanced(variants, index):
+                    for variant, repetition in _turns(workload, variants, index):
                         for threads in workload.threads:
                             yield Step(
-                                plan, workload, variant, index + 1, threads, round, is_sequential
+                                plan, workload, variant, repetition, threads, round, is_sequential
                             )
+
+
+def _turns(
+    workload: Workload, variants: Sequence[Variant], index: int
+) -> list[tuple[Variant, int]]:
+    """Of one repetition. Those for profiles follow the last one that every cell gets."""
+    turns = [(variant, index + 1) for variant in _balanced(variants, index)]
+    if workload.profile and index + 1 == workload.repeat:
+        turns += [(variant, PROFILED) for variant in _balanced(variants, index + 1)]
+    return turns
 
 
 def _balanced(items: Sequence[Any], index: int) -> list[Any]:

@@ -9,7 +9,7 @@ from collections import Counter
 from typing import Any, Mapping, Sequence
 
 from benchdash_agent.plans.model import FIRST_LOOK, Plan, Workload
-from benchdash_agent.plans.schedule import Cell, Stage, Step, cells_of, schedule
+from benchdash_agent.plans.schedule import PROFILED, Cell, Stage, Step, cells_of, schedule
 
 DECIDED = ("better", "worse", "equivalent")
 #: By a cell's key. The baseline's cells have none.
@@ -92,9 +92,13 @@ class Stages:
         left = {w.name: w.max_repeat - self._reached(w) for w in self.plan.workloads}
         return +Counter({name: count * left[name] for name, count in runs.items()})
 
+    def repetitions(self) -> Counter[str]:
+        """By a cell's key."""
+        return Counter(step.cell.key for step in self.steps if step.repetition != PROFILED)
+
     def saved_runs(self, verdicts: Verdicts) -> int:
         """What decided cells lack of `max_repeat`. Running out of time saves nothing."""
-        made = Counter(step.cell.key for step in self.steps)
+        made = self.repetitions()
         undecided = {cell.key for cell in undecided_cells(self.plan, verdicts)}
         return sum(
             max(cell.workload.max_repeat - made[cell.key], 0)
