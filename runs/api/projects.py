@@ -18,6 +18,7 @@ from runs.api.runs import SELECTING, selection_for, text_map
 from runs.api.schema import component
 from runs.catalog.hosts import hosts_of, periods_of
 from runs.dimensions import KEY, LABEL_FIELDS
+from runs.history import jobs
 from runs.history.document import History
 from runs.history.spec import read_history_spec
 from runs.models import Project
@@ -211,13 +212,10 @@ class ProjectHistory(base.ProjectView):
             ),
             OpenApiParameter("margin", float, description="The smallest step to report: 0.02."),
             OpenApiParameter("limit", int, description="The most series to return: 50."),
+            OpenApiParameter("offset", int, description="How many series to pass over first."),
         ],
     )
     def get(self, request: Request, project: Project) -> Response:
-        """A metric over time or over an ordered dimension, with its change points."""
-        # Imported here because ruptures takes a second, which no other request should pay.
-        from runs.history.build import history_of
-
+        """A metric over time or over an ordered dimension, with its steps and drifts."""
         spec = read_history_spec(request.query_params)
-        admit_comparison(request)
-        return Response(history_of(project, spec))
+        return Response(jobs.finished_history(project, spec, lambda: admit_comparison(request)))

@@ -29,12 +29,13 @@ class HistorySpec:
     #: The dimensions that tell one series from another. None finds them.
     split: tuple[str, ...] | None = None
     filter: tuple[str, ...] = ()
-    #: What one point in time stands for. `auto` is `day` from two weeks' worth of days.
+    #: What one point in time stands for. `auto` is a build, as a watch finds them.
     per: Literal["auto", "day", "batch"] = "auto"
     #: A smaller step is not reported.
     margin: float = 0.02
-    #: The most series to return.
+    #: The most series to return, and how many to pass over first.
     limit: int = 50
+    offset: int = 0
 
 
 class HistorySpecSerializer(StrictSerializer):
@@ -45,6 +46,10 @@ class HistorySpecSerializer(StrictSerializer):
     per = OneOfField("auto", "day", "batch")
     margin = NumberField(0, 0.99, "0.02 for 2%")
     limit = NumberField(1, MOST_SERIES, "50")
+    offset = NumberField(0, 10**9, "50")
+
+    def validate_offset(self, offset: float) -> int:
+        return int(offset)
 
     def validate_limit(self, limit: float) -> int:
         return int(limit)

@@ -41,8 +41,8 @@ def test_a_change_point_lists_the_dimensions_that_changed_there(api):
     )
     assert fall["ratio"] == pytest.approx(0.9, abs=0.01)
     assert [(one["dimension"], one["before"], one["after"]) for one in fall["changed"]] == [
-        ("build", "19", "20"),
         ("microcode", "0xde", "0xf0"),
+        ("build", "19", "20"),
     ]
     assert "microcode (0xde to 0xf0)" in fall["finding"]
     assert [one["dimension"] for one in rise["nearby"]] == ["setting.io"]

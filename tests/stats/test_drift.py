@@ -47,10 +47,11 @@ def test_a_cliff_within_a_drift_is_still_a_step():
 
 
 def test_a_step_that_one_build_could_not_show_is_found_later_where_it_was():
-    steps, drifts = judged(noise(70) - 0.03 * (np.arange(70) >= 40))
+    steps, drifts = judged(noise(70) - 0.025 * (np.arange(70) >= 40))
     assert len(steps) < 18 < len({one.cell for one in [*steps, *drifts]})
-    places = [int(drift.at) + 1 - drift.points_after_step for drift in drifts]
-    assert np.mean([abs(place - 40) <= 2 for place in places]) > 0.6
+    late = [drift for drift in drifts if drift.points_after_step]
+    assert len(late) > len(drifts) / 2
+    assert np.median([int(drift.at) + 1 - drift.points_after_step for drift in late]) == 40
 
 
 def test_a_saved_state_goes_on_alike_though_builds_lack_cells():

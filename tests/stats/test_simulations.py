@@ -4,10 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import ruptures
 
 from runs.stats import verdict
-from runs.stats.changepoints import steps
 from runs.stats.paired import Paired
 from runs.stats.samples import Sides, outliers
 from runs.stats.verdict import repetition_interval
@@ -119,34 +117,3 @@ def test_the_geomeans_interval_holds_though_cells_share_their_luck(batch):
 def test_ordinary_grids_rarely_have_an_outlier(runs, spread):
     grids = 1 + spread * noise(8, 200, 48, 2, runs)
     assert np.mean([outliers(sides_of(grid)).any() for grid in grids]) <= 0.02
-
-
-@pytest.mark.parametrize("points", [8, 30, 180])
-def test_flat_noisy_histories_rarely_get_a_change_point(points):
-    random = np.random.default_rng(9)
-    for shocks in (random.standard_normal((500, points)), random.standard_t(3, (500, points))):
-        assert np.mean([bool(steps(np.exp(0.05 * one), margin=0.02)) for one in shocks]) < 0.04
-
-
-def test_a_step_of_three_times_the_noise_is_found_where_it_is():
-    histories = 1 + 0.02 * noise(10, 300, 60) - 0.06 * (np.arange(60) >= 40)
-    found = [[abs(step.index - 40) for step in steps(one, margin=0.02)] for one in histories]
-    assert np.mean([len(offsets) == 1 and offsets[0] <= 2 for offsets in found]) > 0.95
-
-
-@pytest.mark.parametrize("points", [20, 200])
-def test_the_search_without_compiled_code_finds_the_same_steps(monkeypatch, points):
-    place = np.arange(points) / points
-    histories = 1 + 0.01 * noise(12, 10, points) - 0.1 * (place > 0.31) + 0.2 * (place > 0.72)
-    expected = [steps(one, margin=0.02) for one in histories]
-    monkeypatch.delattr(ruptures, "KernelCPD", raising=False)
-    assert [steps(one, margin=0.02) for one in histories] == expected
-    assert {len(found) for found in expected} == {2}
-
-
-def test_one_bad_night_and_a_step_within_the_margin_are_no_change_points():
-    flat = 1 + 0.001 * noise(11, 60)
-    assert steps(np.where(np.arange(60) == 20, 0.5, flat), margin=0.02) == []
-    stepped = flat + 0.01 * (np.arange(60) >= 30)
-    assert steps(stepped, margin=0.02) == []
-    assert [step.index for step in steps(stepped, margin=0.005)] == [30]

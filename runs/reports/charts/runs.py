@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from statistics import fmean
+from statistics import median
 from typing import Any
 
 from runs import metrics
@@ -293,7 +293,7 @@ def history_figure(history: History, series: HistorySeries) -> Figure:
     traces: list[Trace] = [
         {
             "type": "scatter",
-            "mode": "lines+markers",
+            "mode": "lines+markers" if len(points) <= _STRETCHES else "lines",
             "x": places,
             "y": [point["mean"] for point in points],
             "customdata": [run_url(point["run"]) for point in points],
@@ -307,12 +307,13 @@ def history_figure(history: History, series: HistorySeries) -> Figure:
         }
     ]
     shapes, annotations = [], []
-    for change in series["change_points"]:
+    for change in filter(None, [*series["change_points"], series["suspected"]]):
         colour = theme.BETTER if change["verdict"] == "better" else theme.WORSE
         x = places[change["index"]] if is_timed else change["index"]
         line = {"color": colour, "width": 1.5, "dash": "dot"}
         shapes.append(theme.stripe(x, x, type="line", line=line))
-        text = f"{wording.SYMBOLS[change['verdict']]} {wording.change(change['ratio'])}"
+        symbol = "?" if change["state"] == "suspected" else wording.SYMBOLS[change["verdict"]]
+        text = f"{symbol} {wording.change(change['ratio'])}"
         annotations.append(
             {
                 "x": x,
@@ -325,9 +326,13 @@ def history_figure(history: History, series: HistorySeries) -> Figure:
             }
         )
     starts = [0, *(change["index"] for change in series["change_points"]), len(points)]
-    for start, end in pairwise(starts) if shapes else ():
-        level = fmean(point["mean"] for point in points[start:end])
-        traces.append(_level(places[start:end], level))
+    for start, end in pairwise(starts) if series["change_points"] else ():
+        if not any(start <= drift["first"] < end for drift in series["drifts"]):
+            level = median(point["mean"] for point in points[start:end])
+            traces.append(_level(places[start:end], level))
+    for drift in series["drifts"]:
+        ends = _level(places[drift["first"] : drift["last"] + 1], drift["before"])
+        traces.append({**ends, "y": [drift["before"], drift["after"]]})
     return theme.figure(
         traces,
         height=260,
