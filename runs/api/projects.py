@@ -25,9 +25,10 @@ from runs.models import Project
 from runs.models.snapshot import snapshot
 from runs.problems import Refusal
 from runs.rate_limits import admit_comparison
+from runs.watches.commits import CommitLinksSerializer
 
 
-class ProjectSerializer(serializers.Serializer):
+class ProjectSerializer(CommitLinksSerializer):
     name = serializers.CharField(read_only=True)
     url = serializers.CharField(read_only=True)
     title = serializers.CharField(required=False, allow_blank=True, max_length=200)
@@ -99,6 +100,8 @@ def _document(project: Project, request: Request) -> dict[str, Any]:
         "public": project.is_public,
         "metrics": project.metrics,
         "acknowledged": project.acknowledged,
+        "commit_url": project.commit_url,
+        "commit_range_url": project.commit_range_url,
     }
 
 
