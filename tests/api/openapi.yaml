@@ -1165,8 +1165,8 @@ paths:
   /api/v1/projects/{project}/history/:
     get:
       operationId: get_history
-      description: A metric over time or over an ordered dimension, with its change
-        points.
+      description: A metric over time or over an ordered dimension, with its steps
+        and drifts.
       parameters:
       - in: query
         name: filter
@@ -1193,6 +1193,11 @@ paths:
         schema:
           type: string
         description: By default, as in a comparison.
+      - in: query
+        name: offset
+        schema:
+          type: integer
+        description: How many series to pass over first.
       - in: query
         name: over
         schema:
@@ -3175,6 +3180,12 @@ components:
           - better
           - worse
           type: string
+        state:
+          enum:
+          - suspected
+          - confirmed
+          - recovered
+          type: string
         changed:
           type: array
           items:
@@ -3194,6 +3205,7 @@ components:
       - index
       - nearby
       - ratio
+      - state
       - verdict
     Chart:
       type: object
@@ -4130,11 +4142,16 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/HistorySeries'
+        changes:
+          type: array
+          items:
+            $ref: '#/components/schemas/SharedChange'
         warnings:
           type: array
           items:
             $ref: '#/components/schemas/AuditWarning'
       required:
+      - changes
       - filter
       - margin
       - metric
@@ -4162,11 +4179,21 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/ChangePoint'
+        suspected:
+          allOf:
+          - $ref: '#/components/schemas/ChangePoint'
+          nullable: true
+        drifts:
+          type: array
+          items:
+            $ref: '#/components/schemas/SeriesDrift'
       required:
       - change_points
+      - drifts
       - name
       - points
       - series
+      - suspected
     Host:
       type: object
       properties:
@@ -4409,6 +4436,22 @@ components:
     PatchedProject:
       type: object
       properties:
+        commit_url:
+          description: Such as https://example.org/db/commit/{commit}
+          oneOf:
+          - type: string
+            maxLength: 500
+            pattern: ^(?=.*\{commit\})https?://[^\s{}/]+/\S+$
+          - type: string
+            maxLength: 0
+        commit_range_url:
+          description: Such as https://example.org/db/compare/{from}...{to}
+          oneOf:
+          - type: string
+            maxLength: 500
+            pattern: ^(?=.*\{from\})(?=.*\{to\})https?://[^\s{}/]+/\S+$
+          - type: string
+            maxLength: 0
         name:
           type: string
           readOnly: true
@@ -4860,6 +4903,22 @@ components:
     Project:
       type: object
       properties:
+        commit_url:
+          description: Such as https://example.org/db/commit/{commit}
+          oneOf:
+          - type: string
+            maxLength: 500
+            pattern: ^(?=.*\{commit\})https?://[^\s{}/]+/\S+$
+          - type: string
+            maxLength: 0
+        commit_range_url:
+          description: Such as https://example.org/db/compare/{from}...{to}
+          oneOf:
+          - type: string
+            maxLength: 500
+            pattern: ^(?=.*\{from\})(?=.*\{to\})https?://[^\s{}/]+/\S+$
+          - type: string
+            maxLength: 0
         name:
           type: string
           readOnly: true
@@ -5308,6 +5367,96 @@ components:
           description: Change nothing (409) unless this many runs match.
       required:
       - filter
+    SeriesDrift:
+      type: object
+      properties:
+        first:
+          type: integer
+        last:
+          type: integer
+        since:
+          type: string
+        at:
+          type: string
+        before:
+          type: number
+          format: double
+        after:
+          type: number
+          format: double
+        ratio:
+          type: number
+          format: double
+          nullable: true
+        verdict:
+          enum:
+          - better
+          - worse
+          type: string
+        finding:
+          type: string
+      required:
+      - after
+      - at
+      - before
+      - finding
+      - first
+      - last
+      - ratio
+      - since
+      - verdict
+    SharedChange:
+      type: object
+      description: All the series that stepped the same way at one build, or that
+        drifted the same way.
+      properties:
+        kind:
+          enum:
+          - step
+          - drift
+          type: string
+        at:
+          type: string
+        previous:
+          type: string
+        verdict:
+          enum:
+          - better
+          - worse
+          type: string
+        state:
+          enum:
+          - suspected
+          - confirmed
+          - recovered
+          type: string
+        series:
+          type: array
+          items:
+            type: string
+        measured:
+          type: integer
+        ratio:
+          type: number
+          format: double
+          nullable: true
+        changed:
+          type: array
+          items:
+            $ref: '#/components/schemas/DimensionChange'
+        headline:
+          type: string
+      required:
+      - at
+      - changed
+      - headline
+      - kind
+      - measured
+      - previous
+      - ratio
+      - series
+      - state
+      - verdict
     SpecDocument:
       type: object
       description: What was asked. In a finished comparison every default is filled

@@ -10,6 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from runs.api import run_exports
 from runs.catalog import select
 from runs.models import Project, Run
+from runs.models.history import HistoryJob
 from runs.models.snapshot import snapshot
 from tests.support.api import Api, accepted
 from tests.support.people import signed_in
@@ -59,6 +60,7 @@ def assert_reads_one_state(api, elsewhere, read):
     """The runs change before each statement that reads them, and the other connection reads too,
     which takes the shared catalogue past the reader's own."""
     change, states = changer(api), [read()]
+    HistoryJob.objects.all().delete()  # Or the same question would read no run.
 
     def interfere(execute, sql, *arguments):
         if re.match(r'SELECT .*FROM "?runs_(run|upload)\b', sql) and len(states) < 4:
