@@ -72,7 +72,7 @@ def _entries(result: Result, cost: Result, proven: Mask) -> list[tuple[tuple[flo
     # A cell in which the cost is not proven counts as no change.
     evidence = np.bincount(variant, np.where(supporting, size, 0), count) / np.fmax(all_changes, 1)
     sizes = means(size, everywhere)
-    entries = []
+    entries: list[tuple[tuple[float, ...], Cost]] = []
     for index in np.unique(variant).tolist():
         moved = 0 < changes[index] <= 2 * supported[index]
         entry: Cost = {

@@ -24,9 +24,9 @@ def sample_settings(layout: Arrangement, source: SettingsSource | None) -> tuple
     """A few runs of each side, and a table of them whose only keys are the settings that vary."""
     table = layout.table
     environments, cases = table.environments.sets, table.cases.sets
-    # A run has none of these if the agent asked no server, or the wrong one.
-    was_asked = np.array([any(k.startswith("setting.") for k in one) for one in environments], bool)
-    has_address = np.array([any(k.endswith(("host", "socket")) for k in c) for c in cases], bool)
+    # A run has no setting if the agent asked no server, or the wrong one.
+    was_asked = _having(table.environments, is_setting)
+    has_address = _having(table.cases, lambda key: key.endswith(("host", "socket")))
     has_part = was_asked[table.environment]
     runs = _few_of_each_side(layout, np.flatnonzero(has_part | has_address[table.case]))
     read = runs[has_part[runs]]
@@ -50,6 +50,11 @@ def sample_settings(layout: Arrangement, source: SettingsSource | None) -> tuple
         cases=Sets([{}]),
         case=np.zeros(len(runs), np.int64),
     )
+
+
+def _having(sets: Sets, is_wanted: Callable[[str], bool]) -> Mask:
+    wanted = set(filter(is_wanted, sets.keys))
+    return np.array([not wanted.isdisjoint(one) for one in sets.sets], bool)
 
 
 def _few_of_each_side(layout: Arrangement, runs: Indices) -> Indices:
