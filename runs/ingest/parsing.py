@@ -10,6 +10,7 @@ from typing import Any, cast
 import orjson
 from django.conf import settings
 
+from runs.dimensions import as_number
 from runs.hostfacts import read_snapshot
 from runs.hostfacts.database import read_database
 from runs.hostfacts.facts import HostFacts, Observation
@@ -310,7 +311,7 @@ class _Captures:
             ].hex()
             captured.warnings.extend(host.warnings)
         # Counters cover the whole execution, so they are a run's own only if it was the only one.
-        rate = operations_per_second(run.metrics) if is_only_run else None
+        rate = _rate_over(run, self._execution.duration_s) if is_only_run else None
         for name, part in self._observed.items():
             if name == "db":
                 seen = read_database(part, rate, self._execution.duration_s, run.facts)
@@ -324,6 +325,23 @@ class _Captures:
         if self._execution.id or not (started_at and host.booted_at):
             return False
         return host.booted_at - started_at > _CLOCK_SLACK
+
+
+def _rate_over(run: ParsedRun, duration_s: float | None) -> float | None:
+    """Operations a second over the whole command, which does none while it starts and connects."""
+    rate, tool = operations_per_second(run.metrics), run.facts.get("tool")
+
+    def stated(key: str) -> float:
+        return as_number(key, run.facts.get(key, "")) or 0
+
+    working_s = 0.0
+    if tool == "sysbench" and "elapsed_s" in run.metrics:
+        working_s = run.metrics["elapsed_s"] + stated("param.warmup_time")
+    elif tool == "pgbench" and rate:
+        working_s = stated("param.time") or stated("param.transactions") * stated("threads") / rate
+    if rate and duration_s and 0 < working_s < duration_s:
+        return rate * working_s / duration_s
+    return rate
 
 
 def host_facts(snapshot: bytes, limits: Limits) -> HostFacts:

@@ -29,7 +29,9 @@ _VIEWS = {
 }
 #: A setting is kept only if its name suggests no secret and its value cannot be a path or a URL.
 _PRIVATE_NAME = re.compile(r"pass|auth|secret|token|conninfo|command|user|init_|_key$|pids")
-_PLAIN_VALUE = re.compile(r"[\w .,()+~=-]{1,200}")
+_PLAIN_VALUE = re.compile(r"[\w .,()*+~=-]{0,2000}")
+#: Switches and limits, such as wal_init_zero=on, are no secret whatever their names suggest.
+_HARMLESS = re.compile(r"(?i)[\w.]+=(on|off)|[\w.]+_(size|connections|timeout)=\d+[a-z]{0,3}")
 #: A package's version may have a colon, as in 10.11.6-MariaDB-1:10.11.6+maria~ubu2204.
 _VERSIONS = ("version", "version_comment", "server_version")
 _SPARE_CONNECTIONS = 5
@@ -61,6 +63,7 @@ class DatabaseReader:
                 name: value
                 for name, value in variables.items()
                 if name in _VERSIONS
+                or _HARMLESS.fullmatch(f"{name}={value}")
                 or (_PLAIN_VALUE.fullmatch(value) and not _PRIVATE_NAME.search(name))
             },
         }
