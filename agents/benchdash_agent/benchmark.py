@@ -35,8 +35,12 @@ class Command:
     @property
     def position(self) -> int:
         """Where the tool stands, after any wrapper such as `numactl` or `taskset`; else 0."""
-        for index, word in enumerate(self.argv[: shell.script_position(self.argv)]):
-            if _tool_named(word) and not _BEFORE_A_NAME.search(" ".join(self.argv[:index])):
+        script = shell.script_position(self.argv)
+        # A script may run the words after it: sh -c 'ulimit -n 9999; exec "$@"' sh sysbench ...
+        runs_later_words = script is not None and re.search(r"\$\{?[@*]", self.argv[script])
+        for index, word in enumerate(self.argv if runs_later_words else self.argv[:script]):
+            is_tool = index != script and _tool_named(word)
+            if is_tool and not _BEFORE_A_NAME.search(" ".join(self.argv[:index])):
                 return index
         return 0
 

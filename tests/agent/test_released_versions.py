@@ -1,6 +1,7 @@
 """The agent and the client of release 0.1.0, from the repository's history, with today's server."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -62,3 +63,44 @@ def test_the_agent_and_the_client_of_0_1_0_work_with_this_server(
     filters = ("--filter", f"experiment={stored.experiment}", "--filter", "build=A,B")
     gate = agent("gate", "--by", "build", "--baseline", "A", *filters, status=1)
     assert "is worse by 10.00%" in gate.stdout
+
+
+UNFINISHED = """
+[plan]
+repeat = 1
+threads = 2
+[workload piped]
+command = sh -c 'sysbench cpu run | cat'
+[workload wrapped]
+command = sh -c 'exec "$@"' sh sysbench cpu run
+options = --rate=5
+[workload masked]
+command = tpcc_start -p wren-4-slate
+[variant a]
+[variant b]
+[workload last]
+command = true
+setup = test ! -e blocked
+"""
+
+
+def test_a_plan_left_unfinished_by_0_1_0_resumes_unless_it_was_edited(
+    released, agent, python, quick_sysbench
+):
+    agent.program("tpcc_start", "true")
+    plan, blocker = agent.file("plan.ini", UNFINISHED), agent.file("blocked", "")
+    today, agent.command = agent.command, [python, "-S", "-m", "benchdash_agent"]
+    agent("plan", plan, status=2, PYTHONPATH=str(released / "agents"))
+    agent.command, written = today, plan.stat()
+    blocker.unlink()
+
+    plan.write_text(UNFINISHED.replace("rate=5", "rate=6"))
+    assert "have changed" in agent("plan", plan, status=2).stderr
+    plan.write_text(UNFINISHED)
+    os.utime(plan, ns=(written.st_atime_ns, written.st_mtime_ns))
+    done = agent("plan", plan)
+
+    assert "2 of 8 runs to make" in done.stderr
+    assert done.stderr.count("Release 0.1.0 began this plan, and read workload 'masked'") == 2
+    assert done.stderr.count("Release 0.1.0") == 2
+    assert "have changed" in agent("plan", plan, "--label", "x=1", status=2).stderr
