@@ -6,14 +6,14 @@ import json
 import os
 import time
 import uuid
-from contextlib import ExitStack, suppress
-from pathlib import Path
-from typing import Any, BinaryIO, Iterator, Mapping, Sequence, Union
+from contextlib import ExitStack
+from typing import Any, BinaryIO, Sequence, Union
 
 from benchdash_agent import files, messages
 from benchdash_agent.benchmark import Command
 from benchdash_agent.capture import perf, snapshot
 from benchdash_agent.capture.database import DatabaseReader
+from benchdash_agent.capture.hammerdb_logs import HammerDBLogs
 from benchdash_agent.capture.machines import Machine, MachineError
 from benchdash_agent.capture.samples import Sampler, busy_warning
 from benchdash_agent.capture.waits import WaitSampler
@@ -317,49 +317,3 @@ class OutputWriter:
         for name, added in self._logs.additions() if self._logs else ():
             files.write_durably(self._entry.part(f"log.{name}"), self._redactor.content(added))
         self._saved_at = time.monotonic()
-
-
-#: With unique log names turned on, an id follows each of these names.
-_LOGS = ("hammerdb*.log", "hdbxtprofile*.log", "hdbtcount*.log")
-_FINGERPRINT_BYTES = 256
-
-
-class HammerDBLogs:
-    """Notes where HammerDB's logs end, in order to collect only what is added afterwards."""
-
-    def __init__(self, environment: Mapping[str, str], directory: Path) -> None:
-        # The order in which HammerDB looks for somewhere to write.
-        names = [*(environment.get(name) for name in ("TMP", "TMPDIR", "TEMP")), "/tmp"]
-        folders = (directory / name for name in names if name)
-        self._folder = next((f for f in folders if f.is_dir() and os.access(f, os.W_OK)), directory)
-        self._ends = {}
-        for path in self._logs():
-            with suppress(OSError):
-                size = path.stat().st_size
-                self._ends[path] = (size, _bytes_before(path, size))
-
-    def additions(self) -> Iterator[tuple[str, bytes]]:
-        for path in self._logs():
-            with suppress(OSError), path.open("rb") as log:
-                end, fingerprint = self._ends.get(path, (0, b""))
-                # A log that no longer ends as it did was started afresh.
-                log.seek(end if _bytes_before(path, end) == fingerprint else 0)
-                if added := log.read():
-                    yield path.name, added
-
-    def _logs(self) -> list[Path]:
-        found = (path for pattern in _LOGS for path in self._folder.glob(pattern))
-        return sorted(path for path in found if path.is_file() and not _is_our_output(path))
-
-
-def _bytes_before(path: Path, offset: int) -> bytes:
-    with path.open("rb") as log:
-        start = log.seek(max(0, offset - _FINGERPRINT_BYTES))
-        return log.read(offset - start)
-
-
-def _is_our_output(path: Path) -> bool:
-    """People redirect the agent's output to names like /tmp/hammerdb-run.log."""
-    with suppress(OSError):
-        return any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2))
-    return False
