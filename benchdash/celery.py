@@ -10,6 +10,7 @@ app = Celery(
     "benchdash",
     include=[
         "runs.compare.compute",
+        "runs.history.jobs",
         "runs.notification.outbox",
         "runs.experiments.endings",
         "runs.watches.judging",

@@ -13,6 +13,7 @@ from runs.models.access import (
 from runs.models.change import Change
 from runs.models.comparison import Comparison
 from runs.models.experiment import Experiment
+from runs.models.history import HistoryJob
 from runs.models.identity import Alias, Copy, OpenLog, Superseded, Tombstone
 from runs.models.notification import Channel, Message, ProjectChannel
 from runs.models.profile import Profile
@@ -34,6 +35,7 @@ __all__ = [
     "DimensionSet",
     "Experiment",
     "FormerName",
+    "HistoryJob",
     "Invitation",
     "Layout",
     "Membership",
