@@ -1,0 +1,111 @@
+"""The commands and plans that made a comparison's runs, frozen with it.
+
+They name paths, addresses and scripts, so a shared link does not show them.
+"""
+
+import shlex
+from datetime import datetime
+from typing import Any, TypedDict
+
+import numpy as np
+
+from benchdash_agent.passwords import remove_from_command, remove_passwords
+from runs.analysis import wording
+from runs.analysis.arrangement import Arrangement
+from runs.models import Experiment, Project, Run
+
+#: Whatever the number of runs, only so many are looked up: the last of each side of a cell.
+MOST_SIDES = 200
+MOST_COMMANDS, MOST_PLANS = 20, 3
+_LONGEST_COMMAND, _LONGEST_PLAN = 2000, 20_000
+_MOST_EXPERIMENTS = 200
+_CUT = " [cut short]"
+
+
+class Command(TypedDict):
+    #: The first cell and variant that it measured.
+    place: str
+    text: str
+
+
+class Plan(TypedDict):
+    experiment: str
+    text: str
+
+
+class Procedure(TypedDict):
+    commands: list[Command]
+    plans: list[Plan]
+    #: Whether these limits may have left some out.
+    is_partial: bool
+
+
+def freeze_procedure(project: Project, layout: Arrangement) -> Procedure:
+    places = _last_runs(layout)
+    keys = list(places)[:MOST_SIDES]
+    found = Run.objects.filter(project=project, key__in=keys).values_list(
+        "key", "upload__meta__command", "experiment", "upload__received_at"
+    )
+    runs = {bytes(key): rest for key, *rest in found}
+    commands: dict[str, str] = {}
+    for key in filter(runs.__contains__, keys):
+        if isinstance(argv := runs[key][0], list) and argv:
+            # Release 0.1.0 stored some passwords that are recognised today.
+            text = shlex.join(remove_from_command([str(word) for word in argv]))
+            commands.setdefault(_cut(text, _LONGEST_COMMAND), _place(layout, places[key]))
+    plans = _plans(project, {(name, at) for _, name, at in runs.values() if name})
+    return {
+        "commands": [
+            {"place": place, "text": text} for text, place in list(commands.items())[:MOST_COMMANDS]
+        ],
+        "plans": plans[:MOST_PLANS],
+        "is_partial": len(commands) > MOST_COMMANDS
+        or len(plans) > MOST_PLANS
+        or (len(places) > MOST_SIDES and bool(commands or plans)),
+    }
+
+
+def _last_runs(layout: Arrangement) -> dict[bytes, int]:
+    """Keys and places in the table. Each row comes once before any comes at a second column."""
+    side = np.zeros(len(layout.table), np.int64)
+    for axis in (layout.columns, layout.rows, layout.variants):
+        side = side * len(axis.values) + axis.codes
+    _, from_end = np.unique(side[::-1], return_index=True)
+    chosen = (len(side) - 1 - from_end[: MOST_SIDES + 1]).tolist()
+    return {layout.table.ids[run].tobytes(): run for run in chosen}
+
+
+def _place(layout: Arrangement, run: int) -> str:
+    values: dict[str, str] = {}
+    for axis in (layout.rows, layout.columns, layout.variants):
+        values |= axis.values[axis.codes[run]]
+    return wording.place_name(values)
+
+
+def _plans(project: Project, arrivals: set[tuple[str, datetime]]) -> list[Plan]:
+    """Experiments may share a name. A run is of the last one that began before it arrived."""
+    if not arrivals:
+        return []
+    named = Experiment.objects.filter(
+        project=project,
+        name__in={name for name, _ in arrivals},
+        filter__startswith="experiment=",
+        started_at__lte=max(at for _, at in arrivals),
+    ).order_by("-started_at")
+    starts = list(named.values_list("pk", "name", "started_at")[:_MOST_EXPERIMENTS])
+    chosen = {
+        next((pk for pk, one, start in starts if one == name and start <= at), 0)
+        for name, at in arrivals
+    }
+    stored = named.filter(pk__in=chosen).values_list("name", "plan")[: MOST_PLANS + 1]
+    texts = dict.fromkeys((name, _plan_text(parts)) for name, parts in stored if parts)
+    return [{"experiment": name, "text": text} for name, text in texts]
+
+
+def _plan_text(parts: list[dict[str, Any]]) -> str:
+    text = "\n\n".join(f"# {part['title']}\n{part['text'].strip()}" for part in parts)
+    return _cut(remove_passwords(text[: 2 * _LONGEST_PLAN]), _LONGEST_PLAN)
+
+
+def _cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[:longest] + _CUT
