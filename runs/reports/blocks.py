@@ -50,6 +50,8 @@ class Bullets:
 @dataclass(frozen=True, slots=True)
 class Verbatim:
     lines: Sequence[str]
+    #: People's notes, which Markdown keeps as Markdown.
+    is_markdown: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ Notebooks, wikis and mail programs drop or share style sheets, so every style is
 from html import escape
 
 from runs.analysis import wording
+from runs.analysis.document import reference_name
 from runs.reports.grid import STEPS, Grid, GridEntry, lay_out
 from runs.reports.noise import noise_of, noise_summary, verdict_of
 from runs.reports.outline import Report, legend_of
@@ -19,11 +20,12 @@ _RULED = _BOX + "border-bottom:1px solid #8888;"
 def write(report: Report) -> str:
     document, warnings = report.document, report.warnings
     metrics = wording.listing(map(wording.metric_name, document["metrics"]))
-    caption = f"Change from the baseline {document['variants'][0]['name']}: {metrics}"
+    caption = f"Change from {reference_name(document)}: {metrics}"
     legend = filter(None, [*legend_of(document), noise_summary(document)])
     parts = [
         f'<p><a href="{escape(report.url)}"><b>{escape(report.title)}</b></a></p>',
         f"<p>{escape(document['finding'])}</p>",
+        f"<p>{escape(report.filters)}</p>" if report.filters else "",
         f"<ul>{''.join(f'<li>{escape(text)}</li>' for text in warnings)}</ul>" if warnings else "",
         f"<p>{escape(caption)}</p>",
         _table(lay_out(document)),

@@ -1,6 +1,5 @@
 """A comparison as Markdown for a pull request, in the dialect of GitHub and GitLab."""
 
-import re
 from collections.abc import Iterable, Iterator
 from html import escape
 
@@ -13,16 +12,10 @@ from runs.reports.blocks import (
     Tabular,
     Verbatim,
 )
+from runs.reports.markdown_escapes import as_line, fenced, inline
+from runs.reports.markdown_notes import rewritten
 from runs.reports.outline import Report
-from runs.reports.text import indented, one_line
-
-# An underscore inside a word is only an underscore, and workloads are full of them.
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])")
-# GitLab also runs a comment's line that starts with a slash, as a "quick action".
-_BLOCK_START = re.compile(r"^([0-9]+(?=[.)](?: |$))|(?=[-+/]))")
-# Forges turn these into mentions, links to issues and emoji even when they are escaped.
-_NOTIFYING = re.compile(r"(@(?=\w)|[#!](?=[0-9])|:(?=[\w+-]+:|//)|\bwww(?=\.))")
-_WORD_JOINER = "&#8288;"
+from runs.reports.text import indented
 
 
 def write(report: Report) -> str:
@@ -35,35 +28,24 @@ def write(report: Report) -> str:
 def _headed(heading: str, level: int, blocks: Iterable[Block], is_folded: bool) -> list[str]:
     if is_folded:
         return [f"<details><summary>{escape(heading)}</summary>", *_blocks(blocks), "</details>"]
-    return [f"{'#' * level} {_inline(heading)}"] * bool(heading) + list(_blocks(blocks))
-
-
-def _inline(text: str) -> str:
-    pieces = _NOTIFYING.split(one_line(text))
-    marked = "".join(piece + "\0" * (index % 2) for index, piece in enumerate(pieces))
-    return _MARKUP.sub(r"\\\g<0>", marked).replace("\0", _WORD_JOINER)
-
-
-def _line(text: str) -> str:
-    return _BLOCK_START.sub(r"\1\\", _inline(text))
+    return [f"{'#' * level} {inline(heading)}"] * bool(heading) + list(_blocks(blocks))
 
 
 def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
     for block in blocks:
         match block:
             case Paragraph():
-                yield _line(block.text)
+                yield as_line(inline(block.text))
             case Bullets():
-                yield "\n".join(f"- {_line(str(item))}" for item in block.items)
+                yield "\n".join(f"- {as_line(inline(str(item)))}" for item in block.items)
+            case Verbatim(is_markdown=True):
+                yield rewritten("\n".join(block.lines))
             case Verbatim():
-                # The fence is longer than any run of backticks inside it.
-                text = indented(block, "")
-                fence = "```" + "`" * max(map(len, re.findall("`+", text)), default=0)
-                yield f"{fence}\n{text}\n{fence}"
+                yield fenced(indented(block, ""))
             case Tabular():
                 rules = ["--:" if is_figure else ":--" for is_figure in block.figure_columns]
                 header, *rows = (
-                    [_inline(str(item)) for item in row] for row in (block.header, *block.rows)
+                    [inline(str(item)) for item in row] for row in (block.header, *block.rows)
                 )
                 yield "\n".join(f"| {' | '.join(row)} |" for row in (header, rules, *rows))
             case Environment():

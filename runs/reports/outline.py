@@ -2,12 +2,21 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
 from typing import Final
 
 from runs.analysis import wording
-from runs.analysis.document import Cell, Document, FactorRatio, Overall, Summary, Values, place_keys
+from runs.analysis.document import (
+    Cell,
+    Document,
+    FactorRatio,
+    Overall,
+    Summary,
+    Values,
+    place_keys,
+    reference_name,
+)
+from runs.compare.procedure import Procedure
 from runs.compare.spec import read_spec
 from runs.reports import noise
 from runs.reports.blocks import (
@@ -23,10 +32,13 @@ from runs.reports.blocks import (
     ReportSection,
     Subsection,
     Tabular,
+    Verbatim,
     limited_table,
 )
-from runs.reports.grid import lay_out, shade_of, variant_index
-from runs.reports.notes import blocks_of
+from runs.reports.flat_grid import MANY_VARIANTS, caption_of, flat_grids, short_names
+from runs.reports.grid import shade_of, variant_index
+from runs.reports.reproduce import reproduction
+from runs.reports.steps import steps_table
 from runs.reports.view import Links
 from runs.stats.estimate import REASONABLE_RUNS
 
@@ -45,6 +57,9 @@ class Report:
     is_outdated: bool = False
     #: Markdown and text then end after the grid.
     is_brief: bool = False
+    procedure: Procedure | None = None
+    #: False for a reader who has only a shared link.
+    may_see_procedure: bool = True
 
     @property
     def title(self) -> str:
@@ -54,21 +69,32 @@ class Report:
     def warnings(self) -> list[str]:
         return [one["message"] for one in self.document["warnings"]] + [OUTDATED] * self.is_outdated
 
+    @property
+    def filters(self) -> str:
+        filters = self.document["spec"]["filter"]
+        return f"Filters: {'; '.join(filters)}" if filters else ""
+
     def sections(self) -> list[ReportSection]:
         """The answer, the notes, the evidence, and the figures that the page has in its cells."""
-        outline = _Outline(self.document, Links())
-        baseline = ", ".join(filter(None, (outline.baseline, noise.baseline_builds(self.document))))
-        opening = [Paragraph(self.document["finding"]), Paragraph(f"Baseline: {baseline}")]
-        warnings = self.warnings
+        document, warnings = self.document, self.warnings
+        outline = _Outline(document, Links(), is_written=True)
+        baseline = ", ".join(filter(None, (outline.baseline, noise.baseline_builds(document))))
+        if document["spec"]["against"] == "previous":
+            baseline = reference_name(document)
+        opening = [document["headline"], document["finding"], f"Baseline: {baseline}", self.filters]
         sections = [
-            ReportSection("finding", self.title, opening),
+            ReportSection("finding", self.title, [*map(Paragraph, filter(None, opening))]),
             ReportSection("warnings", "Warnings", [Bullets(warnings)] if warnings else []),
-            ReportSection("grid", "Change from the baseline", list(outline.grids())),
+            ReportSection("steps", "Largest steps", [] if self.is_brief else steps_table(document)),
+            ReportSection("grid", f"Change from {_reference(document)}", list(outline.grids())),
         ]
         if not self.is_brief:
+            notes = Verbatim(self.notes.strip("\r\n").splitlines(), is_markdown=True)
+            how = reproduction(document, self.procedure, self.may_see_procedure)
             sections += [
-                ReportSection("notes", "Notes", blocks_of(self.notes)),
-                *evidence_of(self.document, Links()),
+                ReportSection("notes", "Notes", [notes] if self.notes.strip() else []),
+                *outline.evidence(),
+                ReportSection("reproduce", "How to reproduce", list(how)),
                 ReportSection("cells", "Cells", list(outline.cells()), is_detail=True),
             ]
         return [section for section in sections if section.blocks]
@@ -76,27 +102,21 @@ class Report:
 
 def evidence_of(document: Document, links: Links) -> list[ReportSection]:
     """The sections after the grid and the notes, in every format."""
-    outline = _Outline(document, links)
-    sections = [
-        ReportSection("overall", "Overall", list(outline.overall())),
-        ReportSection("factors", "Two factors", list(outline.factors())),
-        ReportSection("concurrency", "Concurrency", list(outline.concurrency())),
-        ReportSection("why", "Why", list(outline.why())),
-        ReportSection("differences", "What else differs", [outline.environment()], is_detail=True),
-        ReportSection("next", "What to do next", list(outline.suggestions())),
-        ReportSection("method", "Method", list(outline.method())),
-    ]
-    return [section for section in sections if section.blocks]
+    return _Outline(document, links).evidence()
 
 
 def verdicts_of(document: Document) -> list[tuple[str, str, str]]:
     """Each verdict that some cell has, with its symbol and its meaning."""
     found = {cell["verdict"] for cell in document["cells"]}
     return [
-        (verdict, symbol, wording.VERDICTS[verdict])
+        (verdict, symbol, wording.VERDICTS[verdict].replace("the baseline", _reference(document)))
         for verdict, symbol in wording.SYMBOLS.items()
         if verdict in found
     ]
+
+
+def _reference(document: Document) -> str:
+    return reference_name(document) if document["spec"]["against"] == "previous" else "the baseline"
 
 
 def legend_of(document: Document) -> list[str]:
@@ -112,6 +132,26 @@ class _Outline:
 
     document: Document
     links: Links
+    #: For Markdown and text, which are read from top to bottom.
+    is_written: bool = False
+
+    def evidence(self) -> list[ReportSection]:
+        sections = [
+            ReportSection("overall", "Overall", list(self.overall())),
+            ReportSection("factors", "Two factors", list(self.factors())),
+            ReportSection("concurrency", "Concurrency", list(self.concurrency())),
+            ReportSection("why", "Why", list(self.why())),
+            ReportSection("differences", "What else differs", [self.environment()], is_detail=True),
+            ReportSection("next", "What to do next", list(self.suggestions())),
+            ReportSection("method", "Method", list(self.method())),
+        ]
+        if self.is_written and self.has_many:
+            sections = [replace(one, blocks=_unfolded(one.blocks)) for one in sections]
+        return [section for section in sections if section.blocks]
+
+    @property
+    def has_many(self) -> bool:
+        return len(self.document["variants"]) >= MANY_VARIANTS
 
     @property
     def baseline(self) -> str:
@@ -145,25 +185,15 @@ class _Outline:
         )
         return f"{text} ({provisional:,} provisional)" if provisional else text
 
-    def caption(self, metric: str, variant: int) -> Paragraph:
-        entry = next(one for one in self.document["metrics"] if one["name"] == metric)
-        name = self.document["variants"][variant]["name"]
-        return Paragraph(f"{name} against {self.baseline}: {wording.metric_name(entry)}")
-
     def grids(self) -> Iterator[Block]:
-        """A table for each metric and variant, since text cannot scroll sideways."""
-        for metric in (one["name"] for one in self.document["metrics"]):
-            if not (grid := lay_out(self.document, metrics=[metric])).columns:
-                continue
-            titles = [heading.text for heading in grid.header[-1] for _ in range(heading.span)]
-            for variant, group in groupby(enumerate(grid.columns), lambda pair: pair[1].variant):
-                places = [place for place, _ in group]
-                rows: list[list[Item]] = [
-                    [*row.labels, *(Figure(row.entries[place].with_symbol()) for place in places)]
-                    for row in grid.rows
-                ]
-                yield self.caption(metric, variant)
-                yield Tabular([*grid.row_keys, *(titles[place] for place in places)], rows)
+        """One table for each metric."""
+        for grid in flat_grids(self.document):
+            rows: list[list[Item]] = [
+                [*row.labels, *(Figure(entry.with_symbol()) for entry in row.entries)]
+                for row in grid.rows
+            ]
+            yield Paragraph(grid.caption)
+            yield Tabular([*grid.label_headings, *grid.headings], rows)
         if legend := legend_of(self.document):
             yield Paragraph(f"Key: {'; '.join(legend)}. {noise.noise_summary(self.document)}")
 
@@ -181,18 +211,20 @@ class _Outline:
         ]
         reasons = dict.fromkeys(reason for one in summaries for reason in one["reasons"])
         note = "These describe the cells and prove nothing: cells run together share their noise."
+        findings = [] if self.has_many else [one["finding"] for one in summaries]
         yield from _part(
             "",
             limited_table([*headings, "verdicts"], rows, "Each variant as a whole"),
             " ".join([note, *(wording.REASONS[reason] for reason in reasons)]),
-            [one["finding"] for one in summaries if one["finding"] not in self.document["finding"]],
+            [finding for finding in findings if finding not in self.document["finding"]],
         )
         key = self.document["spec"]["subtotal"] or ""
         rows = []
         for one in self.document["subtotals"]:
             group = one["group"][key] or wording.NO_VALUE
             rows.append([group, *self.subject(one["variant"], one["metric"]), *figures(one)])
-        yield from _part(f"By {key}", limited_table([key, *headings], rows, "Subtotals"))
+        table = limited_table([key, *headings], rows, "Subtotals")
+        yield from _part(f"By {key}", table, is_folded=self.has_many)
 
     def factors(self) -> Iterator[Block]:
         factors = self.document["factors"]
@@ -255,6 +287,7 @@ class _Outline:
             peaks.table(),
             "The highest mean, its number of threads, and the scaling efficiency there. "
             "+ marks a peak at the highest concurrency measured: the true one may lie beyond.",
+            is_folded=self.has_many,
         )
         places = (*self.document["columns"], *self.document["rows"])
         in_order = [wording.place_name(place, ["threads"]) for place in places]
@@ -311,6 +344,8 @@ class _Outline:
         for entry in self.document["environment"]:
             values = wording.value_lists(entry["values"], entry["more"])
             if entry["role"] == "same":
+                if self.is_written:  # These are under "How to reproduce".
+                    continue
                 values = [value for value in values if value != wording.NO_VALUE][:1]
             is_odd = entry["role"] in ("differs", "mixed")
             is_suspect = is_odd and not entry["acknowledged"]
@@ -349,12 +384,11 @@ class _Outline:
     def method(self) -> Iterator[Block]:
         document = self.document
         version = f"Method version {document['method_version']}."
-        yield Paragraph(f"{document['method']} The baseline is {self.baseline}. {version}", "prose")
+        baseline = f"The baseline is {reference_name(document)}."
+        yield Paragraph(f"{document['method']} {baseline} {version}", "prose")
         remarks: list[Block] = []
         if any(cell["verdict"] == "inconclusive" for cell in document["cells"]):
             remarks.append(Paragraph(wording.INTERVAL_NOTE))
-        if filters := document["spec"]["filter"]:
-            remarks.append(Paragraph(f"Filters: {'; '.join(filters)}"))
         yield Subsection("", remarks, is_text_only=True)
         states: Final = ("failed", "incomplete", "excluded")
         rows: list[list[Item]] = [
@@ -363,20 +397,37 @@ class _Outline:
         ]
         table = Tabular(["variant", "in the grid", *states], rows, "Runs of each variant")
         has_others = any(document["counts"][key] for key in states)
-        yield table if has_others else Subsection("", [table], is_text_only=True)
+        if has_others:
+            yield table
+        else:
+            total = wording.count(document["counts"]["runs"], "run")
+            summary = Paragraph(f"The grid has {total}. None failed or was excluded.")
+            yield Subsection("", [summary if self.has_many else table], is_text_only=True)
 
     def cells(self) -> Iterator[Block]:
-        keys, variant = place_keys(self.document), variant_index(self.document)
-        interval = f"{wording.confidence(self.document['spec']['alpha'])} interval"
-        with_noise = self.document["spec"]["test"] == "auto"
+        document = self.document
+        if self.has_many:
+            yield Paragraph("The CSV export has each cell's means, interval and test.")
+            return
+        keys, by, variant = place_keys(document), document["spec"]["by"], variant_index(document)
+        interval = f"{wording.confidence(document['spec']['alpha'])} interval"
+        with_noise = document["spec"]["test"] == "auto"
         headings = ["baseline", "mean", "n", "change", interval, "q", *["noise"] * with_noise]
-        tables: dict[tuple[str, int], list[list[Item]]] = {}
-        for cell in self.document["cells"]:
-            rows = tables.setdefault((cell["metric"], variant(cell["variant"])), [])
-            rows.append(_cell_row(cell, keys, with_noise))
-        for subject, rows in tables.items():
-            yield self.caption(*subject)
-            yield Tabular([*keys, *headings], rows)
+        names, is_several = short_names(document), len(document["variants"]) > 2
+        subject = f"Each {', '.join(by)}" if is_several else document["variants"][-1]["name"]
+        for metric in document["metrics"]:
+            rows = [
+                [*[names[variant(one["variant"])]] * is_several, *_cell_row(one, keys, with_noise)]
+                for one in document["cells"]
+                if one["metric"] == metric["name"]
+            ]
+            if rows:
+                yield Paragraph(caption_of(document, metric, subject))
+                yield Tabular([*[", ".join(by)] * is_several, *keys, *headings], rows)
+
+
+def _unfolded(blocks: Sequence[Block]) -> list[Block]:
+    return [one for one in blocks if not (isinstance(one, Subsection) and one.is_folded)]
 
 
 def _part(

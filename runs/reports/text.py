@@ -19,7 +19,7 @@ from runs.reports.outline import Report
 
 _WIDTH = 72
 #: A table wider than this goes on below, with its labels repeated.
-_TABLE_WIDTH = 100
+_TABLE_WIDTH = 160
 _MARKS = tuple(f" {symbol}" for symbol in wording.SYMBOLS.values())
 
 
@@ -27,20 +27,20 @@ def write(report: Report) -> str:
     parts = []
     for index, section in enumerate(report.sections()):
         heading = one_line(section.heading)
-        parts.append(f"{heading}\n{('-' if index else '=') * min(_width(heading), _WIDTH)}")
+        parts.append(f"{heading}\n{('-' if index else '=') * min(width_of(heading), _WIDTH)}")
         parts += _blocks(section.blocks)
     return "\n\n".join([*parts, report.url]) + "\n"
 
 
 def one_line(text: str) -> str:
-    return _printable(" ".join(text.split()))
+    return printable(" ".join(text.split()))
 
 
 def indented(block: Verbatim, indent: str) -> str:
-    return "\n".join((indent + _printable(line.expandtabs())).rstrip() for line in block.lines)
+    return "\n".join((indent + printable(line.expandtabs())).rstrip() for line in block.lines)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Without control characters, which a terminal would act on."""
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
@@ -53,7 +53,7 @@ def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
             case Bullets():
                 yield "\n".join(_wrapped(str(item), "* ") for item in block.items)
             case Verbatim():
-                yield indented(block, "    ")
+                yield indented(block, "" if block.is_markdown else "    ")
             case Tabular():
                 yield _table(block)
             case Environment():
@@ -93,7 +93,7 @@ def _table(table: Tabular) -> str:
 
 
 def _span(columns: Sequence[Sequence[str]]) -> int:
-    return sum(_width(column[0]) + 2 for column in columns)
+    return sum(width_of(column[0]) + 2 for column in columns)
 
 
 def _column(cells: Sequence[str], *, is_label: bool) -> list[str]:
@@ -102,15 +102,15 @@ def _column(cells: Sequence[str], *, is_label: bool) -> list[str]:
     if not is_label and any(cell.endswith(_MARKS) for cell in body):
         # A geometric mean has no verdict, but its digits belong under those of the cells.
         body = [cell if cell.endswith(_MARKS) else f"{cell}  " for cell in body]
-    width = max(map(_width, [heading, *body]))
+    width = max(map(width_of, [heading, *body]))
     padded = [
-        cell + " " * (width - _width(cell)) if is_label else " " * (width - _width(cell)) + cell
+        cell + " " * (width - width_of(cell)) if is_label else " " * (width - width_of(cell)) + cell
         for cell in (heading, *body)
     ]
     return [padded[0], "-" * width, *padded[1:]]
 
 
-def _width(text: str) -> int:
+def width_of(text: str) -> int:
     """In the columns of a fixed-width font."""
     if text.isascii():
         return len(text)
