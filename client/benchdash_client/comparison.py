@@ -39,7 +39,7 @@ _OVERALL = {
 }  # fmt: skip
 #: What every comparison's document has, finished or not.
 COMPARISON_KEYS = ("id", "url", "status")
-_FORMATS = ("csv", "md", "txt", "html")
+_FORMATS = ("csv", "md", "txt", "html", "svg")
 
 
 def wait_until_done(server: Server, document: dict[str, Any], wait: float) -> Comparison:
@@ -149,7 +149,7 @@ class Comparison:
         return Figure(reply, skip_invalid=True).update_layout(template="plotly_white")
 
     def export(self, format: str, *, brief: bool = False) -> str:
-        """The comparison as `csv`, `md`, `txt` or `html`. `brief` shortens `md` and `txt`."""
+        """As `csv`, `md`, `txt`, `html` or `svg`. `brief` shortens `md` and `txt`."""
         if format not in _FORMATS:
             raise ValueError(f"There is no format {format!r}. Choose from: {', '.join(_FORMATS)}.")
         return self._server.export(f"{self._path}export.{format}", {"brief": 1} if brief else {})

@@ -1,13 +1,9 @@
 """A finished comparison as a file, and its charts and the evidence for its cells as JSON."""
 
-import re
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import cache
-from pathlib import Path
 from typing import Any, TypedDict
 
-from django.contrib.staticfiles import finders
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
@@ -16,6 +12,7 @@ from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from runs.access.rights import Right, Visitor, rights_of
 from runs.analysis.document import Cell
 from runs.api.base import ComparisonView, flag, operation, site_url
 from runs.api.schema import component
@@ -24,11 +21,14 @@ from runs.compare.evidence import FrozenRun, cell_evidence, finished_document
 from runs.compare.profiles import profiles_for
 from runs.models import Comparison
 from runs.problems import Refusal, did_you_mean
-from runs.reports import fragment, markdown, page, spreadsheet, text
+from runs.reports import fragment, markdown, page, picture, spreadsheet, text
 from runs.reports.charts.comparison import charts_of, figure_of
 from runs.reports.outline import Report
+from runs.reports.stylesheet import light_theme
 
-_BRIEF = OpenApiParameter("brief", bool, description="Only the finding, the warnings and the grid.")
+_BRIEF = OpenApiParameter(
+    "brief", bool, description="Only the finding, the filters, the warnings and the grid."
+)
 _FRAGMENT = OpenApiParameter(
     "fragment", bool, description="Only the finding, the warnings and the grid, for another page."
 )
@@ -59,6 +59,13 @@ class AsText(ComparisonView):
         return _file(request, comparison, text.write, "text/plain", "txt")
 
 
+class AsSVG(ComparisonView):
+    @operation("export_comparison_svg", {(200, "image/svg+xml"): OpenApiTypes.STR})
+    def get(self, request: Request, comparison: Comparison) -> HttpResponse:
+        """The grid as a picture, with its title, headline and legend."""
+        return _file(request, comparison, picture.write, "image/svg+xml", "svg")
+
+
 class AsHTML(ComparisonView):
     @operation("export_comparison_html", {(200, "text/html"): OpenApiTypes.STR}, [_FRAGMENT])
     def get(self, request: Request, comparison: Comparison) -> HttpResponse:
@@ -82,7 +89,10 @@ def _file(
     document = finished_document(comparison)
     url = site_url(request) + comparison.get_absolute_url()
     outdated, brief = lifecycle.is_outdated(comparison), flag(request, "brief")
-    body = write(Report(document, url, comparison.title, comparison.notes, outdated, brief))
+    may_see = Right.READ in rights_of(Visitor.of(request), comparison.project)
+    procedure = comparison.frozen_procedure if may_see and not brief else None
+    words = comparison.title, comparison.notes
+    body = write(Report(document, url, *words, outdated, brief, procedure, may_see))
     name = slugify(comparison.title)[:60].strip("-") or f"comparison-{comparison.public_id[:8]}"
     disposition = content_disposition_header(extension != "txt", f"{name}.{extension}")
     headers = {"Content-Disposition": disposition}
@@ -160,11 +170,4 @@ def _with_colours(value: Any, key: str = "") -> Any:
         return {name: _with_colours(item, name) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_with_colours(item, key) for item in value]
-    return _light_theme().get(value, value) if key.endswith("color") else value
-
-
-@cache
-def _light_theme() -> dict[str, str]:
-    stylesheet = Path(str(finders.find("benchdash.css"))).read_text()
-    variables = re.findall(r"(--[\w-]+):\s*([^;]+);", stylesheet.partition("}")[0])
-    return {f"var({name})": value for name, value in variables}
+    return light_theme().get(value, value) if key.endswith("color") else value
