@@ -46,7 +46,7 @@ def freeze_procedure(project: Project, layout: Arrangement) -> Procedure:
     found = Run.objects.filter(project=project, key__in=keys).values_list(
         "key", "upload__meta__command", "experiment", "upload__received_at"
     )
-    runs = {bytes(key): rest for key, *rest in found}
+    runs: dict[bytes, list[Any]] = {bytes(key): rest for key, *rest in found}
     commands: dict[str, str] = {}
     for key in filter(runs.__contains__, keys):
         if isinstance(argv := runs[key][0], list) and argv:
