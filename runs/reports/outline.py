@@ -294,8 +294,39 @@ class _Outline:
         note = "Throughput per thread, as a share of that at the lowest concurrency."
         yield from _part("Scaling efficiency", efficiency.table("", in_order), note, is_folded=True)
 
-    def why(self) -> Iterator[Block]:
-        why, first = self.document["why"], self.document["metrics"][0]["name"]
+    def _costs(self, first: str) -> Iterator[Block]:
+        why = self.document["why"]
+        rows: list[list[Item]] = [
+            [
+                cost["metric"],
+                self.subject(cost["variant"], "")[0],
+                Figure(wording.number(cost["supporting_baseline_mean"])),
+                Figure(wording.number(cost["supporting_mean"]), cost["unit"]),
+                Figure(f"{cost['supporting_count']:,} of {cost['changed_count']:,}"),
+            ]
+            for cost in why["costs"]
+            if cost["moved_with_result"]
+        ]
+        headings = ["cost", "variant", "baseline", "mean", "changed cells"]
+        findings = [
+            f"{wording.variant_name(one['variant'])}. {one['finding']}"
+            for one in why["explanations"][:8]
+        ]
+        if why["costs"] and not rows:
+            findings.append(f"No cost per operation is shown to go with a change in {first}.")
+        if not rows:
+            yield from map(Paragraph, findings)
+        yield from _part(
+            "What the change goes with",
+            limited_table(headings, rows),
+            f"Costs that are proven to rise where {first} is proven worse, or to fall where it is "
+            "better, with their means in those cells and the strongest first. That points to a "
+            "cause; it does not prove one.",
+            findings,
+        )
+
+    def _costs_v1(self, first: str) -> Iterator[Block]:
+        """A permalink made by 0.1.0 shows what it showed."""
         rows: list[list[Item]] = [
             [
                 cost["metric"],
@@ -307,7 +338,7 @@ class _Outline:
                 Figure(f"{cost['agreeing_count']:,} of {cost['cells']:,}"),
                 "yes" if cost["moved_with_result"] else "no",
             ]
-            for cost in why["costs"]
+            for cost in self.document["why"]["costs"]
             if cost["baseline_mean"] or cost["mean"]
         ]
         headings = ["cost", "variant", "baseline", "mean", "change", "proven in", "agrees in"]
@@ -317,6 +348,10 @@ class _Outline:
             f"A cost agrees in a cell if it rose where {first} got worse, or fell where it got "
             "better. That points to a cause; it does not prove one.",
         )
+
+    def why(self) -> Iterator[Block]:
+        why, first = self.document["why"], self.document["metrics"][0]["name"]
+        yield from self._costs(first) if "explanations" in why else self._costs_v1(first)
         added: list[list[Item]] = []
         predicted: list[list[Item]] = []
         for cost in why["syscalls"]:
