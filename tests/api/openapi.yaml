@@ -476,7 +476,7 @@ paths:
         name: brief
         schema:
           type: boolean
-        description: Only the finding, the warnings and the grid.
+        description: Only the finding, the filters, the warnings and the grid.
       - in: path
         name: id
         schema:
@@ -519,7 +519,7 @@ paths:
         name: brief
         schema:
           type: boolean
-        description: Only the finding, the warnings and the grid.
+        description: Only the finding, the filters, the warnings and the grid.
       - in: path
         name: id
         schema:
