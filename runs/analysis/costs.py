@@ -13,7 +13,8 @@ from runs.stats.verdict import adjusted, geometric_means
 from runs.stats.welch import Welch
 
 #: Added to both means before a change is sized, so that 0 to almost 0 is no infinite change.
-NEGLIGIBLE = {"per operation": 0.001, "bytes/operation": 100.0, "µs/operation": 1.0}
+NEGLIGIBLE_EVENTS = 0.001
+NEGLIGIBLE = {"bytes/operation": 100.0, "µs/operation": 1.0}
 #: Costs that follow almost any change in speed count half as much as those that name a mechanism.
 _GENERAL = re.compile(r".*(_us|_cycles|_instructions|context_switches|disk_\w+)_per_op")
 #: A cost must change by this share of the result's change. Less can come from the time that a
@@ -67,7 +68,7 @@ def _entries(result: Result, cost: Result, proven: Mask) -> list[tuple[tuple[flo
     befores, afters = means(before, everywhere), means(after, everywhere)
     proven_befores, proven_afters = means(before, supporting), means(after, supporting)
     geomeans = figures(geometric_means(variant, count, cost.ratio[own]))
-    floor = NEGLIGIBLE[cost.metric.unit]
+    floor = NEGLIGIBLE.get(cost.metric.unit, NEGLIGIBLE_EVENTS)
     size = np.abs(np.log((np.abs(after) + floor) / (np.abs(before) + floor)))
     # A cell in which the cost is not proven counts as no change.
     evidence = np.bincount(variant, np.where(supporting, size, 0), count) / np.fmax(all_changes, 1)
