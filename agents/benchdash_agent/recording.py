@@ -82,6 +82,8 @@ class Recorder:
                 )
             except MachineError as error:
                 notices.append(_database_notice("version and settings", error, redactor))
+        if database and target.connection:
+            database.part["connection"] = target.connection.transport
         if database and database.seems_elsewhere and self._hosts.is_assumed_local:
             notices.append(_SEEMS_ELSEWHERE)
         pid = database.pid if database else ""
