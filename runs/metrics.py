@@ -45,11 +45,11 @@ _KNOWN = {
         Metric("elapsed_s", "s", "lower"),
         Metric("geomean_query_s", "s", "lower"),
         Metric("steal_percent", "%", "lower"),
-        Metric("db_syscalls_per_op", "calls/operation", "lower", is_cost=True),
-        Metric("db_cycles_per_op", "cycles/operation", "lower", is_cost=True),
-        Metric("db_instructions_per_op", "instructions/operation", "lower", is_cost=True),
-        Metric("db_dtlb_misses_per_op", "misses/operation", "lower", is_cost=True),
-        Metric("db_itlb_misses_per_op", "misses/operation", "lower", is_cost=True),
+        Metric("db_syscalls_per_op", "per operation", "lower", is_cost=True),
+        Metric("db_cycles_per_op", "per operation", "lower", is_cost=True),
+        Metric("db_instructions_per_op", "per operation", "lower", is_cost=True),
+        Metric("db_dtlb_misses_per_op", "per operation", "lower", is_cost=True),
+        Metric("db_itlb_misses_per_op", "per operation", "lower", is_cost=True),
     )
 }
 THROUGHPUTS = tuple(name for name, metric in _KNOWN.items() if metric.is_throughput)
