@@ -1,4 +1,7 @@
 import csv
+import gzip
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -6,6 +9,8 @@ import pytest
 from django.test import Client
 from markdown_it import MarkdownIt
 
+from runs.analysis import wording
+from runs.analysis.geomeans import parse_document
 from runs.compare import procedure
 from runs.models import Comparison, Upload
 from runs.reports import markdown, picture, reproduce, text
@@ -15,6 +20,7 @@ from runs.reports.outline import Report
 from runs.reports.stylesheet import light_theme
 from tests.reports.conftest import ODD
 from tests.support.api import accepted
+from tests.support.releases import RELEASES
 from tests.support.samples import SYSBENCH, meta, snapshot
 from tests.support.tables_of_runs import design, table
 
@@ -194,3 +200,17 @@ def test_the_report_says_when_commands_are_left_out_or_were_never_kept(api, meas
     assert written.count("sysbench oltp_read_only") == 1 and "may have other commands" in written
     Comparison.objects.update(frozen_procedure=None)
     assert reproduce.NOT_KEPT in exported(api, document, "md")
+
+
+def test_the_permalinks_of_the_first_release_still_export(tmp_path):
+    packed = (RELEASES / "0.1.0/benchdash.sqlite3.gz").read_bytes()
+    (file := tmp_path / "old.sqlite3").write_bytes(gzip.decompress(packed))
+    with closing(sqlite3.connect(file)) as database:
+        stored = database.execute("SELECT document FROM runs_comparison WHERE document NOT NULL")
+        reports = [Report(parse_document(document), URL) for (document,) in stored]
+
+    assert reports
+    for report in reports:
+        change = wording.change(report.document["cells"][0]["ratio"])
+        forms = markdown.write(report), text.write(report), str(texts_in(picture.write(report)))
+        assert all(change in form for form in forms) and reproduce.NOT_KEPT in forms[0]

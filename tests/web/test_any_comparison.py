@@ -90,7 +90,7 @@ def assert_shown(api, viewer, comparison):
     pages = [*VIEWS, *(f"/charts/{name}.json?narrow=1" for name in charts)]
     pages += ["/cells/0/", "/cells/0/dots.json"] if cells else []
     replies = {page: viewer.get(comparison["url"] + page) for page in pages}
-    for kind in ("csv", "md", "txt", "html?fragment=1"):
+    for kind in ("csv", "md", "txt", "svg", "html?fragment=1"):
         replies[kind] = api.get(f"{own}export.{kind}")
 
     for reply in replies.values():
