@@ -31,10 +31,14 @@ def analyse(selected: RunTable, spec: Spec, context: Context) -> tuple[Document,
     layout = arrange(runs, spec, context.order_in_time)
     refuse_too_many_cells(layout, context.limits.cells)
     results = results_for(layout, [context.metrics[name] for name in spec.metric], context)
-    differences = find_differences(layout, context.acknowledged)
+    differences = find_differences(layout, context.acknowledged, context.settings)
     unmatched = [entry for result in results for entry in unmatched_of(result)]
     warnings = Audit(layout, results, differences, unmatched, context.without_series).warnings()
-    statements = [statements_of(result, differences) for result in results]
+    why = why_of(results, [one for one in context.metrics.values() if one.is_cost], differences)
+    statements = [
+        statements_of(result, differences, why["explanations"] if result is results[0] else ())
+        for result in results
+    ]
     latency = np.full(len(layout.side_place), np.nan)
     if context.latency_metric:
         latency = layout.sides_of(context.latency_metric).runs.mean
@@ -67,7 +71,7 @@ def analyse(selected: RunTable, spec: Spec, context: Context) -> tuple[Document,
         "trends": trends,
         "concurrency": concurrency_of(results),
         "factors": factors_of(results),
-        "why": why_of(results, [metric for metric in context.metrics.values() if metric.is_cost]),
+        "why": why,
         "environment": environment(layout, differences),
         "warnings": warnings,
         "suggestions": suggestions_for(spec, results, warnings),

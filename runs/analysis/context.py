@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from runs.analysis.arrangement import Arrangement
+from runs.analysis.settings import SettingsSource
 from runs.limits import Limits
 from runs.metrics import Metric
 from runs.stats.arrays import Floats
@@ -37,6 +38,7 @@ class Context:
     without_series: int = 0
     limits: Limits = field(default_factory=Limits)
     history: HistorySource | None = None
+    settings: SettingsSource | None = None
     #: With `last`: the names of the baseline's builds, oldest first. The table then has only
     #: those builds of the baseline, and each run's build as its field `table.BUILD`.
     baseline_builds: Sequence[str] = ()

@@ -322,7 +322,25 @@ class Cost(TypedDict):
     agreeing_count: int
     #: Cells where the cost's own change passes the test.
     confirmed_count: int
+    #: Cells where the first metric is proven to have changed; those of them where the cost agrees
+    #: and is proven too; and its means over the latter.
+    changed_count: int
+    supporting_count: int
+    supporting_baseline_mean: float | None
+    supporting_mean: float | None
+    #: At least half of the changed cells support it.
     moved_with_result: bool
+
+
+class Explanation(TypedDict):
+    """What a variant's result goes with. It is never proof of a cause."""
+
+    variant: Values
+    #: The settings that the variant was made to vary, as keys of `environment`.
+    varied: list[str]
+    #: The leading cost, if any moved with the result.
+    cost: str | None
+    finding: str
 
 
 class Prediction(TypedDict):
@@ -349,8 +367,10 @@ class SyscallCost(TypedDict):
 
 
 class Why(TypedDict):
-    #: Those that moved with the result come first.
+    #: Those that moved with the result come first, the best supported at the top.
     costs: list[Cost]
+    #: For the variants of which there is something to say.
+    explanations: list[Explanation]
     syscalls: list[SyscallCost]
 
 

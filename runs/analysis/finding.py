@@ -8,7 +8,7 @@ import numpy as np
 from runs.analysis import wording
 from runs.analysis.arrangement import Arrangement
 from runs.analysis.differences import Differences
-from runs.analysis.document import Overall, Summary
+from runs.analysis.document import Explanation, Overall, Summary
 from runs.analysis.results import Result
 from runs.analysis.summaries import by_variant
 from runs.stats.arrays import Indices
@@ -32,7 +32,10 @@ class Statement:
     is_provisional: bool
 
 
-def statements_of(result: Result, differences: Differences) -> list[Statement]:
+def statements_of(
+    result: Result, differences: Differences, explanations: Sequence[Explanation]
+) -> list[Statement]:
+    explained = {tuple(one["variant"].values()): [one["finding"]] for one in explanations}
     order = np.argsort(result.variant, kind="stable")
     sizes = np.bincount(result.variant, minlength=len(result.layout.variants.values))
     statements = []
@@ -44,7 +47,12 @@ def statements_of(result: Result, differences: Differences) -> list[Statement]:
         measured = _measured(result, entry, cells)
         tested = _tested(result, cells, verdicts)
         tested = " ".join(filter(None, (tested, _why_both_hold(result, entry, verdicts))))
-        caveats = (*_caveats(result, differences, cells), *_about_noise(result, cells))
+        explanation = explained.get(tuple(entry["variant"].values()), [])
+        caveats = (
+            *explanation,
+            *_caveats(result, differences, cells),
+            *_about_noise(result, cells),
+        )
         finding = " ".join(filter(None, (measured, tested, *caveats)))
         speedup = entry["geomean"]
         if speedup and not result.higher_is_better:

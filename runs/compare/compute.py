@@ -27,6 +27,7 @@ from runs.compare.evidence import freeze
 from runs.compare.loading import Stored
 from runs.compare.past_runs import ProjectHistory, recent_baseline
 from runs.compare.profiles import Sources, freeze_profiles
+from runs.compare.settings import stored_settings
 from runs.compare.spec import metric_of, read_spec, selection_for
 from runs.metrics import OPERATION_RATES, describe, headline
 from runs.models import Comparison, Project
@@ -130,6 +131,7 @@ def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
         without_series=without_series,
         limits=settings.LIMITS,
         history=history,
+        settings=stored_settings,
         order_in_time=_in_time(table, spec, stored.started) if may_order_by_time else (),
     )
     cut = None
