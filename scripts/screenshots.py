@@ -11,9 +11,10 @@ from tests.support.processes import program
 from tests.support.samples import SYSBENCH, meta, snapshot
 from tests.support.shared import ROOT
 from tests.support.site import Site
+from tests.support.tables_of_runs import design, table
 
 _IMAGES = ROOT / "docs" / "images"
-_WIDTH = 1180
+_WIDTH = 1280
 _SIGN_IN = """
 from django.test import Client
 from runs.models import User
@@ -40,16 +41,16 @@ def comparison(site: Site, project: str, title_words: str) -> str:
 
 def studies(page: Page, site: Site) -> None:
     page.goto(comparison(site, "socket-vs-tcp", "every cell"))
-    take(page, "grid", 680)
+    take(page, "grid", 1010)
     take(page, "charts", 900, "#charts")
     page.locator("table.heatmap td.cell a").first.click()
     expect(page.get_by_role("dialog").locator("[data-state=drawn]").first).to_be_visible()
     page.screenshot(path=_IMAGES / "cell.png")
 
     page.goto(comparison(site, "percona", "One run a cell"))
-    take(page, "warnings", 830, "h1")
+    take(page, "warnings", 960, "h1")
     page.goto("/p/mariadb-malloc/compare/?by=pti&subtotal=malloc")
-    take(page, "builder", 830)
+    take(page, "builder", 1000)
     page.goto("/p/callaghan/runs/?filter=pti=on")
     take(page, "runs", 620)
 
@@ -70,6 +71,28 @@ def own_project(page: Page, site: Site) -> None:
     take(page, "import", 860)
 
 
+def versions(page: Page, site: Site) -> None:
+    def level(run: dict) -> float:
+        release = int(run["db_version"].rpartition(".")[2]) - 28
+        cliff = 0.72 if run["workload"] == "range-scan" and release >= 5 else 1
+        slope = {"insert": 0.994, "point-select": 0.98}.get(run["workload"], 0.986)
+        return 9000 * run["threads"] * slope**release * cliff
+
+    runs = design(
+        level,
+        noise=0.003,
+        db_version=[f"8.0.{number}" for number in range(28, 40)],
+        workload=["insert", "point-select", "range-scan", "read-only", "read-write", "update"],
+        threads=[1, 16],
+        repetition=[1, 2, 3],
+    )
+    lab = Lab(site, "versions", site.token("versions"))
+    lab.upload(table(runs))
+    spec = {"by": ["db_version"], "test": "auto", "title": "Twelve releases"}
+    page.goto(lab.api("~/comparisons/", spec)["url"])
+    take(page, "series", 1020, "h1")
+
+
 def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -84,6 +107,7 @@ def main() -> None:
         session = site.run("shell", "--no-imports", "-c", _SIGN_IN).split()[-1]
         context.add_cookies([{"name": "sessionid", "value": session, "url": site.url}])
         own_project(page, site)
+        versions(page, site)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,11 @@
     document.getElementById(opened.focused)?.focus({ preventScroll: true });
   });
 
+  document.addEventListener("click", ({ target }) => {
+    const anchor = target.closest(".index a")?.hash;
+    if (anchor) document.querySelector(`${anchor} > .folded-section`)?.setAttribute("open", "");
+  });
+
   // Open evidence is an entry in the browser's history, so that Back closes it.
   const drawer = document.getElementById("drawer");
   let isAtEvidence = false;

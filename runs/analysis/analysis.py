@@ -8,7 +8,7 @@ from runs.analysis.audit import Audit
 from runs.analysis.context import Context
 from runs.analysis.differences import environment, find_differences
 from runs.analysis.document import METHOD_VERSION, Counts, Document, VariantEntry
-from runs.analysis.finding import finding_of, method_of, statements_of
+from runs.analysis.finding import doubts_of, finding_of, method_of, statements_of
 from runs.analysis.geomeans import geomeans_v1
 from runs.analysis.headline import headline_of
 from runs.analysis.results import cells_of, refuse_too_many_cells, results_for, unmatched_of
@@ -79,7 +79,7 @@ def analyse(selected: RunTable, spec: Spec, context: Context) -> tuple[Document,
     document["geomeans"] = geomeans_v1(document)
     document["headline"] = headline_of(document)
     if is_series(document):
-        document["finding"] = f"{series_finding(document)} {document['finding']}"
+        document["finding"] = f"{series_finding(document)} {doubts_of(statements[0])}".strip()
     return document, layout
 
 

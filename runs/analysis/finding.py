@@ -1,5 +1,6 @@
 """The result in words, built from the figures and never stronger than they are."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -91,6 +92,17 @@ def finding_of(layout: Arrangement, by_metric: Sequence[Sequence[Statement]]) ->
     for statements in others:
         sentences += [_in_brief(statements[index], len(first) > 1) for index in chosen]
     return " ".join(filter(None, sentences))
+
+
+def doubts_of(statements: Sequence[Statement]) -> str:
+    """What qualifies a finding about many variants together: the commonest caveats."""
+    counted = Counter(caveat for one in statements for caveat in one.caveats)
+    tested = {one.tested for one in statements if one.tested}
+    sentences = [one for one in tested if len(tested) == 1 and one.endswith(_UNTESTED)]
+    for caveat, count in counted.most_common(NAMED_VARIANTS):
+        some = f"For {wording.count(count, 'variant')}: {caveat[0].lower()}{caveat[1:]}"
+        sentences.append(caveat if count == len(statements) else some)
+    return " ".join(sentences)
 
 
 def _measured(result: Result, entry: Overall, cells: Indices) -> str:

@@ -6,7 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from runs.analysis import wording
 from runs.analysis.document import Document, Step, Summary, reference_name
 from runs.analysis.names import dimension_title, metric_noun
-from runs.analysis.series_text import SHAPES, is_series, largest_steps, level, place_of, trends_of
+from runs.analysis.series_text import (
+    GRADUAL,
+    SHAPES,
+    is_series,
+    largest_steps,
+    level,
+    place_of,
+    trends_of,
+)
 
 LONGEST = 140
 #: Warnings that change what the sentence means, each with the words that say so.
@@ -129,7 +137,7 @@ def _proof(summaries: Sequence[Summary], margin: float = 0) -> str:
 def _of_series(document: Document, noun: str) -> Iterator[str]:
     steps, key = largest_steps(document), dimension_title(document["spec"]["by"][0])
     whole = next(iter(trends_of(document)), None)
-    if whole and whole["shape"] in ("gradual-decline", "gradual-rise"):
+    if whole and whole["shape"] in GRADUAL:
         course = (
             f"Measured {noun} {'falls' if (whole['ratio'] or 1) < 1 else 'rises'} gradually, "
             f"{wording.change(whole['ratio'])} from {level(whole['first'])} "

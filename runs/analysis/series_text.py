@@ -15,6 +15,7 @@ SHAPES = {
     "flat": "no change beyond the margin",
     "uneven": "an uneven course",
 }
+GRADUAL = ("gradual-decline", "gradual-rise")
 #: Where an abrupt step is named, an ordinary one is not, unless it is at least this share of it.
 _WORTH_NAMING = 0.5
 

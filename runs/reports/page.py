@@ -13,7 +13,9 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 
 from runs.analysis import wording
-from runs.analysis.document import Document
+from runs.analysis.document import Document, MetricEntry, reference_name
+from runs.analysis.names import metric_title
+from runs.analysis.series_text import has_many_variants, is_series, largest_steps
 from runs.compare.profiles import CellProfile
 from runs.reports import noise
 from runs.reports.blocks import (
@@ -34,6 +36,8 @@ from runs.reports.grid import STEPS
 from runs.reports.notes import render_markdown
 from runs.reports.outline import OUTDATED, Report, evidence_of, verdicts_of
 from runs.reports.page_grid import FLAG, MARKED_FLAGS, PAGE_SYMBOLS, GridTable, grid_table
+from runs.reports.page_lead import lead_of
+from runs.reports.page_map import ROOMY_VARIANTS, map_table
 from runs.reports.profiles import exported
 from runs.reports.view import Links, View
 
@@ -41,16 +45,24 @@ from runs.reports.view import Links, View
 _MILD = ("single-run", "unmatched", "noisy", "outlier", "several-experiments")
 _SHOWN = {"change": "Change", "ratio": "Ratio", "value": "Values"}
 _LAYOUTS = {"across": "Side by side", "inside": "Interleaved", "stacked": "Stacked"}
+_AGAINST = {"baseline": "Against the baseline", "previous": "Against the previous"}
+#: They have a line or a column for each variant, so they start folded where there are many.
+_LONG_SECTIONS = ("overall", "factors", "concurrency", "differences")
+#: A heat map of more variants than this scrolls sideways.
+_WIDEST_MAP = 36
 _LEFT_OUT = {key: key for key in ("failed", "incomplete", "excluded")}
 _LEFT_OUT |= {"without_variant": "in no variant", "without_metric": "without the metric"}
 
 
 @dataclass(frozen=True, slots=True)
 class Body:
-    #: The finding, the warnings and the grid.
+    #: The headline, the warnings, the grid and the main chart.
     answer: SafeString
     #: The charts and everything after them. A page puts its notes between the two.
     evidence: SafeString
+    #: The anchor and the heading of each section of `evidence`.
+    index: Sequence[tuple[str, str]]
+    has_grid: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +72,8 @@ class Switch:
     name: str
     label: str
     options: Sequence[tuple[str, str, bool]]
+    #: Whether its options stay on the same page, which then need not be loaded whole.
+    is_boosted: bool = True
 
 
 def write(report: Report, profiles: Iterable[CellProfile] = ()) -> str:
@@ -73,7 +87,7 @@ def write(report: Report, profiles: Iterable[CellProfile] = ()) -> str:
         "notes": render_markdown(report.notes),
         "outdated": report.is_outdated and OUTDATED,
         "body": body_of(report.document, View(length="all"), Links(), inline_figure),
-        "styles": [_asset("benchdash.css"), _asset("grid.css")],
+        "styles": [_asset("benchdash.css"), _asset("grid.css"), _asset("answer.css")],
         "profiles": exported(report.document, profiles),
         "flame": {"style": _asset("flame.css"), "script": _asset("flame.js")},
         "plotly": _asset("plotly/plotly.min.js"),
@@ -87,24 +101,49 @@ def body_of(
 ) -> Body:
     """`chart_address` says where the figure of a metric's chart is."""
     names = [metric["name"] for metric in document["metrics"]]
-    plotted = next(name for name in (view.plot, view.only, names[0]) if name in names)
+    first = view.only if view.only in names else names[0]
+    plotted = view.plot if view.plot in names else first
+    shown = [plotted] if links.page else names
+    charts = {metric: _charts(document, metric) for metric in dict.fromkeys([first, *shown])}
+    main = _main_chart(document, charts[first])
+    others = [(one, metric) for metric in shown for one in charts[metric] if one is not main]
     options = [(name, view.address(links.page, plot=name), name == plotted) for name in names]
+    sections = evidence_of(document, links)
     context = {
         "links": links,
-        "charts": [
-            (chart, chart_address(metric, chart))
-            for metric in ([plotted] if links.page else names)
-            for chart in charts_of(document, metric)
-        ],
+        "charts": [(chart, chart_address(metric, chart)) for chart, metric in others],
         "switch": len(names) > 1 and links.page and Switch("plot", "Metric to chart", options),
-        "sections": [(one, _blocks(one.blocks, links)) for one in evidence_of(document, links)],
+        "sections": [(one, _blocks(one.blocks, links, document)) for one in sections],
+        "folded": _LONG_SECTIONS if has_many_variants(document) else (),
     }
-    evidence = render_to_string("comparison/sections.html", context)
-    return Body(answer_of(document, view, links), evidence)
+    return Body(
+        answer_of(document, view, links, main and (main, chart_address(first, main))),
+        render_to_string("comparison/sections.html", context),
+        [("charts", "Charts")] * bool(others) + [(one.anchor, one.heading) for one in sections],
+        bool(document["cells"] or document["unmatched"]),
+    )
 
 
-def answer_of(document: Document, view: View, links: Links) -> SafeString:
-    grid = grid_table(document, view, links)
+def _charts(document: Document, metric: str) -> list[Chart]:
+    """For many variants the heat map shows the changes, which these two could not."""
+    left_out = ("change", "forest") if has_many_variants(document) else ()
+    return [chart for chart in charts_of(document, metric) if chart.name not in left_out]
+
+
+def _main_chart(document: Document, charts: Sequence[Chart]) -> Chart | None:
+    wanted = ("trend",) if is_series(document) else ("change", "forest")
+    wanted = ("means",) if len(document["variants"]) == 1 else wanted
+    return next((chart for name in wanted for chart in charts if chart.name == name), None)
+
+
+def answer_of(
+    document: Document, view: View, links: Links, chart: tuple[Chart, str] | None = None
+) -> SafeString:
+    """`chart` is the main one, with the address of its figure."""
+    is_map = view.layout == "map" or (view.layout == "auto" and has_many_variants(document))
+    is_map = is_map and view.show != "value"
+    grid = (map_table if is_map else grid_table)(document, view, links)
+    count, reference = len(document["variants"]), f"the {document['spec']['against']}"
     metrics = [one for one in document["metrics"] if one["name"] == view.only]
     found = {cell["verdict"] for cell in document["cells"]}
     flags = {flag for cell in document["cells"] for flag in cell["flags"]}
@@ -113,16 +152,31 @@ def answer_of(document: Document, view: View, links: Links) -> SafeString:
     context = {
         "document": document,
         "links": links,
-        "baseline": document["variants"][0]["name"],
-        "variants": list(_variants(document, links)),
-        "warnings": [{**one, "is_mild": one["code"] in _MILD} for one in document["warnings"]],
+        "baseline": reference_name(document),
+        "lead": lead_of(document, links),
+        "chart": chart and chart[0],
+        "address": chart and chart[1],
+        "is_chart_first": count == 1 or is_series(document),
+        "is_map": is_map,
+        "is_map_wide": count > _WIDEST_MAP,
+        "is_map_dense": is_map and count > ROOMY_VARIANTS,
+        "has_steps": is_map and bool(largest_steps(document)),
+        "warnings": [
+            {**one, "is_mild": one["code"] in _MILD}
+            for one in document["warnings"]
+            # Beside the curve of a lone variant, that nothing is compared is no fault.
+            if not (count == 1 and chart and one["code"] == "unmatched")
+        ],
         "grid": grid,
         "view": view,
         "whole_grid": links.page and view.address(links.page, length="all"),
         "switches": list(_switches(document, view, links, grid)) if links.page else [],
-        "metrics": wording.listing(map(wording.metric_name, metrics or document["metrics"]), 8),
+        "metrics": wording.listing(map(_metric, metrics or document["metrics"]), 8),
         "confidence": has_intervals and wording.confidence(document["spec"]["alpha"]),
-        "legend": [(one, PAGE_SYMBOLS[one], text) for one, _, text in verdicts_of(document)],
+        "legend": [
+            (one, PAGE_SYMBOLS[one], text.replace("the baseline", reference))
+            for one, _, text in verdicts_of(document)
+        ],
         "has_proof": bool(found & {"better", "worse"}),
         "steps": [(depth, f"{100 * step:g}%") for depth, step in enumerate(STEPS, 1)],
         "provisional": noise.has_provisional(document)
@@ -137,10 +191,8 @@ def answer_of(document: Document, view: View, links: Links) -> SafeString:
     return render_to_string("comparison/answer.html", context)
 
 
-def _variants(document: Document, links: Links) -> Iterator[dict[str, Any]]:
-    for index, variant in enumerate(document["variants"]):
-        swap = links.vary(baseline=variant["variant"]) if index and variant["runs"] else ""
-        yield {**variant, "colour": theme.variant_colour(index), "swap": swap}
+def _metric(metric: MetricEntry) -> str:
+    return f"{metric_title(metric)}, {metric['direction']} is better"
 
 
 def _switches(document: Document, view: View, links: Links, grid: GridTable) -> Iterator[Switch]:
@@ -151,22 +203,37 @@ def _switches(document: Document, view: View, links: Links, grid: GridTable) -> 
         ]
         return Switch(name, label, options)
 
+    if document["steps"] and links.question:
+        chosen = document["spec"]["against"]
+        options = [
+            (text, view.address(links.vary(against=value)), value == chosen)
+            for value, text in _AGAINST.items()
+        ]
+        # It asks another question, so a permalink keeps only its own side to itself.
+        options = [
+            (text, view.address(links.page) if own else to, own) for text, to, own in options
+        ]
+        yield Switch("against", "Compare", options, is_boosted=False)
     yield switch("show", "Figures to show", _SHOWN, view.show)
     if len(document["rows"]) > 1:
         yield switch("order", "Order", {"name": "By name", "worst": "Worst first"}, view.order)
-    if grid.has_layouts:
-        yield switch("layout", "Layout", _LAYOUTS, grid.layout)
+    layouts = {"map": "Heat map"} if has_many_variants(document) and view.show != "value" else {}
+    layouts |= _LAYOUTS if grid.has_layouts else {"across": "Table"}
+    if len(layouts) > 1:
+        yield switch("layout", "Layout", layouts, grid.layout)
     if len(document["metrics"]) > 1:
         names = {metric["name"]: metric["name"] for metric in document["metrics"]}
         chosen = view.only if view.only in names else ""
         yield switch("only", "Metrics to show", {"": "All metrics", **names}, chosen)
 
 
-def _blocks(blocks: Iterable[Block], links: Links, heading: str = "") -> SafeString:
-    return mark_safe("\n".join(_block(block, links, heading) for block in blocks))
+def _blocks(
+    blocks: Iterable[Block], links: Links, document: Document, heading: str = ""
+) -> SafeString:
+    return mark_safe("\n".join(_block(block, links, document, heading) for block in blocks))
 
 
-def _block(block: Block, links: Links, heading: str) -> str:
+def _block(block: Block, links: Links, document: Document, heading: str) -> str:
     match block:
         case Paragraph(text, style):
             return f'<p class="{style}">{escape(text)}</p>' if style else f"<p>{escape(text)}</p>"
@@ -179,7 +246,7 @@ def _block(block: Block, links: Links, heading: str) -> str:
         case Environment(variants, lines):
             context = {
                 "links": links,
-                "variants": [(name, theme.variant_colour(i)) for i, name in enumerate(variants)],
+                "variants": list(zip(variants, theme.variant_colours(document), strict=False)),
                 "unlike": [line for line in lines if line.role],
                 "same": [line for line in lines if not line.role],
                 "has_suspects": any(line.is_suspect for line in lines),
@@ -188,7 +255,10 @@ def _block(block: Block, links: Links, heading: str) -> str:
         case Subsection(is_text_only=True):
             return ""
         case Subsection():
-            title, body = escape(block.heading), _blocks(block.blocks, links, block.heading)
+            title, body = (
+                escape(block.heading),
+                _blocks(block.blocks, links, document, block.heading),
+            )
             if block.is_folded:
                 return f'<details class="part"><summary>{title}</summary>\n{body}\n</details>'
             return f'<div class="part">{title and f"<h3>{title}</h3>"}\n{body}\n</div>'

@@ -8,6 +8,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from runs.analysis import wording
 from runs.analysis.document import Cell, Document
+from runs.analysis.names import dimension_title
 from runs.reports.grid import EMPTY, Grid, GridColumn, GridEntry, GridRow, Show, lay_out
 from runs.reports.noise import PROVISIONAL, is_provisional, noise_of, verdict_of
 from runs.reports.view import Layout, Links, View
@@ -48,7 +49,7 @@ def grid_table(document: Document, view: View, links: Links) -> GridTable:
     blocks = list(dict.fromkeys((column.metric, column.variant) for column in grid.columns))
     has_layouts = len(blocks) > 1 and bool(document["spec"]["columns"])
     layout = view.layout if has_layouts else "across"
-    if layout == "auto":
+    if layout in ("auto", "map"):
         layout = "stacked" if len(grid.columns) > WIDEST else "across"
 
     ordinary = [row for row in grid.rows if row.kind != "total"]
@@ -132,7 +133,9 @@ class _GridWriter:
         return f'<table class="heatmap {layout}" aria-describedby="grid-caption"><thead>'
 
     def _corner(self, keys: Sequence[str], lines: int) -> str:
-        return _label_cells([key or "runs" for key in keys], f'scope="col" rowspan="{lines}"')
+        return _label_cells(
+            [dimension_title(key) or "runs" for key in keys], f'scope="col" rowspan="{lines}"'
+        )
 
     def _entry(self, entry: GridEntry, edge: str) -> str:
         text = escape(entry.text(self.show))
@@ -146,7 +149,7 @@ class _GridWriter:
             f'<i role="img" aria-label="{verdict_of(cell)}">{PAGE_SYMBOLS[verdict]}</i>'
             f"{flag} <b>{text}</b> {self._second_line(cell)}"
         )
-        address, title = self.links.cell(entry.index), escape(_tooltip(cell))
+        address, title = self.links.cell(entry.index), escape(tooltip(cell))
         tag, href = ("a", f' href="{escape(address)}"') if address else ("span", "")
         return (
             f'<td class="cell {entry.shade} {edge}" data-verdict="{verdict}">'
@@ -188,7 +191,7 @@ def _label_cells(labels: Sequence[str], attributes: str) -> str:
     )
 
 
-def _tooltip(cell: Cell) -> str:
+def tooltip(cell: Cell) -> str:
     flags = f" ({', '.join(cell['flags'])})" if cell["flags"] else ""
     noise = f"; noise {noise_of(cell)}" if cell["noise_from"] else ""
     noise += f" ({cell['noise_origin']})" if cell["noise_origin"] else ""

@@ -2,21 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 from urllib.parse import urlencode
 
 from runs.analysis.spec import Spec
 from runs.compare.spec import choice
 from runs.reports.grid import Show
 
-Layout = Literal["auto", "across", "inside", "stacked"]
+Layout = Literal["auto", "across", "inside", "stacked", "map"]
 
 
 @dataclass(frozen=True, slots=True)
 class View:
     show: Show = "change"
     order: Literal["name", "worst"] = "name"
-    #: Variants side by side, side by side under each column, or one below another.
+    #: Variants side by side, side by side under each column, one below another, or a heat map.
     layout: Layout = "auto"
     #: Of several metrics, the only one in the grid and the one in the charts.
     only: str = ""
@@ -30,9 +30,7 @@ class View:
         return cls(
             show=choice("show", query.get("show") or "change", ("change", "ratio", "value")),
             order=choice("order", query.get("order") or "name", ("name", "worst")),
-            layout=choice(
-                "layout", query.get("layout") or "auto", ("auto", "across", "inside", "stacked")
-            ),
+            layout=choice("layout", query.get("layout") or "auto", get_args(Layout)),
             only=query.get("only", ""),
             plot=query.get("plot", ""),
             length=choice("length", query.get("length") or "auto", ("auto", "all")),

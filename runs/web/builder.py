@@ -27,9 +27,12 @@ from runs.web.addresses import builder_url, filters_of, with_query
 from runs.web.comparison import shown
 from runs.web.overview import questions_for
 from runs.web.question_form import FormChoices, FormOption, Picker, options_of
+from runs.web.run_table import varies
 from runs.web.snippets import python_call, snippets_for
 
 _MOST_FACTORS = 3
+#: What a lone variant is named after: the first of these in which all its runs agree.
+_SHARED_KEYS = ("db", "host", "tool", "workload")
 _TESTS = {"auto": "auto", "welch": "Welch", "paired": "paired"}
 
 
@@ -55,6 +58,12 @@ def builder(request: HttpRequest, project: str) -> HttpResponse:
             answered = context.get("answered", spec)
         else:
             context["questions"] = questions_for(found, spec.filter)
+            if not context["questions"] and (alone := _one_variant(found, spec)):
+                preview = _preview(request, found, alone)
+                context |= shown(preview, view, page, rights)
+                context["poll_url"] = with_query(
+                    view.address(page), [("preview", preview.public_id)]
+                )
     except Refusal as refusal:
         # The form stays, so that the question can be put right.
         context["refusal"], status = refusal.message, 200 if is_form else refusal.status
@@ -78,6 +87,17 @@ def _spec(request: HttpRequest) -> Spec:
     if not any(query.get("test", ())) and not any(query.get("pair_by", ())):
         query["test"] = ["auto"]
     return read_spec_query(query) if any(query.get("by", ())) else Spec((), filter=filters)
+
+
+@snapshot()
+def _one_variant(project: Project, spec: Spec) -> Spec | None:
+    """For runs that differ in concurrency but have no variants: the question that draws them."""
+    facets = {facet.key: facet for facet in select(project, spec.filter).facets()}
+    if "threads" not in facets or len(facets["threads"].values) < 2:
+        return None
+    shared = (key for key in _SHARED_KEYS if key in facets and not varies(facets[key]))
+    key = next(shared, None)
+    return replace(spec, by=(key,), test="auto") if key else None
 
 
 def _preview(request: HttpRequest, project: Project, spec: Spec) -> Comparison:

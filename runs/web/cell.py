@@ -22,7 +22,7 @@ from runs.models import Comparison
 from runs.problems import NotFound
 from runs.reports.charts.comparison import metric_entry
 from runs.reports.charts.runs import CellSide, dots_figure, series_figure
-from runs.reports.charts.theme import variant_colour
+from runs.reports.charts.theme import variant_colours
 from runs.reports.grid import shade_of
 from runs.reports.noise import verdict_of
 from runs.reports.profiles import profile_html
@@ -50,10 +50,11 @@ def cell_page(request: HttpRequest, id: str, index: int) -> HttpResponse:
     keys = place_keys(opened.document)
     is_outdated = lifecycle.is_outdated(comparison)
     since = _changes_since(opened) if is_outdated else {}
+    colours = variant_colours(opened.document)
     listed = [
         (
             side,
-            variant_colour(side.variant),
+            colours[side.variant],
             run,
             run["metrics"][cell["metric"]],
             since.get(run["id"]),
@@ -111,7 +112,12 @@ def _open(request: HttpRequest, id: str, index: int) -> _CellContext:
     place = [one["variant"] for one in variants].index(cell["variant"])
     before = reference_of(document, cell["variant"])
     sides = (
-        CellSide(before, variants[before]["name"], cell["baseline_mean"], evidence.baseline_runs),
+        CellSide(
+            before,
+            variants[before]["name"],
+            cell["baseline_mean"],
+            evidence.baseline_runs,
+        ),
         CellSide(place, variants[place]["name"], cell["mean"], evidence.runs),
     )
     is_member = Right.READ in rights_of(visitor, comparison.project)

@@ -1,6 +1,5 @@
 """A comparison's permalink, charts and forms, and the list of saved ones."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 from html import escape
@@ -28,6 +27,7 @@ from runs.reports.charts.comparison import figure_of
 from runs.reports.page import answer_of, body_of
 from runs.reports.view import Links, View, builder_query
 from runs.web.addresses import builder_url, newest_page, with_query
+from runs.web.cards import cards_of
 from runs.web.editing import changed_values, go_to, posted_text
 from runs.web.figures import figure_response
 from runs.web.frame import site_url
@@ -36,6 +36,7 @@ from runs.web.snippets import python_call, snippets_for
 #: The pages of documents up to this size are kept, which bounds the memory that they take.
 _KEPT_BYTES = 500_000
 _EXPORTS = {"csv": "CSV", "md": "Markdown", "txt": "Aligned text", "html": "One HTML file"}
+_EXPORTS |= {"svg": "Picture of the grid (SVG)"}
 _FRAME = '<iframe src="{}" title="{}" width="100%" height="640" style="border: 0"></iframe>'
 _LONGEST_TITLE, _LONGEST_NOTES = 200, 100_000
 
@@ -45,12 +46,7 @@ def question_url(comparison: Comparison) -> str:
     return f"{builder_url(comparison.project)}?{builder_query(lifecycle.spec_of(comparison))}"
 
 
-def listed_rows(comparisons: Iterable[Comparison]) -> list[tuple[Comparison, str, bool]]:
-    """What `comparison/list.html` takes."""
-    return [
-        (one, title_of(one.title, one.request["by"]), lifecycle.is_outdated(one))
-        for one in comparisons
-    ]
+listed_rows = cards_of
 
 
 def shown(comparison: Comparison, view: View, page: str, rights: Right) -> dict[str, Any]:
@@ -155,7 +151,7 @@ def saved(request: HttpRequest, project: str) -> HttpResponse:
     context = {
         **page,
         "project": found,
-        "comparisons": listed_rows(page["rows"]),
+        "comparisons": cards_of(page["rows"]),
         "snippets": snippets_for(request, found, call, path),
     }
     return render(request, "comparison/saved.html", context)

@@ -164,6 +164,8 @@ def comparison_query(form: QueryDict) -> Query:
         query |= {name: form.getlist(name) for name in ("noise", "last")}
         if form.get("last", "").strip() and form.get("over") not in by:
             query["over"] = form.getlist("over")
+    if len(by) == 1 and not form.get("last", "").strip() and form.get("against_by") == by[0]:
+        query["against"] = form.getlist("against")
     if form.get("subtotal") in (*by, *query.get("columns", ())):
         query.pop("subtotal", None)
     query["baseline"] = [one for one in form.getlist("baseline") if one.partition("=")[0] in by]

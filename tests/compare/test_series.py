@@ -3,7 +3,7 @@ import pytest
 
 from runs.analysis.series import shape_of
 from runs.analysis.series_text import largest_steps
-from tests.support.shared import CORPUS, ROOT
+from tests.support.shared import CORPUS, FIXTURES, needs_shared
 from tests.support.tables_of_runs import codes, design, matching, measured, only, table
 
 VERSIONS = ["5.9", "5.10", "5.11", "6.0", "6.1"]
@@ -117,12 +117,10 @@ def test_long_names_leave_the_headline_and_its_doubts_stay(api):
     )
 
 
+@needs_shared
 @pytest.mark.slow
 def test_the_steps_of_28_real_kernels_are_those_that_their_curves_show(api):
-    path = CORPUS / "series" / "postgresql-28-kernels.csv"
-    if not path.exists():
-        pytest.skip("The corpus is not beside this checkout.")
-    api.upload(path.read_bytes())
+    api.upload((CORPUS / "series" / "postgresql-28-kernels.csv").read_bytes())
     steps = largest_steps(api.compare(by=["kernel"], test="auto"))
     assert [(step["variant"]["kernel"], step["shape"]) for step in steps] == [
         ("3.12.58", "jump"), ("3.8.13", "cliff"), ("3.11.10", "jump"), ("4.3.6", "cliff"),
@@ -130,7 +128,7 @@ def test_the_steps_of_28_real_kernels_are_those_that_their_curves_show(api):
 
 
 def test_one_workloads_cliff_is_told_from_the_gradual_decline_of_all(api):
-    api.upload((ROOT / "tests" / "fixtures" / "faults" / "eleven-versions.csv").read_bytes())
+    api.upload((FIXTURES / "faults" / "eleven-versions.csv").read_bytes())
     document = api.compare(by=["db_version"])
     assert document["headline"] == (
         "Measured throughput falls gradually, -20.9% from 5.6.51 to 9.4.0; "

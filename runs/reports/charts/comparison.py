@@ -1,11 +1,13 @@
 """Which charts a comparison has, and each of them as a figure."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from runs.analysis import wording
-from runs.analysis.document import Cell, Document, MetricEntry, Values, place_keys
+from runs.analysis.document import Cell, Document, MetricEntry, Values, place_keys, reference_name
+from runs.analysis.names import dimension_title, metric_noun, metric_title
 from runs.dimensions import as_number, sort_key
 from runs.problems import NotFound, Refusal, did_you_mean
 from runs.reports.charts import theme
@@ -24,20 +26,25 @@ from runs.reports.charts.theme import (
     variant_style,
     wrapped,
 )
+from runs.reports.charts.trend import HEIGHT, drawn_trends, trend_figure
 from runs.reports.grid import GridEntry, geomeans_of, variant_index
 from runs.reports.noise import has_provisional, is_provisional, verdict_of
 
 MOST_LINES = 48
+#: The legend of a sequential scale names about so many of its variants.
+_MOST_NAMED = 8
 
 
 @dataclass(frozen=True, slots=True)
 class Chart:
-    #: `means`, `change`, `forest` or `latency`.
+    #: `trend`, `means`, `change`, `forest` or `latency`.
     name: str
     title: str
     caption: str
     #: In pixels, on a wide screen.
     height: int
+    #: How many stand side by side there.
+    panels: int = 1
 
 
 def charts_of(document: Document, metric: str = "") -> list[Chart]:
@@ -59,6 +66,8 @@ def figure_of(
     curves, forest = Curves.of(document, entry), Forest.of(document, entry["name"])
     if name not in {chart.name for chart in _charts(curves, forest)}:
         raise NotFound("chart")
+    if name == "trend":
+        return trend_figure(document, entry["name"], is_narrow)
     if name == "forest":
         return forest.figure(is_narrow, link)
     draw = {"means": curves.means, "change": curves.change, "latency": curves.latency}[name]
@@ -94,6 +103,7 @@ class Curves:
     is_numeric: bool
     #: By panel's name, variant and value of `key`.
     panels: dict[str, dict[int, dict[str, _Point]]]
+    colours: list[str]
 
     @classmethod
     def of(cls, document: Document, metric: MetricEntry) -> "Curves":
@@ -102,15 +112,18 @@ class Curves:
         panels: dict[str, dict[int, dict[str, _Point]]] = {}
         for place, variant, point in _points(document, metric["name"]):
             name = wording.place_name(place, others) if others else ""
-            panels.setdefault(name, {}).setdefault(variant, {}).setdefault(
-                place.get(key, ""), point
-            )
+            line = panels.setdefault(name, {}).setdefault(variant, {})
+            # Against the previous, a variant comes both as a cell and as its neighbour's baseline.
+            if point.ratio is not None or place.get(key, "") not in line:
+                line[place.get(key, "")] = point
         found = {value for lines in panels.values() for line in lines.values() for value in line}
         values = sorted(found, key=lambda value: sort_key(key, value))
         numbers = {value: as_number(key, value) or 0.0 for value in values}
         is_numeric = all(number > 0 for number in numbers.values())
         positions = numbers if is_numeric else {value: float(i) for i, value in enumerate(values)}
-        return cls(document, metric, key, positions, is_numeric, panels)
+        return cls(
+            document, metric, key, positions, is_numeric, panels, theme.variant_colours(document)
+        )
 
     def with_latency(self) -> list[str]:
         """The panels that can show throughput against latency."""
@@ -148,7 +161,9 @@ class Curves:
             Panel(name, [self._latency_line(*one) for one in sorted(self.panels[name].items())])
             for name in self.with_latency()[:MOST_PANELS]
         ]
-        y = theme.axis(self.document["latency_metric"] or "", rangemode="tozero")
+        y = theme.axis(
+            f"{metric_noun(self.document['latency_metric'] or '')} (ms)", rangemode="tozero"
+        )
         return multiples(panels, {**value_axis(self.metric), "nticks": 5}, y, across)
 
     def change(self, across: int) -> Figure:
@@ -157,7 +172,7 @@ class Curves:
             Panel(self.document["variants"][one]["name"], list(self._changes(one, geomeans)))
             for one in variants
         ]
-        y = change_axis(f"change in {self.metric['name']}", rangemode="tozero")
+        y = change_axis(f"change in {metric_noun(self.metric['name'])}", rangemode="tozero")
         drawn = multiples(panels, self._x_axis(), y, across)
         for index in range(2, len(panels) + 1):
             drawn["layout"][f"yaxis{index}"]["matches"] = "y"
@@ -181,8 +196,12 @@ class Curves:
 
     def _trace(self, variant: int, points: Sequence[tuple[float, Any, str]]) -> Trace:
         name = self.document["variants"][variant]["name"]
+        order = self.document["order"]
+        every = math.ceil(len(order) / _MOST_NAMED)
         return {
-            **variant_style(variant, name),
+            **variant_style(variant, name, self.colours[variant]),
+            **({"name": escape(name)} if len(self.colours) == 1 else {}),
+            "showlegend": not order or variant in (0, *order[::every], order[-1]),
             "mode": "lines+markers",
             "x": [x for x, _, _ in points],
             "y": [y for _, y, _ in points],
@@ -197,7 +216,7 @@ class Curves:
         spread = [(x, p.mean, abs(p.mean * p.cv)) for _, x, p in points if p.cv is not None]
         if len(spread) > 1:
             low, high = ([mean + sign * sd for _, mean, sd in spread] for sign in (-1, 1))
-            drawn = band([x for x, _, _ in spread], low, high, theme.variant_colour(variant))
+            drawn = band([x for x, _, _ in spread], low, high, self.colours[variant])
             yield {**drawn, "legendgroup": str(variant)}
         yield self._trace(variant, [(x, p.mean, self._measured(at, p)) for at, x, p in points])
 
@@ -205,7 +224,7 @@ class Curves:
         point = line[""]
         trace = self._trace(variant, [(variant, point.mean, self._measured("", point))])
         del trace["mode"], trace["line"]
-        trace |= {"type": "bar", "width": 0.7, "marker": {"color": theme.variant_colour(variant)}}
+        trace |= {"type": "bar", "width": 0.7, "marker": {"color": self.colours[variant]}}
         if point.cv is not None:
             spread = [abs(point.mean * point.cv)]
             trace["error_y"] = {"type": "data", "array": spread, "color": theme.INK, "thickness": 1}
@@ -221,7 +240,7 @@ class Curves:
 
     def _changes(self, variant: int, geomeans: Mapping[Any, GridEntry]) -> Iterator[Trace]:
         """Every row as one faint trace with gaps, and their geometric mean over it."""
-        colour = theme.variant_colour(variant)
+        colour = self.colours[variant]
         faint: list[tuple[float | None, float | None, str]] = []
         for name, lines in self.panels.items():
             for at, x, point in self._in_order(lines.get(variant, {})):
@@ -270,18 +289,22 @@ def _x_key(document: Document) -> str:
 
 
 def _points(document: Document, metric: str) -> Iterator[tuple[Values, int, _Point]]:
-    index = variant_index(document)
+    index, references = variant_index(document), [one or 0 for one in document["compared_with"]]
+    for curve in document["concurrency"]["scaling"] if len(references) == 1 else ():
+        for one in curve["points"] if curve["metric"] == metric else ():
+            yield curve["row"] | {"threads": one["threads"]}, 0, _Point(one["mean"], None)
     for cell in document["cells"]:
         if cell["metric"] == metric:
             place = cell["row"] | cell["column"]
             point = _Point(cell["mean"], cell["cv"], cell["latency_ms"], cell["ratio"])
             before = _Point(cell["baseline_mean"], cell["baseline_cv"], cell["baseline_latency_ms"])
-            yield place, 0, before
-            yield place, index(cell["variant"]), point
+            variant = index(cell["variant"])
+            yield place, references[variant], before
+            yield place, variant, point
     for lone in document["unmatched"]:
         if lone["metric"] == metric:
             variant = index(lone["variant"])
-            side = variant if lone["missing"] == "baseline" else 0
+            side = variant if lone["missing"] == "baseline" else references[variant]
             yield lone["row"] | lone["column"], side, _Point(lone["mean"], lone["cv"])
 
 
@@ -336,7 +359,7 @@ class Forest:
                 "yref": "container",
                 "yanchor": "top",
             },
-            xaxis=change_axis(f"change in {self.metric}", rangemode="tozero"),
+            xaxis=change_axis(f"change in {metric_noun(self.metric)}", rangemode="tozero"),
             yaxis=theme.axis(
                 tickvals=list(range(len(labels))),
                 ticktext=labels,
@@ -354,7 +377,8 @@ class Forest:
         link: Callable[[int], str],
     ) -> Trace:
         name = self.document["variants"][variant]["name"]
-        cells, style = [point[3] for point in points], variant_style(variant, name)
+        cells = [point[3] for point in points]
+        style = variant_style(variant, name, theme.variant_colours(self.document)[variant])
         symbol, colour = style["marker"]["symbol"], style["marker"]["color"]
         return {
             **style,
@@ -403,21 +427,30 @@ def _hover(variant: str, place: str, cell: Cell) -> str:
 
 
 def _charts(curves: Curves, forest: Forest) -> list[Chart]:
-    name, key, spec = curves.metric["name"], curves.key, curves.document["spec"]
+    document, name = curves.document, metric_title(curves.metric)
+    key, spec = dimension_title(curves.key), document["spec"]
     level, charts = wording.confidence(spec["alpha"]), []
+    if drawn_trends(document, curves.metric["name"]):
+        title = f"{name} across {dimension_title(spec['by'][0])}"
+        caption = (
+            f"Geometric means against {document['variants'][0]['name']}, with the range of their "
+            "cells. Dotted lines are the largest steps."
+        )
+        charts.append(Chart("trend", title, caption, HEIGHT, 2))
 
     def add_panels(chart: str, title: str, caption: str, count: int) -> None:
         if count > MOST_PANELS:
             caption += f" The first {MOST_PANELS} of {count:,} panels; filter to see the others."
         if count:
-            charts.append(Chart(chart, title, caption, height_of(min(count, MOST_PANELS))))
+            height = height_of(min(count, MOST_PANELS))
+            charts.append(Chart(chart, title, caption, height, min(count, ACROSS)))
 
     caption = f"Means; {curves.metric['direction']} is better."
     if any(cell["cv"] is not None for cell in curves.document["cells"]):
         caption += f" {'Bands' if key else 'Whiskers'} span one standard deviation either way."
     add_panels("means", f"{name} against {key}" if key else name, caption, len(curves.panels))
     if key:
-        caption = "Each variant against the baseline."
+        caption = f"Against {reference_name(document)}."
         if len(curves.panels) > 1:
             caption = "Faint lines are the rows, and the bold one is their geometric mean."
         if any(one["ci_low"] is not None for one in curves.document["concurrency"]["changes"]):
@@ -436,6 +469,6 @@ def _charts(curves: Curves, forest: Forest) -> list[Chart]:
             )
         charts.append(Chart("forest", "Change in each cell", caption, forest.height()))
     caption = f"Lower and further right is better.{key and f' Lines follow {key}.'}"
-    title = f"{name} against {curves.document['latency_metric']}"
+    title = f"{name} against {metric_noun(document['latency_metric'] or '')}"
     add_panels("latency", title, caption, len(curves.with_latency()))
     return charts

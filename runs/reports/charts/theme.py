@@ -10,7 +10,11 @@ from dataclasses import dataclass
 from textwrap import wrap
 from typing import Any
 
-from runs.analysis.document import MetricEntry
+import numpy as np
+
+from runs.analysis.document import Document, MetricEntry
+from runs.analysis.names import metric_title
+from runs.analysis.series_text import has_many_variants
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]
@@ -25,6 +29,8 @@ WORSE = "var(--worse)"
 BASELINE_COLOUR = "#7d8796"
 # Legible on both themes, and none is the blue or the orange that mean better and worse.
 _COLOURS = ("#8b5cf6", "#0d9f8f", "#e0529c", "#a38b00", "#4d9e2f", "#a86a52", "#b45fd1", "#3d9bb8")
+#: From the oldest of many ordered variants to the newest, light to dark.
+_SEQUENCE = ("#c2cc3a", "#2fb07e", "#2a8aa0", "#7a4fd0")
 _SYMBOLS = ("circle", "diamond", "square", "triangle-up", "cross", "triangle-down", "x", "star")
 
 # Plotly reads a subset of HTML in every label, "$...$" as TeX and "%{...}" in templates. It decodes
@@ -47,9 +53,15 @@ def series_colour(index: int) -> str:
     return _COLOURS[index % len(_COLOURS)]
 
 
-def variant_colour(index: int, baseline: int = 0) -> str:
-    """The colour of a comparison's variant, by its place and the baseline's among the variants."""
-    return BASELINE_COLOUR if index == baseline else series_colour(index - (index > baseline))
+def variant_colours(document: Document) -> list[str]:
+    """One for each of its `variants`. Many that have an order get a sequential scale."""
+    others = range(1, len(document["variants"]))
+    if not (document["order"] and has_many_variants(document)):
+        return [BASELINE_COLOUR, *(series_colour(index - 1) for index in others)]
+    stops = np.array([list(bytes.fromhex(colour[1:])) for colour in _SEQUENCE])
+    places = np.argsort(document["order"])[1:] / len(others) * (len(stops) - 1)
+    channels = (np.interp(places, range(len(stops)), one).astype(int).tolist() for one in stops.T)
+    return [BASELINE_COLOUR, *(f"#{bytes(one).hex()}" for one in zip(*channels, strict=True))]
 
 
 def translucent(colour: str, opacity: float = 0.16) -> str:
@@ -75,9 +87,9 @@ def concurrency_axis(values: Iterable[float], title: str = "threads") -> dict[st
     )
 
 
-def variant_style(index: int, name: str) -> Trace:
+def variant_style(index: int, name: str, colour: str = "") -> Trace:
     """What makes a variant look the same in every chart."""
-    colour = variant_colour(index)
+    colour = colour or (series_colour(index - 1) if index else BASELINE_COLOUR)
     return {
         "type": "scatter",
         "name": escape(name) + ("" if index else " (baseline)"),
@@ -90,7 +102,7 @@ def variant_style(index: int, name: str) -> Trace:
 
 
 def value_axis(metric: MetricEntry) -> dict[str, Any]:
-    title = metric["unit"] if "/" in metric["unit"] else metric["name"]
+    title = metric["unit"] if "/" in metric["unit"] else metric_title(metric)
     return axis(title, rangemode="tozero")
 
 
@@ -156,7 +168,9 @@ def multiples(
             letters = 36 * across // width if across > 2 else 44 // width
             layout["annotations"].append(_title(panel.title, left, top, letters))
         for trace in panel.traces:
-            is_new = "name" in trace and trace["name"] not in named
+            is_new = (
+                "name" in trace and trace["name"] not in named and trace.get("showlegend", True)
+            )
             named.add(trace.get("name"))
             traces.append(
                 {**trace, "xaxis": f"x{suffix}", "yaxis": f"y{suffix}", "showlegend": is_new}

@@ -1,0 +1,76 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.pages import assert_accessible
+from tests.support.tables_of_runs import design, table
+
+SCROLLS = "one => one.scrollWidth > one.clientWidth || one.scrollHeight > one.clientHeight"
+
+
+@pytest.mark.slow
+def test_thirty_variants_by_forty_cases_fit_the_screen_without_a_scroll_box(open_page, lab):
+    kernels, workloads = [f"5.{n}" for n in range(30)], [f"oltp_read_only_{n}" for n in range(40)]
+    runs = design(
+        lambda run: 2500 if run["kernel"] in kernels[9:] else 1000,
+        kernel=kernels,
+        workload=workloads,
+    )
+    lab.upload(table(runs))
+    page = open_page("viewer", viewport={"width": 1400, "height": 900})
+    page.goto(lab.api("~/comparisons/", {"by": ["kernel"]})["url"])
+
+    expect(page.locator(".map td.cell")).to_have_count(29 * 40)
+    assert page.locator(".map tbody").bounding_box()["height"] < 900
+    assert not page.locator(".map-wrap").evaluate(SCROLLS)
+    assert not page.locator(".map td.cell a").last.evaluate(SCROLLS)
+    assert page.evaluate("document.documentElement.scrollWidth") == 1400
+
+
+@pytest.mark.slow
+def test_the_switch_shows_each_step_with_its_own_evidence_and_goes_back(open_page, lab):
+    kernels = ["5.8", "5.9", "5.10", "5.11", "5.12"]
+    runs = design(
+        lambda run: 700 if run["kernel"] in kernels[2:] else 1000,
+        0.001,
+        kernel=kernels,
+        repetition=[1, 2, 3],
+    )
+    lab.upload(table(runs))
+    page = open_page("viewer")
+    page.goto(f"{lab.url}compare/?by=kernel&baseline=kernel=5.8")
+    worse = page.locator(".map td[data-verdict=worse]")
+    expect(worse).to_have_count(3)
+    assert_accessible(page)
+
+    page.get_by_role("link", name="Against the previous").click()
+    expect(worse).to_have_count(1)
+    worse.get_by_role("link").click()
+    expect(page.get_by_role("dialog")).to_contain_text("for kernel=5.9")
+    page.get_by_role("button", name="Close").click()
+    page.get_by_role("link", name="Against the baseline").click()
+    expect(worse).to_have_count(3)
+
+
+def test_one_variant_shows_its_curve_where_there_is_nothing_to_choose(open_page, lab):
+    peaks = {4: 400, 16: 900, 64: 800}
+    lab.upload(table(design(lambda run: peaks[run["threads"]], 0, db=["mysql"], threads=peaks)))
+    page = open_page("viewer", java_script_enabled=False)
+    page.goto(f"{lab.url}compare/")
+    while page.locator(".progress").count():
+        page.get_by_role("link", name="Look again").click()
+    expect(page.locator("#headline")).to_contain_text("peaks at 900.0 queries/s with 16 threads")
+    expect(page.locator("#answer .wide-only[data-chart*=means]")).to_have_count(1)
+
+
+def test_cards_have_the_headline_and_a_thumbnail_and_say_when_outdated(open_page, lab):
+    lab.upload("pti,qps\noff,100\noff,101\non,70\non,71")
+    made = lab.api("~/comparisons/", {"by": ["pti"], "title": f"Of {lab.slug}"})
+    page = open_page("viewer", java_script_enabled=False)
+    card = page.locator(".preview", has=page.locator(f"a[href='/c/{made['id']}']"))
+    for is_outdated in (False, True):
+        for address in ("/", f"{lab.url}comparisons/"):
+            page.goto(address)
+            expect(card).to_contain_text(made["headline"])
+            expect(card.locator(".thumbnail .proven.loss")).to_have_count(1)
+            expect(card.get_by_text("outdated")).to_have_count(int(is_outdated))
+        lab.upload("pti,qps\non,72")
