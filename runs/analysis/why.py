@@ -9,7 +9,7 @@ from runs.analysis import wording
 from runs.analysis.arrangement import Arrangement
 from runs.analysis.costs import ranked_costs
 from runs.analysis.differences import Differences
-from runs.analysis.document import Cost, Prediction, SyscallCost, Why
+from runs.analysis.document import Cost, Explanation, Prediction, SyscallCost, Why
 from runs.analysis.results import Result
 from runs.dimensions import as_number
 from runs.metrics import OPERATION_RATES, Metric, headline
@@ -21,23 +21,19 @@ CALL_COSTS = ("db_syscalls_per_op",)
 MOST_PREDICTIONS = 50
 
 
-def why_of(
-    results: Sequence[Result], metrics: Sequence[Metric], differences: Differences | None = None
-) -> Why:
+def why_of(results: Sequence[Result], metrics: Sequence[Metric], differences: Differences) -> Why:
     costs = ranked_costs(results[0], metrics)
     events = [result for result in results if result.metric.name == "eps"]
     return {
         "costs": costs,
-        "explanations": list(_explanations(results[0].layout, costs, differences))
-        if differences
-        else [],
+        "explanations": list(_explanations(results[0].layout, costs, differences)),
         "syscalls": _syscalls(events[0]) if events else [],
     }
 
 
 def _explanations(
     layout: Arrangement, costs: Sequence[Cost], differences: Differences
-) -> Iterator[dict[str, object]]:
+) -> Iterator[Explanation]:
     leading = {tuple(c["variant"].values()): c for c in reversed(costs) if c["moved_with_result"]}
     varied = defaultdict(list)
     for key, sides in differences.varied.items():

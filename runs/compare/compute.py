@@ -24,8 +24,9 @@ from runs.analysis.why import CALL_COSTS
 from runs.background.dispatch import WorkKind, slot_for_long_work
 from runs.catalog.selection import Selection, select
 from runs.compare.evidence import freeze
-from runs.compare.loading import Stored
+from runs.compare.loading import RECENCY, Stored
 from runs.compare.past_runs import ProjectHistory, recent_baseline
+from runs.compare.procedure import freeze_procedure
 from runs.compare.profiles import Sources, freeze_profiles
 from runs.compare.settings import stored_settings
 from runs.compare.spec import metric_of, read_spec, selection_for
@@ -122,6 +123,8 @@ def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
     table, without_series = stored.table(names), 0
     if spec.warmup_s is not None:
         table, without_series = stored.after_warmup(table, spec.metric, spec.warmup_s)
+    if spec.last and RECENCY in spec.by:
+        table = stored.with_recency(table, spec.over)
     history = ProjectHistory(project)
     context = Context(
         metrics={name: metric_of(project, name) for name in names},
@@ -147,6 +150,7 @@ def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
     document["warnings"] += cut.warnings if cut else []
     return {
         "document": orjson.dumps(document),
+        "frozen_procedure": freeze_procedure(project, layout),
         "frozen_runs": freeze(layout),
         "frozen_profiles": freeze_profiles(sources.differences(document)),
         "finding": document["finding"],

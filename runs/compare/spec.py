@@ -12,7 +12,7 @@ from runs.analysis import wording
 from runs.analysis.spec import DEFAULT_PAIR_BY, TESTS, Spec
 from runs.catalog.index import Catalog
 from runs.catalog.selection import Selection, select
-from runs.compare.loading import DATE, FIELDS
+from runs.compare.loading import DATE, FIELDS, RECENCY
 from runs.metrics import Metric, describe
 from runs.models import Project
 from runs.problems import Refusal, did_you_mean
@@ -237,7 +237,11 @@ _ALWAYS_KNOWN = ("workload", "threads")
 
 def selection_for(project: Project, spec: Spec) -> Selection:
     """The runs that a comparison depends on: those that pass its filters and have a variant."""
-    keys = [key for key in spec.by if spec.baseline.get(key) != "" and key not in (DATE, "upload")]
+    keys = [
+        key
+        for key in spec.by
+        if spec.baseline.get(key) != "" and key not in (DATE, RECENCY, "upload")
+    ]
     return select(project, [*spec.filter, *(f"{key}!=" for key in keys)])
 
 
