@@ -11,7 +11,7 @@ from benchdash_agent.plans.discovery import database_for, running_databases
 from tests.support.processes import program
 
 
-def run_briefly(agent, **variables):
+def run_briefly(agent, stored, **variables):
     """The written plan, with one tiny run a side."""
     plan = agent.folder / "plan.ini"
     text = re.sub(
@@ -29,30 +29,32 @@ def run_briefly(agent, **variables):
     ]:
         text = re.sub(old, new, text)
     plan.write_text(text)
-    agent("plan", plan, **variables)
-    assert [entry.meta["exit_status"] for entry in agent.queued()] == [0, 0]
+    link = agent("plan", plan, **variables).stdout.split()[-1]
+    comparison = stored.get(f"comparisons/{link.rpartition('/')[2]}/")
+    assert [variant["runs"] for variant in comparison["variants"]] == [1, 1]
+    assert "confounded" not in comparison["cells"][0]["flags"]
 
 
 @pytest.mark.slow
-def test_a_plan_for_a_mariadb_found_here_runs_and_drops_its_database(agent, mariadb):
+def test_a_plan_for_a_mariadb_found_here_runs_and_drops_its_database(agent, stored, mariadb):
     program("sysbench", "sysbench")
     [found] = [one for one in running_databases() if str(mariadb.socket) in one.settings.values()]
 
     agent("plan", "--new", "plan.ini", "--db", found.url)
-    run_briefly(agent, DB_USER=mariadb.user, DB_PASSWORD=mariadb.password)
+    run_briefly(agent, stored, DB_USER=mariadb.user, DB_PASSWORD=mariadb.password)
 
     ask = [mariadb.client, "--no-defaults", "-S", mariadb.socket, "-uroot", "-e", "SHOW DATABASES"]
     assert "benchdash_" not in subprocess.run(ask, capture_output=True, text=True).stdout
 
 
 @pytest.mark.slow
-def test_a_plan_for_a_named_postgresql_runs_and_leaves_its_tables(agent, postgresql):
+def test_a_plan_for_a_named_postgresql_runs_and_leaves_its_tables(agent, stored, postgresql):
     url = postgresql.new_database()
     agent.env["PATH"] += ":" + str(program("pgbench", "postgresql")).rpartition("/")[0]
     assert str(postgresql.port) in [one.settings.get("port") for one in running_databases()]
 
     agent("plan", "--new", "plan.ini", "--db", url)
-    run_briefly(agent)
+    run_briefly(agent, stored)
 
     with psycopg.connect(url) as connection:
         assert connection.execute("SELECT count(*) FROM pgbench_branches").fetchone() == (1,)

@@ -35,13 +35,15 @@ options = {options}
 # Ten seconds make a quick start. Results to rely on need a minute or more.
 {workloads}
 
-# The first variant is the baseline. Besides options, a variant can have env, setup, teardown,
-# expect (such as pti=off) and reboot.
+# The first variant is the baseline. Labels name it in the comparison: change them with its options.
+# A variant can also have env, setup, teardown, expect (such as pti=off) and reboot.
 [variant text]
-options = {text}
+options = --{option}={text}
+labels = param.{parameter}={text}
 
 [variant prepared]
-options = {prepared}
+options = --{option}={prepared}
+labels = param.{parameter}={prepared}
 """
 _SYSBENCH = """\
 [workload point_select]
@@ -92,7 +94,8 @@ def plan_for(database: Database) -> str:
     if settings.get("dbname"):
         note = f"Loads the benchmark's tables into {name} unless they are there, and leaves them."
     threads = ", ".join(map(str, sorted({1, max(2, min(os.cpu_count() or 2, 16))})))
-    return _PLAN.format(threads=threads, tables_note=note, **parts)
+    parameter = parts["option"].replace("-", "_")
+    return _PLAN.format(threads=threads, parameter=parameter, tables_note=note, **parts)
 
 
 def _programs(engine: str) -> list[tuple[str, ...]]:
@@ -135,14 +138,15 @@ def _mysql(settings: Mapping[str, str], name: str) -> dict[str, str]:
         scripts = f"setup = {client} {database} -e 'SELECT 1 FROM sbtest1 LIMIT 0' ||\n    {load}"
     return {
         "product": "MariaDB or MySQL",
-        "login_note": "The password, if one is needed, comes from the variable DB_PASSWORD"
+        "login_note": "A password comes from the variable DB_PASSWORD"
         + ("." if settings.get("user") else ", and another user from DB_USER."),
         "options": f"--db-driver=mysql {login('mysql-')}\n"
         f"    --mysql-password={password} --mysql-db={database} --table-size=100000",
         "scripts": scripts,
         "workloads": _SYSBENCH,
-        "text": "--db-ps-mode=disable",
-        "prepared": "--db-ps-mode=auto",
+        "option": "db-ps-mode",
+        "text": "disable",
+        "prepared": "auto",
     }
 
 
@@ -163,11 +167,12 @@ def _postgresql(settings: Mapping[str, str], name: str) -> dict[str, str]:
         )
     return {
         "product": "PostgreSQL",
-        "login_note": "The password, if one is needed, comes from PGPASSWORD or ~/.pgpass"
+        "login_note": "A password comes from PGPASSWORD or ~/.pgpass"
         + ("." if settings.get("user") else ", and another user from PGUSER."),
         "options": login,
         "scripts": scripts,
         "workloads": _PGBENCH.format(name=database),
-        "text": "--protocol=simple",
-        "prepared": "--protocol=prepared",
+        "option": "protocol",
+        "text": "simple",
+        "prepared": "prepared",
     }
