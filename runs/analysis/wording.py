@@ -11,7 +11,7 @@ SYMBOLS = {"better": "▲", "worse": "▼", "equivalent": "=", "inconclusive": "
 VERDICTS = {
     "better": "better than the baseline, beyond the noise",
     "worse": "worse than the baseline, beyond the noise",
-    "equivalent": "shown to be within the margin",
+    "equivalent": "shown to be within the margin (by one-sided tests; the interval is a bit wider)",
     "inconclusive": "cannot tell: neither a change nor its absence is shown",
     "untested": "measured, but with no spread to test it against",
 }
@@ -102,10 +102,12 @@ def how_to_test(*, is_auto: bool, has_last: bool) -> str:
     """What would make untested cells testable."""
     if has_last:
         return "To test this, measure at least six builds of the baseline, or state the noise."
-    history = "gather" if is_auto else "use the auto test with"
+    start = "To test this, run each variant at least three times in alternation"
+    if is_auto:
+        return f"{start}, state the noise of one run, or gather six other builds of history."
     return (
-        "To test this, run each variant at least three times in alternation, state the noise of "
-        f"one run, or {history} six other builds of history."
+        f"{start}. Or set 'test' to auto, which tests one run against six other builds of history "
+        "or a stated 'noise'."
     )
 
 

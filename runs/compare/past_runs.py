@@ -104,8 +104,8 @@ class ProjectHistory:
         runs = np.full(count, np.inf)
         side_runs = np.maximum(layout.sides_of(metric).runs.n, 1)
         np.minimum.at(runs, of_place[layout.side_place], side_runs)
-        noise = CellHistory(table[kept], metric, series[kept], count, builds).noise(runs)
-        return noise_at(noise, of_place)
+        history = CellHistory(table[kept], metric, series[kept], count, builds)
+        return noise_at(history.within_variants().noise(runs), of_place)
 
 
 def _ids(table: RunTable) -> np.ndarray:

@@ -17,6 +17,8 @@ from runs.stats.welch import Welch
 FLOOR = 0.002
 #: The variance of the median of N builds is about this over N times that of one build.
 MEDIAN_VARIANCE = 1.3
+#: A variant's own spread counts if the known noise would give it less often than this.
+SPREAD_LUCK = 0.01
 
 
 def smallest_change(
@@ -164,10 +166,14 @@ class Auto(StatisticalTest):
 
 
 class AgainstLastBuilds(Auto):
-    """`auto` with `last`. The samples' batches are builds, and the baseline is their median."""
+    """`auto` with `last`. The samples' batches are builds, and the baseline is their median.
+
+    A variant whose builds, or whose one build's runs, disagree far more than the noise explains
+    had a bad run. Its level is then their median, and their spread is its error.
+    """
 
     description = "A t-test on logarithms, against the noise from build to build"
-    ratio_of = "mean over the median build"
+    ratio_of = "mean (its median, if its runs disagree) over the median build"
 
     @classmethod
     @np.errstate(all="ignore")
@@ -175,13 +181,38 @@ class AgainstLastBuilds(Auto):
         sides = samples.sides
         side, means = sides.batches.side, sides.batches.moments.mean
         builds = pool(side, sides.count, means)
-        median = order_statistics(side, sides.count, means)[1][samples.baseline_side]
+        of_builds = np.array(order_statistics(side, sides.count, means))
+        median = of_builds[1, samples.baseline_side]
         baseline = replace(builds[samples.baseline_side], mean=median)
         new = builds[samples.side]
         variant = samples.variant_runs.replaced(new.n > 1, new)
         every = np.ones(len(median), dtype=bool)
         error = noises.outside(samples, 1 / new.n + MEDIAN_VARIANCE / baseline.n, every, every)
         error = replace(error, allows_for_batches=every)
+
+        spread = variant.cv**2 / variant.n
+        most_by_luck = scipy.special.fdtri(variant.n - 1, error.degrees, 1 - SPREAD_LUCK)
+        disagree = spread > most_by_luck * error.noise**2 / new.n
+        of_runs = np.array(order_statistics(sides.side, sides.count, sides.value))
+        least, middle, most = np.where(
+            new.n > 1, of_builds[:, samples.side], of_runs[:, samples.side]
+        )
+        # A summary row does not say where its runs lie.
+        is_known = (new.n > 1) | (np.bincount(sides.side, sides.n > 1)[samples.side] == 0)
+        variant = replace(variant, mean=np.where(disagree & is_known, middle, variant.mean))
+        of_level = error.noise**2 * MEDIAN_VARIANCE / baseline.n
+        # Where all lie on one side, together they show no less than the nearest would alone.
+        nearest = np.fmax(np.log(np.maximum(least / median, median / most)), 0) * is_known
+        alone = error.noise**2 + of_level + FLOOR**2
+        limit = alone * (np.log(variant.mean / median) / nearest) ** 2 - FLOOR**2
+        own = replace(
+            error,
+            variance=np.fmax(np.fmin(spread + of_level, limit), error.variance),
+            noise=variant.cv,
+            source=np.full(len(median), "runs"),
+        )
+        error = error.replaced(disagree, own)
+
         levels = (np.log(np.where(level > 0, level, np.nan)) for level in (median, variant.mean))
         samples = replace(samples, baseline=baseline, variant=variant)
         return cls._from(samples, next(levels), next(levels), error, new.n < 2)

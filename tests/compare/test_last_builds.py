@@ -80,6 +80,30 @@ def test_only_a_branchs_newest_commit_is_judged_with_all_its_builds(api):
     assert ["provisional" in cell["flags"] for cell in again["cells"]] == [True] * 3 + [False]
 
 
+@pytest.mark.parametrize(
+    ("levels", "verdict", "ratio"),
+    [
+        ((0.7, 1), "inconclusive", 0.85),
+        ((0.7, 1, 1), "inconclusive", 1),
+        ((0.7, 0.7), "worse", 0.7),
+        ((0.6, 0.9), "worse", 0.75),
+        ((0.7, 1, 0.7, 0.7), "worse", 0.7),
+    ],
+)
+@pytest.mark.parametrize("labels", [{}, {"build": 10, "started_at": None}], ids=["builds", "runs"])
+def test_running_again_tells_a_change_from_a_bad_run(api, levels, verdict, ratio, labels):
+    again = [
+        run
+        for at, level in enumerate(levels)
+        for run in build(10 + at, "pr-7", level, threads=[8], commit="same", **labels)
+    ]
+    api.upload(table(nightlies(range(10)) + again))
+
+    [cell] = api.compare(**LAST)["cells"]
+
+    assert (cell["verdict"], cell["ratio"]) == (verdict, pytest.approx(ratio, abs=0.015))
+
+
 def test_hosts_in_rotation_keep_their_own_baselines_and_throwaway_hosts_share_one(api):
     main = [run for n in range(16) for run in build(n, level=1 + n % 2, host=f"db{n % 2}")]
     api.upload(table(main + build(16, "pr-7", {1: 0.9}, host="db0")), "suite=lab")
@@ -153,6 +177,23 @@ def test_a_history_needs_only_one_of_times_build_numbers_and_commits(api, absent
     assert document["cells"][0]["noise_origin"].startswith("12 points of history")
 
 
+@pytest.mark.parametrize("key", ["branch", "flavour"])
+def test_variants_measured_by_turns_are_not_noise_but_an_upgrade_splits_nothing(api, key):
+    def run(number, name, level):
+        return build(number, level=level, kernel=f"6.{number // 3}", **{key: name})
+
+    past = [run(n, f"pr-{n}" if n % 2 else "main", 1 - n % 2 * n / 100) for n in range(10, 34)]
+    api.upload(table([one for runs in past for one in runs]))
+    api.upload(table(run(50, "other", 1) + run(51, "pr-51", 0.9)))
+
+    document = api.compare(**TWO)
+
+    assert len(worse(document)) == 4
+    for cell in document["cells"]:
+        assert cell["noise"] == pytest.approx(0.005, rel=0.4)
+        assert cell["noise_origin"].startswith("12 points of history")
+
+
 def test_a_filtered_label_loses_the_history_only_where_it_tells_cases_apart(api):
     api.upload(table(nightlies(range(8), scale=1, role="nightly")))
     api.upload(table(nightlies(range(8), scale=2, role="nightly")))
@@ -197,3 +238,12 @@ def test_only_the_newest_runs_of_a_long_history_are_read(api, monkeypatch):
 
     points = [cell["noise_origin"].split()[0] for cell in api.compare(**TWO)["cells"]]
     assert points == ["9", "9", "7", "7"]
+
+
+def test_welchs_advice_for_one_run_a_side_names_auto_and_noise(api):
+    api.upload(table(build(50) + build(51)))
+
+    advice = warning(api.compare(by=["build"]), "repeat", "suggestions")["message"]
+
+    assert "'test' to auto" in advice
+    assert "'noise'" in advice
