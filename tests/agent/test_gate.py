@@ -97,6 +97,7 @@ def test_errors_where_the_baseline_had_none_fail(builds):
         ([around(1000)], 2, "at threads=2 has no run"),
         ([around(1000), INCOMPLETE], 2, "at threads=2 has only incomplete runs"),
         ([around(1000), [1000]], 2, "at threads=2 is untested"),
+        ([around(1000), [1000]], 2, "--test auto with six other builds of history, or a known"),
     ],
 )
 def test_a_cell_without_enough_good_runs_never_passes(builds, new, status, reason):
@@ -302,7 +303,7 @@ def test_a_pull_request_is_judged_by_one_run_against_the_last_nightlies(agent, s
     assert "PASS: 4 cells against the last 10 builds of branch=main" in passed
     assert re.search(r"smallest loss that it could have seen.*: 2\.\d%", passed)
     assert re.search(r"Run again.*\n\* qps of branch=slow at threads=2: .* provisional", failed)
-    assert "at threads=8 has no run" in gate(2, "part")
+    assert re.search(r"threads=8 has no run(?s:.*)Run again.*\n.*threads=8: no", gate(2, "part"))
     assert "too little history" in gate(2, "slow", "--filter", "build>=5")
 
 

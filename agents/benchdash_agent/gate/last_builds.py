@@ -51,24 +51,34 @@ def advice(document: Document) -> list[str]:
     """Lines on how small a loss it could have seen, and on the cells to run again."""
     margin, signs = document["spec"]["margin"], loss_signs(document)
     tested = [cell for cell in document["cells"] if cell.get("smallest_loss") is not None]
-    if not tested:
-        return []
     tested.sort(key=lambda cell: cell["smallest_loss"])
-    usual, most = (max(tested[at]["smallest_loss"], margin) for at in (len(tested) // 2, -1))
-    line = f"The smallest loss that it could have seen, four times in five: {usual:.1%}"
-    if f"{most:.1%}" != f"{usual:.1%}":
-        line += f" in a typical cell, and {most:.1%} in the noisiest ({cell_name(tested[-1])})"
-
+    lines = [_smallest_loss(tested, margin)] if tested else []
+    again = [
+        f"* {cell_name(cell)}: no good run."
+        for cell in document["unmatched"]
+        if cell["missing"] != "baseline"
+    ]
     losses = [(signs[cell["metric"]] * (cell["ratio"] - 1), cell) for cell in tested]
-    doubtful = [
+    again += [
         f"* {cell_name(cell)}: {loss:.1%} worse, "
         + ("but provisional." if cell["verdict"] == "worse" else "which may be noise.")
         for loss, cell in sorted(losses, key=lambda pair: -pair[0])
         if loss > margin and (cell["verdict"] == "inconclusive" or "provisional" in cell["flags"])
     ]
-    if not doubtful:
-        return [f"{line}.", "No cell needs to run again.", ""]
-    heading = f"Run again, to tell a change from a bad run ({counted(len(doubtful), 'cell')}):"
-    if len(doubtful) > _MOST_LISTED + 1:
-        doubtful[_MOST_LISTED:] = [f"* And {len(doubtful) - _MOST_LISTED:,} more."]
-    return [" ".join(text.splitlines()) for text in (f"{line}.", "", heading, *doubtful, "")]
+    if again:
+        cells = counted(len(again), "cell")
+        heading = f"Run again, to fill a gap or to tell a change from a bad run ({cells}):"
+        if len(again) > _MOST_LISTED + 1:
+            again[_MOST_LISTED:] = [f"* And {len(again) - _MOST_LISTED:,} more."]
+        lines += [*([""] if lines else []), heading, *again, ""]
+    elif tested:
+        lines += ["No cell needs to run again.", ""]
+    return [" ".join(text.splitlines()) for text in lines]
+
+
+def _smallest_loss(tested: list[Document], margin: float) -> str:
+    usual, most = (max(tested[at]["smallest_loss"], margin) for at in (len(tested) // 2, -1))
+    line = f"The smallest loss that it could have seen, four times in five: {usual:.1%}"
+    if f"{most:.1%}" != f"{usual:.1%}":
+        line += f" in a typical cell, and {most:.1%} in the noisiest ({cell_name(tested[-1])})"
+    return f"{line}."

@@ -54,7 +54,10 @@ def judge_cell(cell: Document, sign: int, margin: float, strict: bool) -> Findin
     if verdict in ("better", "equivalent"):
         return None
     if verdict not in ("worse", "inconclusive"):
-        cause = "it needs two runs on each side, and some spread between them"
+        cause = (
+            "it needs two runs on each side that differ, or --test auto with six other builds of "
+            "history, or a known noise, as in --noise 1.5%"
+        )
         return Finding(Outcome.CANNOT_JUDGE, f"{cell_name(cell)} is {verdict}: {cause}.")
 
     before, change = abs(cell["baseline_mean"]), cell["mean"] - cell["baseline_mean"]
