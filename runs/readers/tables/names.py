@@ -59,6 +59,11 @@ _SETTINGS = re.compile(
     r"|nodes|shards|replicas|partitions|depth|jobs|cpus|vcpus?|target|limit|timeout|think|keying"
     r"|warm_?up|ramp_?up|interval|delay|sleep|length)(_|$)"
 )
+#: Numbers under such a name count builds, however many digits they have.
+BUILDS = re.compile(
+    r"(ci_)?(build|revision|rev|release|version|changelist|pipeline|pr|pull_request|nightly)"
+    r"(_(number|num|no|nr|id))?"
+)
 _RELEASES = re.compile(
     r"(.*_)?(ver|release|build|commit|sha|rev|revision|tag|mysql|mariadb|postgres|postgresql|pg"
     r"|db|os|gcc|glibc|linux|microcode|variant)"

@@ -446,6 +446,7 @@ def _dimension_of(
     if choices.wide_dimension:
         key = choices.wide_dimension
         values = values if names.key_of(words[0]).startswith(key) else words
+        warnings += _doubts_about_header(words, uses, choices)
     is_counts = all(is_whole(word.replace(",", "")) for word in words)
     corner = next((use for use in uses if _is_corner(use)), None) if is_counts else None
     if corner:
@@ -469,6 +470,20 @@ def _dimension_of(
     )
     warnings.append(Notice("dimension-assumed", message, {"dimension": key}))
     return uses, key, words
+
+
+def _doubts_about_header(words: list[str], uses: list[Use], choices: Choices) -> list[Notice]:
+    """`bench,1009,1011` may name two builds, or be the first results of a table with no header."""
+    is_named = any(names.is_recognised(use.column.header, choices.declared) for use in uses)
+    is_blank = not uses[0].column.header
+    if choices.header_row or is_named or is_blank or not all(map(is_number, words)):
+        return []
+    message = (
+        f"The numbers {', '.join(map(shown, words[:6]))} were read as values of "
+        f"'{choices.wide_dimension}'. If they are results, the table has no header: put a row of "
+        "column names above them and upload again. If they are right, header_row says so."
+    )
+    return [Notice("header-assumed", message)]
 
 
 def _is_corner(use: Use) -> bool:

@@ -314,6 +314,8 @@ def _is_round(cell: str) -> bool:
 
 
 _VERSION = re.compile(r"[0-9]{1,2}([.,][0-9]{1,2})?")
+#: With its attempt, as in 1009.2.
+_BUILD_NUMBER = re.compile(r"[0-9]+(\.[0-9])?")
 #: A fraction, as against the `1,024` and `8.0` that are whole numbers.
 _FRACTION = re.compile(r"\.(?!0+$)[0-9]|,(?![0-9]{3}\b|0+$)[0-9]|^0,")
 _MANY_VALUES = 12
@@ -366,6 +368,8 @@ def resolve_unknown(use: Use, uses: Sequence[Use], warnings: list[Notice]) -> Us
     if column.stated_role == "metric" or heading.values or (heading.metric and not is_round):
         return left_out(use, f"it is not a known metric. {advice}")
     if names.names_a_release(use.name) and all(map(_VERSION.fullmatch, sample)):
+        return replace(use, role="dimension")
+    if names.BUILDS.fullmatch(use.name) and all(map(_BUILD_NUMBER.fullmatch, sample)):
         return replace(use, role="dimension")
     distinct = len(set(sample))
     is_distinct = distinct >= 0.8 * len(sample) or distinct > _MANY_VALUES

@@ -31,6 +31,26 @@ def test_a_first_row_of_results_is_no_header(refusal, table):
     assert refusal(table, "wide_metric=qps&wide_dimension=build").code == "no-header"
 
 
+@pytest.mark.parametrize(
+    ("first", "option", "codes"),
+    [("ro", "", ["header-assumed"]), ("ro", "&header_row=1", []), ("workload", "", [])],
+)
+def test_a_header_that_could_be_results_is_not_taken_silently(read, first, option, codes):
+    table = f"{first},52000,51000\nrw,310,305\nwo,810,805\n"
+
+    reading = read(table, f"wide_metric=qps&wide_dimension=build{option}")
+
+    assert [warning.code for warning in reading.warnings] == codes
+
+
+@pytest.mark.parametrize("name", ["build", "Build number", "revision", "PR"])
+@pytest.mark.parametrize("attempt", ["", ".1"])
+def test_build_numbers_are_a_dimension_without_a_doubt(read, name, attempt):
+    reading = read(f"{name},qps\n" + "".join(f"{1009 + n}{attempt},{500 + n}\n" for n in range(20)))
+
+    assert (reading.columns[0].role, reading.warnings) == ("dimension", [])
+
+
 def test_times_under_a_metrics_name_show_samples(refusal):
     table = "qps,tps\n" + "".join(f"{1700000000 + 60 * n},{500 + n % 7}\n" for n in range(9))
 
