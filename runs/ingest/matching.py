@@ -41,8 +41,11 @@ def known_runs(drafts: Sequence[Draft]) -> dict[bytes, int]:
     return {**dict(sql.rows_by_key(Alias, '"key", run_id', unknown)), **known}
 
 
-def without_repeats(drafts: Sequence[Draft]) -> list[Draft]:
-    """The drafts, with each further arrival of one execution merged into its first."""
+def without_repeats(drafts: Sequence[Draft], warnings: list[Notice] | None = None) -> list[Draft]:
+    """The drafts, with each further arrival of one execution merged into its first.
+
+    `warnings` gains one for each arrival whose labels contradict those that stand.
+    """
     kept: dict[bytes, Draft] = {}
     by_result: dict[bytes, list[Draft]] = defaultdict(list)
     drafts, beginnings = partial_logs.split_off(drafts)
@@ -55,12 +58,16 @@ def without_repeats(drafts: Sequence[Draft]) -> list[Draft]:
             )
             for same in results:
                 same.append(first or draft)
-        if first:
-            first.fill(draft)
-        else:
-            kept[draft.key] = draft
-        for beginning in beginnings.get(draft.position, ()):
-            (first or draft).fill(beginning)
+        repeats = [draft] if first else []
+        if not first:
+            first = kept[draft.key] = draft
+        for repeat in (*repeats, *beginnings.get(draft.position, ())):
+            first.fill(repeat)
+            if warnings is not None and not repeat.all_labels.items() <= first.all_labels.items():
+                paths = [one.detail["path"] for one in (first, repeat) if "path" in one.detail]
+                where = f" ({' and '.join(dict.fromkeys(paths))})" if paths else ""
+                cause = f"One execution is in this upload twice{where}, so it is one run, which has"
+                warnings.append(_labels_differ(first, f"{cause} the first one's labels."))
     return list(kept.values())
 
 
@@ -150,16 +157,19 @@ def _merge(matches: MatchResult, run: StoredRun, draft: Draft, is_longer: bool) 
         elif run.draft.aliases != aliases_before:
             matches.aliased[run.pk] = run
     if not draft.all_labels.items() <= labels_before.items():
-        matches.warnings.append(_labels_differ(run.draft))
+        cause = (
+            "This execution was stored before with other labels. Those stand, and only keys that "
+            "it lacked were added."
+        )
+        matches.warnings.append(_labels_differ(run.draft, cause))
 
 
-def _labels_differ(run: Draft) -> Notice:
+def _labels_differ(run: Draft, cause: str) -> Notice:
     labels = run.all_labels
     standing = ", ".join(f"{key}={value}" for key, value in sorted(labels.items())) or "none"
     return Notice(
         "labels-differ",
-        "This execution was stored before with other labels. Those stand, and only keys that it "
-        f"lacked were added. Its labels are: {standing}. To change them, relabel the run.",
+        f"{cause} Its labels are: {standing}. To change them, relabel the run.",
         {"run": run.key.hex(), "labels": labels},
     )
 

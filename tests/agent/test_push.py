@@ -56,6 +56,27 @@ def test_a_named_file_that_cannot_be_read_fails_the_push_but_does_not_stop_the_r
     assert [run["dimensions"]["fs"] for run in stored.runs()] == ["xfs"]
 
 
+def test_a_pattern_may_begin_with_the_pushed_folder_or_above_it(agent, stored):
+    agent.file("res/6.1/xfs/1.log", log(stored, 1))
+    agent.file("res/6.8/xfs/1.log", log(stored, 2))
+    options = ["--experiment", stored.experiment, "--pattern", "{kernel}/{fs}/{repetition}.log"]
+
+    agent("push", *options, "res/6.1", "res/6.8/xfs")
+
+    found = sorted((run["dimensions"]["kernel"], run["dimensions"]["fs"]) for run in stored.runs())
+    assert found == [("6.1", "xfs"), ("6.8", "xfs")]
+
+
+def test_one_log_under_two_labels_is_one_run_and_a_warning(agent, stored):
+    for kernel in ("6.1", "6.8"):
+        agent.file(f"dup/{kernel}/1.log", log(stored, 1))
+
+    done = agent("push", "--experiment", stored.experiment, "--pattern", "{kernel}/1.log", "dup")
+
+    assert "twice (6.1/1.log and 6.8/1.log)" in done.stderr
+    assert [run["dimensions"]["kernel"] for run in stored.runs()] == ["6.1"]
+
+
 def test_a_glob_is_one_upload_whose_pattern_binds_the_top_folder(agent, stored):
     agent.file("spring/big/ro.log", log(stored, 1))
     agent.file("autumn/small/ro.log", log(stored, 2))

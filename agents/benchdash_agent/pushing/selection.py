@@ -78,7 +78,24 @@ class _Selector:
         paths = sorted(path.relative_to(folder).as_posix() for path in _walk(folder))
         if not paths:
             raise AgentError(f"The folder {folder} holds no files. Nothing was sent.")
-        self._add(Source(folder, [], is_folder=True), paths, 0)
+        root, above = self._pattern_root(folder, paths)
+        self._add(Source(root, [], is_folder=True), [above + path for path in paths], 0)
+
+    def _pattern_root(self, folder: Path, paths: Sequence[str]) -> tuple[Path, str]:
+        """Where paths count from, and the way from there to the folder. A pattern that fits
+        nothing within a folder may begin with its name, or further up."""
+        patterns = self._patterns
+        if not patterns or any(patterns.match(path, 0) for path in paths):
+            return folder, ""
+        inner = [one for path in paths for one in _paths_in(folder, path)]
+        whole = Path(os.path.abspath(folder))
+        levels = max(text.strip("/").count("/") for text in patterns.texts)
+        if not patterns.best_depths(inner):
+            for root in list(whole.parents)[:levels]:
+                above = f"{whole.relative_to(root).as_posix()}/"
+                if any(patterns.match(above + path, 0) for path in inner):
+                    return root, above
+        return folder, ""
 
     def add_named(self, files: Sequence[str], fixed_depth: int) -> None:
         """Paths count from the working folder, or from further up where they or a pattern do."""
