@@ -75,7 +75,8 @@ class _Ingestion:
         self.host_names = project.host_names
         self.read = parse(project, delivery, settings.LIMITS)
         use_earlier_keys(project, self.read.drafts)
-        self.drafts = matching.without_repeats(self.read.drafts)
+        self.warnings = list(self.read.warnings)
+        self.drafts = matching.without_repeats(self.read.drafts, self.warnings)
         positions = (draft.position for draft in self.drafts)
         self.bucket_keys = dict(zip(positions, BucketKey.of_each(self.drafts), strict=True))
 
@@ -118,7 +119,7 @@ class _Ingestion:
             matches = matching.match(ledger, self.drafts, earlier[0] if earlier else None)
         added = len(matches.new) + len(matches.completed)
         duplicates = len(self.read.drafts) - added
-        warnings = _summarised([*self.read.warnings, *matches.warnings, *_run_warnings(matches)])
+        warnings = _summarised([*self.warnings, *matches.warnings, *_run_warnings(matches)])
         upload = None
         if not self.dry_run:
             upload = earlier[0] if earlier else self._store_upload(key, added, warnings)
