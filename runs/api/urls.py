@@ -50,6 +50,7 @@ urlpatterns: list[URLPattern] = [
     path("comparisons/<str:id>/export.csv", exports.AsCSV.as_view(), name="export-csv"),
     path("comparisons/<str:id>/export.md", exports.AsMarkdown.as_view(), name="export-md"),
     path("comparisons/<str:id>/export.txt", exports.AsText.as_view(), name="export-txt"),
+    path("comparisons/<str:id>/export.svg", exports.AsSVG.as_view(), name="export-svg"),
     path("comparisons/<str:id>/export.html", exports.AsHTML.as_view(), name="export-html"),
     path("comparisons/<str:id>/cells/<int:index>/", exports.OneCell.as_view(), name="cell"),
     path("comparisons/<str:id>/charts/", exports.Charts.as_view(), name="charts"),

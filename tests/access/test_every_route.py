@@ -94,7 +94,8 @@ ROUTES = {
     **{
         OF_COMPARISON + path: {"GET": "link"}
         for path in (
-            "runs/", "export.csv", "export.md", "export.txt", "export.html", "cells/<int:index>/",
+            "runs/", "export.csv", "export.md", "export.txt", "export.html", "export.svg",
+            "cells/<int:index>/",
             "charts/", "charts/<str:name>/",
         )
     },

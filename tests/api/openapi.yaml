@@ -510,6 +510,44 @@ paths:
           description: The server is busy or cannot store anything. Try again after
             `Retry-After` seconds.
       summary: Export comparison markdown
+  /api/v1/comparisons/{id}/export.svg:
+    get:
+      operationId: export_comparison_svg
+      description: The grid as a picture, with its title, headline and legend.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        required: true
+        description: The last part of the address of its page.
+      tags:
+      - comparisons
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '200':
+          content:
+            image/svg+xml:
+              schema:
+                type: string
+          description: OK.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: Export comparison svg
   /api/v1/comparisons/{id}/export.txt:
     get:
       operationId: export_comparison_text
@@ -3552,17 +3590,33 @@ components:
           type: integer
         confirmed_count:
           type: integer
+        changed_count:
+          type: integer
+        supporting_count:
+          type: integer
+        supporting_baseline_mean:
+          type: number
+          format: double
+          nullable: true
+        supporting_mean:
+          type: number
+          format: double
+          nullable: true
         moved_with_result:
           type: boolean
       required:
       - agreeing_count
       - baseline_mean
       - cells
+      - changed_count
       - confirmed_count
       - geomean
       - mean
       - metric
       - moved_with_result
+      - supporting_baseline_mean
+      - supporting_count
+      - supporting_mean
       - unit
       - variant
     Count:
@@ -3843,6 +3897,28 @@ components:
       required:
       - next
       - results
+    Explanation:
+      type: object
+      description: What a variant's result goes with. It is never proof of a cause.
+      properties:
+        variant:
+          type: object
+          additionalProperties:
+            type: string
+        varied:
+          type: array
+          items:
+            type: string
+        cost:
+          type: string
+          nullable: true
+        finding:
+          type: string
+      required:
+      - cost
+      - finding
+      - variant
+      - varied
     Facets:
       type: object
       properties:
@@ -6265,12 +6341,17 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Cost'
+        explanations:
+          type: array
+          items:
+            $ref: '#/components/schemas/Explanation'
         syscalls:
           type: array
           items:
             $ref: '#/components/schemas/SyscallCost'
       required:
       - costs
+      - explanations
       - syscalls
   securitySchemes:
     cookieAuth:
