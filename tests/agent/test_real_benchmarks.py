@@ -104,6 +104,8 @@ def test_one_query_is_timed_and_its_table_scan_is_counted(agent, stored, mariadb
     assert (run["dimensions"]["tool"], run["dimensions"]["workload"]) == ("time", query)
     assert run["metrics"]["elapsed_s"] >= 0.2
     assert run["metrics"]["db.handler_read_rnd_next_per_op"] == pytest.approx(20_000, rel=0.1)
+    # What the server sent to the agent itself is left out.
+    assert 0 < run["metrics"]["db.bytes_sent_per_op"] < 2000
 
 
 def test_a_wrong_password_gives_a_failed_run_and_is_never_spooled(agent, mariadb):

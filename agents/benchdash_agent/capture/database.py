@@ -18,6 +18,9 @@ _VARIABLES = {
         SELECT 'background_pids', string_agg(pid::text, ' ') FROM pg_stat_activity
         WHERE datid IS NULL""",
 }
+_STATUS = "SHOW GLOBAL STATUS"
+#: The second answer stands, so that the 17 kB of the first are not taken for the benchmark's.
+_OPENING_STATUS = f"{_STATUS}; {_STATUS} LIKE 'Bytes_sent'"
 #: PostgreSQL's statistics: the first version that has each, its rows, and a prefix for its columns.
 _VIEWS = {
     "database": (0, "pg_stat_database", ""),
@@ -95,7 +98,7 @@ class DatabaseReader:
         return self._waits
 
     def finish(self) -> None:
-        counters, io = self._read_counters(), self._read_io()
+        counters, io = self._read_counters(_STATUS), self._read_io()
         if self._waits and "bytes_sent" in counters:
             counters["bytes_sent"] -= self._waits.bytes_sent
         self.part["counters"] = {
@@ -119,9 +122,9 @@ class DatabaseReader:
         directory = directory or host.run(f"readlink /proc/{pid}/cwd").strip()
         self.part["storage"] = describe_storage(host, pid, directory)
 
-    def _read_counters(self) -> dict[str, int]:
+    def _read_counters(self, mysql_query: str = _OPENING_STATUS) -> dict[str, int]:
         is_mysql = self._connection.engine == "mysql"
-        values = self._ask("SHOW GLOBAL STATUS" if is_mysql else _statistics_query(self._views))
+        values = self._ask(mysql_query if is_mysql else _statistics_query(self._views))
         return {name: int(text) for name, text in values.items() if re.fullmatch("[0-9]+", text)}
 
     def _read_io(self) -> dict[str, int]:
