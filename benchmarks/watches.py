@@ -15,8 +15,9 @@ import numpy as np
 
 from benchmarks.watch_rule import CELLS, LOSS, NIGHTS, nights
 from runs.stats.arrays import Floats
+from runs.stats.drift import DriftState, judge_drift
 from runs.stats.series import NOISE_POINTS
-from runs.stats.watch_rule import WatchState, replay
+from runs.stats.watch_rule import WatchState, judge_build
 
 #: (cell, whether it rose, its state)
 Moves = Counter[tuple[int, bool, str]]
@@ -79,12 +80,13 @@ def moves_by_task(points: Floats, stored: int) -> Moves:
 
 def moves_by_rule(points: Floats) -> Moves:
     cells, builds = ([str(at) for at in range(size)] for size in points.shape)
-    last = {
-        (move.at, move.cell): (int(move.cell), move.has_risen, state)
-        for judged in replay(WatchState.empty(cells), builds, points)
-        for state in ("cleared", "confirmed", "recovered", "suspected")
-        for move in getattr(judged, state)
-    }
+    state, drift, last = WatchState.empty(cells), DriftState.empty(), {}
+    for build, column in zip(builds, points.T, strict=True):
+        judged, _, drift = judge_drift(drift, judge_build(state, build, column), column)
+        state = judged.state
+        for name in ("cleared", "confirmed", "recovered", "suspected"):
+            for move in getattr(judged, name):
+                last[move.at, move.cell] = (int(move.cell), move.has_risen, name)
     return Counter(last.values())
 
 

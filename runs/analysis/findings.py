@@ -12,12 +12,17 @@ from zlib import crc32
 import numpy as np
 
 from runs.analysis.document import Values
+from runs.stats.arrays import Floats
+from runs.stats.drift import Drift, DriftState, judge_drift
 from runs.stats.series import NOISE_POINTS
 from runs.stats.watch_rule import Judgement, Move, WatchState, judge_build
 
 #: A finding has the series of this many cells, until this many builds after it.
 CHARTED_CELLS, BUILDS_AFTER = 6, 10
 KEPT_BUILDS = NOISE_POINTS + 1 + BUILDS_AFTER
+
+#: (key, before, after, at how many builds so far it has changed)
+Changed = tuple[str, str, str, int]
 
 
 class Build(TypedDict):
@@ -28,6 +33,8 @@ class Build(TypedDict):
     newest_run: int
     #: By metric: a logarithm, or None, for each of the cells that were known by then.
     points: dict[str, list[float | None]]
+    #: Filled in by `Tracker.judge`.
+    changed: list[Changed]
 
 
 class MovedCell(TypedDict):
@@ -39,6 +46,8 @@ class MovedCell(TypedDict):
     state: str
     #: It undoes an earlier step.
     is_return: bool
+    #: The drift rule found it, so the watch rule does not follow it.
+    is_late: bool
 
 
 class Series(TypedDict):
@@ -56,8 +65,8 @@ class Finding(TypedDict):
     moves: dict[str, MovedCell]
     #: How many cells the build measured, over all metrics.
     cell_count: int
-    #: (key, before, after, at how many builds so far it has changed), the rarest first.
-    changed: list[tuple[str, str, str, int]]
+    #: The rarest first.
+    changed: list[Changed]
     #: The names of the builds up to this one, and when their runs started.
     window: list[str]
     span: list[float] | None
@@ -66,6 +75,8 @@ class Finding(TypedDict):
     series: list[Series]
     #: For each state that it has reached, the `newest_run` of the build that took it there.
     reached: dict[str, int]
+    #: `Tracker.count` when it was found, or when the drift rule last added to it.
+    grew_at: int
 
 
 def state_of(finding: Finding) -> str:
@@ -98,6 +109,7 @@ class Tracker:
     higher_is_better: dict[str, bool]
     cells: list[Values] = field(default_factory=list)
     states: dict[str, WatchState] = field(default_factory=dict)
+    drifts: dict[str, DriftState] = field(default_factory=dict)
     #: The last builds that measured something, and how many there have been.
     recent: list[Build] = field(default_factory=list)
     count: int = 0
@@ -130,24 +142,75 @@ class Tracker:
         changed = [
             (k, before.get(k, ""), dimensions.get(k, ""), self.changes[k]) for k in differing
         ]
-        self.recent = [*self.recent[1 - KEPT_BUILDS :], build]
+        self.recent = [*self.recent[1 - KEPT_BUILDS :], {**build, "changed": changed}]
         self.count += 1
-        for metric, state in self.states.items():
-            points = np.array(build["points"][metric], float)
-            judged = judge_build(state, build["name"], points, margin=self.margin)
-            judged = self._with_stragglers(judged, state)
-            self.states[metric] = judged.state
-            undone = {move.cell for move in judged.recovered}
-            for name in ("cleared", "confirmed", "recovered", "suspected"):
-                for move in getattr(judged, name):
-                    finding = self._finding("step", metric, move.at, move.has_risen, changed)
-                    is_return = name == "confirmed" and move.cell in undone
-                    self._note(finding, metric, int(move.cell), move.ratio, name, is_return)
+        for metric in self.states:
+            self._judge_metric(metric, np.array(build["points"][metric], float))
         young = {one["name"] for one in self.recent[-1 - BUILDS_AFTER :]}
         for finding in self.findings.values():
             finding["reached"].setdefault(state_of(finding), build["newest_run"])
-            if finding["at"] in young:
+            if finding["at"] in young or finding["grew_at"] == self.count:
                 finding["series"] = [self._series(m) for m in cells_of(finding)[:CHARTED_CELLS]]
+
+    def _judge_metric(self, metric: str, points: Floats) -> None:
+        before, names = self.states[metric], [build["name"] for build in self.recent]
+        judged = judge_build(before, names[-1], points, margin=self.margin)
+        judged, drifts, self.drifts[metric] = judge_drift(
+            self.drifts.get(metric, DriftState.empty()), judged, points, margin=self.margin
+        )
+        judged = self._with_stragglers(judged, before)
+        self.states[metric] = judged.state
+        undone = {move.cell for move in judged.recovered}
+        for state in ("cleared", "confirmed", "recovered", "suspected"):
+            for move in getattr(judged, state):
+                finding = self._finding("step", self._direction(metric, move), move.at)
+                is_return = state == "confirmed" and move.cell in undone
+                self._note(finding, metric, int(move.cell), move.ratio, state, is_return)
+        for drift in drifts:
+            direction = self._direction(metric, drift)
+            first = self.drifts[metric].builds[int(drift.cell)][-(drift.points_after_step or 1)]
+            finding = self._step_behind(drift, direction, first) or self._drift(
+                drift, direction, first
+            )
+            earlier = finding["moves"].get(f"{metric} {drift.cell}")
+            ratio = drift.ratio * (
+                earlier["ratio"] if earlier and finding["kind"] == "drift" else 1
+            )
+            finding["grew_at"] = self.count
+            if finding["kind"] == "drift" or not earlier or earlier["state"] == "cleared":
+                self._note(finding, metric, int(drift.cell), ratio, "late", False)
+
+    def _step_behind(self, drift: Drift, direction: str, first: str) -> Finding | None:
+        """The confirmed step of other cells that this one took many builds to show."""
+        for at in (first, drift.since) if drift.points_after_step else ():
+            step = self.findings.get(f"step {direction} {at}")
+            if step and state_of(step) == "confirmed":
+                return step
+        return None
+
+    def _direction(self, metric: str, move: Move | Drift) -> str:
+        return "better" if move.has_risen == self.higher_is_better[metric] else "worse"
+
+    def _drift(self, drift: Drift, direction: str, at: str) -> Finding:
+        """One finding, though a drift is found cell by cell, and again as it goes on."""
+        for one in self.findings.values():
+            if (one["kind"], one["direction"]) == ("drift", direction) and self._may_grow(one):
+                return one
+        names = [build["name"] for build in self.recent]
+        at = at if at in names[1:] else drift.at
+        finding = self._finding("drift", direction, at)
+        first = names.index(drift.since) + 1 if drift.since in names else 0
+        net: dict[str, Changed] = {}
+        for build in self.recent[first : names.index(at) + 1]:
+            for key, before, after, times in build["changed"]:
+                net[key] = (key, net[key][1] if key in net else before, after, times)
+        changed = [one for one in net.values() if one[1] != one[2]]
+        finding["changed"] = sorted(changed, key=lambda one: (one[3], one[0]))
+        finding["previous"] = drift.since
+        return finding
+
+    def _may_grow(self, finding: Finding) -> bool:
+        return self.count - finding["grew_at"] < KEPT_BUILDS
 
     def _with_stragglers(self, judged: Judgement, before: WatchState) -> Judgement:
         """A step's noisier cells often pass the test a build late. One that was already half way
@@ -166,12 +229,10 @@ class Tracker:
         state = replace(judged.state, suspected=tuple(map(placed, judged.state.suspected)))
         return replace(judged, suspected=list(map(placed, judged.suspected)), state=state)
 
-    def _finding(
-        self, kind: str, metric: str, at: str, has_risen: bool, changed: list[Any]
-    ) -> Finding:
-        direction = "better" if has_risen == self.higher_is_better[metric] else "worse"
+    def _finding(self, kind: str, direction: str, at: str) -> Finding:
         if (key := f"{kind} {direction} {at}") not in self.findings:
-            window = self.recent[-1 - NOISE_POINTS :]
+            last = max(place for place, build in enumerate(self.recent) if build["name"] == at)
+            window = self.recent[: last + 1][-1 - NOISE_POINTS :]
             times = [time for build in window for time in build["span"] or ()]
             measured = window[-1]["points"].values()
             self.findings[key] = {
@@ -181,18 +242,20 @@ class Tracker:
                 "direction": direction,
                 "moves": {},
                 "cell_count": sum(point is not None for line in measured for point in line),
-                "changed": changed,
+                "changed": window[-1]["changed"],
                 "window": [build["name"] for build in window],
                 "span": [min(times), max(times)] if times else None,
                 "checksum": _checksum(window),
                 "series": [],
                 "reached": {},
+                "grew_at": self.count,
             }
         return self.findings[key]
 
     def _note(
         self, finding: Finding, metric: str, line: int, ratio: float, state: str, is_return: bool
     ) -> None:
+        """A `late` cell is confirmed, and recovers with the last of the others."""
         finding["moves"][f"{metric} {line}"] = {
             "metric": metric,
             "line": line,
@@ -200,7 +263,13 @@ class Tracker:
             "ratio": ratio,
             "state": state,
             "is_return": is_return,
+            "is_late": state == "late",
         }
+        followed = {move["state"] for move in finding["moves"].values() if not move["is_late"]}
+        is_back = "recovered" in followed and "confirmed" not in followed
+        for move in finding["moves"].values():
+            if move["is_late"]:
+                move["state"] = "recovered" if is_back else "confirmed"
 
     def _series(self, move: MovedCell) -> Series:
         line, metric = move["line"], move["metric"]
@@ -214,16 +283,20 @@ class Tracker:
 
     def as_json(self) -> dict[str, Any]:
         """Without the findings that no later build can change. It shares the rest with `self`."""
-        live = {build["name"] for build in self.recent[-1 - BUILDS_AFTER :]}
-        live |= {
-            m.at for state in self.states.values() for m in (*state.suspected, *state.confirmed)
-        }
+        states = self.states.values()
+        live = {move.at for state in states for move in (*state.suspected, *state.confirmed)}
         return vars(self) | {
             "states": {metric: state.as_json() for metric, state in self.states.items()},
-            "findings": {key: one for key, one in self.findings.items() if one["at"] in live},
+            "drifts": {metric: state.as_json() for metric, state in self.drifts.items()},
+            "findings": {
+                key: one
+                for key, one in self.findings.items()
+                if one["at"] in live or self._may_grow(one)
+            },
         }
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Tracker":
         states = {metric: WatchState.from_json(one) for metric, one in saved["states"].items()}
-        return cls(**{**saved, "states": states})
+        drifts = {metric: DriftState.from_json(one) for metric, one in saved["drifts"].items()}
+        return cls(**{**saved, "states": states, "drifts": drifts})

@@ -1,7 +1,7 @@
 """Keeping a watch's alerts in step with its findings, and people's triage of them."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import orjson
@@ -27,6 +27,8 @@ from runs.watches.progress import Outcome
 
 #: One judging makes permalinks for its newest so many alerts.
 MOST_PERMALINKS = 50
+#: While the runs of its build are still coming, an alert gets a new permalink at most this often.
+_PERMALINK_PAUSE = timedelta(minutes=30)
 #: By kind: how many builds a late or a removed run may move an alert by.
 _REACH = {"step": 2, "drift": NOISE_POINTS}
 
@@ -101,7 +103,8 @@ def reconcile(watch: Watch, outcome: Outcome) -> list[Comparison]:
                 alert.delete()
             alert = heir or alert
         alert = alert or Alert(project=watch.project, watch=watch)
-        if _store(watch, alert, finding):
+        is_open = bool(outcome.progress and key in outcome.progress.tentative)
+        if _store(watch, alert, finding, is_open):
             changed.append(alert)
     Alert.objects.filter(pk__in=[alert.pk for alert in gone if not alert.is_withdrawn]).update(
         is_withdrawn=True, state="cleared"
@@ -145,17 +148,20 @@ def _moved(
     return found
 
 
-def _store(watch: Watch, alert: Alert, finding: Finding) -> bool:
+def _store(watch: Watch, alert: Alert, finding: Finding, is_open: bool) -> bool:
     """Whether it needs a new permalink: it is new, or the figures of its own build have changed."""
     standing = [move for move in finding["moves"].values() if move["state"] == "confirmed"]
     detail = orjson.loads(orjson.dumps(finding))
     detail["is_return"] = bool(standing) and all(move["is_return"] for move in standing)
     detail["over"] = watch.summary["over"]
+    is_altered = alert.detail.get("compared") != finding["checksum"]
+    if is_altered and is_open and alert.comparison and alert.at == finding["at"]:
+        is_altered = timezone.now() - alert.comparison.created_at > _PERMALINK_PAUSE
+    detail["compared"] = finding["checksum"] if is_altered else alert.detail["compared"]
     columns = {name: detail[name] for name in ("kind", "at", "previous", "direction")}
     columns |= {"state": state_of(finding), "detail": detail, "is_withdrawn": False}
     if alert.pk and all(getattr(alert, name) == value for name, value in columns.items()):
         return False
-    is_altered = alert.detail.get("checksum") != finding["checksum"]
     for name, value in columns.items():
         setattr(alert, name, value)
     events = [state for state in finding["reached"] if state not in alert.announced]
@@ -183,7 +189,7 @@ def _compare(watch: Watch, alert: Alert) -> Comparison:
         filter=(*watch.filter, *_window(over, alert.detail["window"], alert.detail["span"])),
         margin=watch.margin,
         test="auto",
-        last=LEVEL_POINTS,
+        last=LEVEL_POINTS if alert.kind == "step" else NOISE_POINTS,
         over=over,
     )
     alert.comparison = Comparison.objects.create(

@@ -217,6 +217,7 @@ def _judge(
         if at < finished and any(np.isfinite(one[:, at]).any() for one in points.values()):
             build: Build = {
                 "name": name,
+                "changed": [],
                 "span": _span(started[runs]),
                 "newest_run": int(ids[runs].max()),
                 "points": {metric: figures(one[:, at]) for metric, one in points.items()},
