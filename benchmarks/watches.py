@@ -19,7 +19,7 @@ from runs.stats.drift import DriftState, judge_drift
 from runs.stats.series import NOISE_POINTS
 from runs.stats.watch_rule import WatchState, judge_build
 
-#: (cell, whether it rose, its state)
+#: (cell, whether it rose, its state), without the moves that were cleared.
 Moves = Counter[tuple[int, bool, str]]
 
 
@@ -68,6 +68,7 @@ class Lab:
             (int(alert.at), int(move["place"]["workload"][1:]), move["ratio"] > 1, move["state"])
             for alert in self.watch.alerts.filter(kind="step")
             for move in alert.detail["moves"].values()
+            if not move["is_late"]
         ]
 
 
@@ -75,7 +76,7 @@ def moves_by_task(points: Floats, stored: int) -> Moves:
     lab = Lab(points, stored)
     for build in range(stored, points.shape[1]):
         lab.add(build)
-    return Counter(move[1:] for move in lab.moves())
+    return Counter(move[1:] for move in lab.moves() if move[3] != "cleared")
 
 
 def moves_by_rule(points: Floats) -> Moves:
@@ -87,7 +88,7 @@ def moves_by_rule(points: Floats) -> Moves:
         for name in ("cleared", "confirmed", "recovered", "suspected"):
             for move in getattr(judged, name):
                 last[move.at, move.cell] = (int(move.cell), move.has_risen, name)
-    return Counter(last.values())
+    return Counter(move for move in last.values() if move[2] != "cleared")
 
 
 def rates(labs: int, heavy_tails: bool) -> dict[str, list[float]]:

@@ -6,6 +6,7 @@ their number, so it can be stored and taken up again.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import Any, TypedDict
 from zlib import crc32
 
@@ -15,7 +16,7 @@ from runs.analysis.document import Values
 from runs.stats.arrays import Floats
 from runs.stats.drift import Drift, DriftState, judge_drift
 from runs.stats.series import NOISE_POINTS
-from runs.stats.watch_rule import Judgement, Move, WatchState, judge_build
+from runs.stats.watch_rule import LEVEL_POINTS, Move, WatchState, judge_build
 
 #: A finding has the series of this many cells, until this many builds after it.
 CHARTED_CELLS, BUILDS_AFTER = 6, 10
@@ -92,6 +93,15 @@ def cells_of(finding: Finding) -> list[MovedCell]:
     return sorted(moves, key=lambda move: (-abs(np.log(move["ratio"])), move["line"]))
 
 
+def _points(builds: Sequence[Build], metric: str, line: int) -> list[tuple[str, float]]:
+    return [
+        (build["name"], point)
+        for build in builds
+        for point in build["points"][metric][line : line + 1]
+        if point is not None
+    ]
+
+
 def _checksum(builds: Sequence[Build]) -> int:
     """Whatever the order of the cells, which depends on the runs that were read together."""
     sums = [
@@ -153,40 +163,54 @@ class Tracker:
                 finding["series"] = [self._series(m) for m in cells_of(finding)[:CHARTED_CELLS]]
 
     def _judge_metric(self, metric: str, points: Floats) -> None:
-        before, names = self.states[metric], [build["name"] for build in self.recent]
-        judged = judge_build(before, names[-1], points, margin=self.margin)
+        name = self.recent[-1]["name"]
+        judged = judge_build(self.states[metric], name, points, margin=self.margin)
         judged, drifts, self.drifts[metric] = judge_drift(
             self.drifts.get(metric, DriftState.empty()), judged, points, margin=self.margin
         )
-        judged = self._with_stragglers(judged, before)
-        self.states[metric] = judged.state
         undone = {move.cell for move in judged.recovered}
-        for state in ("cleared", "confirmed", "recovered", "suspected"):
+        for state in ("cleared", "confirmed", "recovered"):
             for move in getattr(judged, state):
                 finding = self._finding("step", self._direction(metric, move), move.at)
                 is_return = state == "confirmed" and move.cell in undone
                 self._note(finding, metric, int(move.cell), move.ratio, state, is_return)
+        waiting = [move for move in judged.state.suspected if move not in judged.suspected]
+        for move in judged.suspected:
+            direction = self._direction(metric, move)
+            finding = self._step_behind(metric, move) or self._finding("step", direction, name)
+            self._note(finding, metric, int(move.cell), move.ratio, "suspected", False)
+            waiting.append(replace(move, at=finding["at"]))
+        self.states[metric] = replace(judged.state, suspected=tuple(waiting))
         for drift in drifts:
-            direction = self._direction(metric, drift)
-            first = self.drifts[metric].builds[int(drift.cell)][-(drift.points_after_step or 1)]
-            finding = self._step_behind(drift, direction, first) or self._drift(
-                drift, direction, first
-            )
-            earlier = finding["moves"].get(f"{metric} {drift.cell}")
-            ratio = drift.ratio * (
-                earlier["ratio"] if earlier and finding["kind"] == "drift" else 1
-            )
-            finding["grew_at"] = self.count
-            if finding["kind"] == "drift" or not earlier or earlier["state"] == "cleared":
-                self._note(finding, metric, int(drift.cell), ratio, "late", False)
+            ratio = drift.ratio
+            if not (found := self._step_behind(metric, drift)):
+                builds = self.drifts[metric].builds[int(drift.cell)]
+                first = builds[-(drift.points_after_step or 1)]
+                found = self._drift(drift, self._direction(metric, drift), first)
+                if earlier := found["moves"].get(f"{metric} {drift.cell}"):
+                    ratio *= earlier["ratio"]
+            found["grew_at"] = self.count
+            self._note(found, metric, int(drift.cell), ratio, "late", False)
 
-    def _step_behind(self, drift: Drift, direction: str, first: str) -> Finding | None:
-        """The confirmed step of other cells that this one took many builds to show."""
-        for at in (first, drift.since) if drift.points_after_step else ():
-            step = self.findings.get(f"step {direction} {at}")
-            if step and state_of(step) == "confirmed":
-                return step
-        return None
+    def _step_behind(self, metric: str, move: Move | Drift) -> Finding | None:
+        """A step's noisier cells pass a test some builds late. A cell that went over half way when
+        others took a confirmed step belongs to that step, and is no second one."""
+        line, direction = int(move.cell), self._direction(metric, move)
+        earlier, best, most = self.recent[:-1], None, 0.5
+        for place in reversed(range(len(earlier))):
+            step = self.findings.get(f"step {direction} {earlier[place]['name']}")
+            if not step or state_of(step) != "confirmed":
+                continue
+            if (own := step["moves"].get(f"{metric} {line}")) and own["state"] != "cleared":
+                break
+            before, after = (
+                [point for _, point in _points(some, metric, line)]
+                for some in (earlier[:place][-LEVEL_POINTS:], earlier[place:][:LEVEL_POINTS])
+            )
+            share = (fmean(after) - fmean(before)) / np.log(move.ratio) if before and after else 0
+            if share > most:
+                best, most = step, share
+        return best
 
     def _direction(self, metric: str, move: Move | Drift) -> str:
         return "better" if move.has_risen == self.higher_is_better[metric] else "worse"
@@ -211,23 +235,6 @@ class Tracker:
 
     def _may_grow(self, finding: Finding) -> bool:
         return self.count - finding["grew_at"] < KEPT_BUILDS
-
-    def _with_stragglers(self, judged: Judgement, before: WatchState) -> Judgement:
-        """A step's noisier cells often pass the test a build late. One that was already half way
-        there when the others moved belongs to their step, not to a second one."""
-        if len(self.recent) < 2:
-            return judged
-        last = self.recent[-2]["name"]
-        ways = {move.has_risen for move in judged.confirmed if move.at == last}
-
-        def placed(move: Move) -> Move:
-            if move.at != judged.build or move.has_risen not in ways:
-                return move
-            share = (before.recent[int(move.cell), -1] - move.level) / np.log(move.ratio)
-            return replace(move, at=last) if share > 0.5 else move
-
-        state = replace(judged.state, suspected=tuple(map(placed, judged.state.suspected)))
-        return replace(judged, suspected=list(map(placed, judged.suspected)), state=state)
 
     def _finding(self, kind: str, direction: str, at: str) -> Finding:
         if (key := f"{kind} {direction} {at}") not in self.findings:
@@ -273,12 +280,7 @@ class Tracker:
 
     def _series(self, move: MovedCell) -> Series:
         line, metric = move["line"], move["metric"]
-        points = [
-            (build["name"], float(np.exp(point)))
-            for build in self.recent
-            for point in build["points"][metric][line : line + 1]
-            if point is not None
-        ]
+        points = [(name, float(np.exp(one))) for name, one in _points(self.recent, metric, line)]
         return {"metric": metric, "place": move["place"], "ratio": move["ratio"], "points": points}
 
     def as_json(self) -> dict[str, Any]:

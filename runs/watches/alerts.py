@@ -152,7 +152,7 @@ def _store(watch: Watch, alert: Alert, finding: Finding, is_open: bool) -> bool:
     """Whether it needs a new permalink: it is new, or the figures of its own build have changed."""
     standing = [move for move in finding["moves"].values() if move["state"] == "confirmed"]
     detail = orjson.loads(orjson.dumps(finding))
-    detail["is_return"] = bool(standing) and all(move["is_return"] for move in standing)
+    detail["is_return"] = 2 * sum(move["is_return"] for move in standing) > len(standing)
     detail["over"] = watch.summary["over"]
     is_altered = alert.detail.get("compared") != finding["checksum"]
     if is_altered and is_open and alert.comparison and alert.at == finding["at"]:

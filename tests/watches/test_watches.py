@@ -103,6 +103,40 @@ def test_a_new_watch_replays_in_silence_and_judging_again_changes_nothing(api):
     assert not told()
 
 
+def test_a_steady_decline_is_one_drift_however_it_is_read(api):
+    def decline(numbers):
+        return [run for n in numbers for run in build(n, level=0.997 ** max(n - 14, 0))]
+
+    api.upload(json.dumps(nightlies(range(15))))
+    watch(api, over="build")
+    for first in range(15, 75, 15):
+        alerts = send(api, decline(range(first, first + 15)))
+    [drift] = [one for one in alerts if one["state"] == "confirmed"]
+    assert (drift["kind"], len(drift["cells"]), told()) == ("drift", 4, ["confirmed"])
+    assert all(0.8 < cell["ratio"] < 0.9 for cell in drift["cells"])
+    assert len(grid_of(api, drift)["cells"]) == 4
+    Watch.objects.update(due_at=timezone.now(), progress=None)
+    assert judge(api) == alerts
+
+
+def test_a_small_loss_in_many_cells_is_one_alert_that_recovers(db):
+    from benchmarks.watch_rule import nights
+    from benchmarks.watches import Lab
+
+    points = nights(np.random.default_rng(2), 75)
+    points[:24, 30:55] += np.log(0.95)
+    alerts = Lab(points, 75).watch.alerts.filter(direction="worse").exclude(state="cleared")
+    assert [(one.at, one.state) for one in alerts] == [("30", "recovered")]
+
+
+def test_repetitions_that_come_later_can_take_a_suspicion_back(api):
+    api.upload(json.dumps(nightlies(range(15))))
+    watch(api, over="build")
+    assert brief(send(api, build(15, level=0.95))) == [("15", "worse", "suspected")]
+    [alert] = send(api, build(15, level=1.05, repetition=2))
+    assert (alert["state"], alert["withdrawn"]) == ("cleared", True)
+
+
 def test_a_late_build_moves_the_alert_and_keeps_its_triage(api, regressed):
     [alert] = send(api, build(15, level=0.9))
     assert (alert["id"], alert["at"], alert["triage"]) == (regressed["id"], "15", "fixed")
@@ -178,7 +212,7 @@ def test_build_by_build_the_task_finds_what_the_rule_finds(db):
     points[:12, 18:] += np.log(0.95)
     found = moves_by_task(points, stored=14)
     assert found == moves_by_rule(points)
-    assert {state for *_, state in found} >= {"confirmed", "cleared"}
+    assert sum(cell < 12 and state == "confirmed" for cell, _, state in found) >= 6
 
 
 @needs_shared
