@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 
 from runs.access.rights import Right, Visitor, project_for, rights_of, visible_projects
 from runs.analysis.arrangement import in_order_of_trial
+from runs.analysis.builds import sorts_by_value
 from runs.analysis.wording import listing, title_of
 from runs.catalog import Catalog, select
 from runs.catalog.hosts import hosts_of
@@ -29,19 +30,20 @@ from runs.reports.page import answer_of
 from runs.reports.view import Links, View
 from runs.stats.arrays import Indices, combine, varies_within
 from runs.web.addresses import builder_url, with_query
-from runs.web.comparison import listed_rows
+from runs.web.cards import SMALL_DOCUMENT_BYTES, cards_of
 from runs.web.frame import in_snapshot
 
 _MOST_QUESTIONS = 6
 #: With more values than this, a dimension is a history or a list of machines, not a choice.
 _MOST_VARIANTS = 8
+#: Values that have an order are a series, of which the heat map shows this many.
+_MOST_ORDERED = 36
 _CELL_KEYS = ("workload", "threads")
 #: Changes that people make on purpose. They are offered in place of what varies with them.
 _DELIBERATE = ("pti", "db", "db_version", "kernel", "hypervisor", "malloc", "host")
 #: The newest buckets say what is being studied, and bound the work in a very large project.
 _NEWEST_BUCKETS = 20_000
 _LISTED = 6
-_SMALL_DOCUMENT_BYTES = 200_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +74,12 @@ def questions_for(project: Project, filters: Sequence[str] = ()) -> list[Questio
         present, first, variant = np.unique(codes, return_index=True, return_inverse=True)
         column = catalog.side(key)[0].column(key)
         values = [column.values[code] for code in present.tolist() if code >= 0]
-        if len(values) > _MOST_VARIANTS or not varies_within(cell, len(cells), codes).any():
+        is_series = (
+            len(values) <= _MOST_ORDERED and key in _DELIBERATE and sorts_by_value(key, values)
+        )
+        if len(values) > _MOST_VARIANTS and not is_series:
+            continue
+        if not varies_within(cell, len(cells), codes).any():
             continue
         division = first[variant].tobytes()
         if same := by_division.get(division):
@@ -100,10 +107,12 @@ def home(request: HttpRequest) -> HttpResponse:
     projects = visible_projects(Visitor.of(request)).annotate(
         run_count=Subquery(run_count.values("total")),
         uploaded_at=Subquery(uploads.values("received_at")[:1]),
-        finding=Subquery(found.values("finding")[:1]),
-        finding_title=Subquery(found.values("title")[:1]),
-        finding_id=Subquery(found.values("public_id")[:1]),
+        shown_id=Subquery(found.values("pk")[:1]),
     )
+    by_shown = {project.shown_id: project for project in projects if project.shown_id}
+    shown = Comparison.objects.filter(pk__in=by_shown, deleted_at__isnull=True)
+    for card in cards_of(shown.select_related("project").defer("document", "frozen_runs")):
+        by_shown[card.comparison.pk].card = card  # type: ignore[attr-defined]
     newest_first = sorted(projects, key=lambda one: one.uploaded_at or one.created_at, reverse=True)
     context = {
         "projects": [project for project in newest_first if not project.demo],
@@ -138,8 +147,9 @@ def overview(request: HttpRequest, project: str) -> HttpResponse:
         "headline": headline,
         "headline_title": headline and title_of(headline.title, headline.request["by"]),
         "is_outdated": headline and is_outdated(headline),
+        "card": headline and cards_of([headline])[0],
         "answer": headline and _answer(headline),
-        "comparisons": listed_rows(comparisons[:_LISTED]),
+        "comparisons": cards_of(comparisons[:_LISTED]),
         "has_more_comparisons": len(comparisons) > _LISTED,
         "uploads": list(listed_uploads(found).order_by("-id")[:_LISTED]),
         "hosts": hosts[:_LISTED],
@@ -150,7 +160,7 @@ def overview(request: HttpRequest, project: str) -> HttpResponse:
 
 def _answer(comparison: Comparison) -> str:
     """The finding and the grid, where they leave room for the rest of the page."""
-    small = Comparison.objects.alias(size=Length("document")).filter(size__lt=_SMALL_DOCUMENT_BYTES)
+    small = Comparison.objects.alias(size=Length("document")).filter(size__lt=SMALL_DOCUMENT_BYTES)
     comparison.document = small.filter(pk=comparison.pk).values_list("document", flat=True).first()
     document = document_of(comparison)
     links = Links(comparison=comparison.get_absolute_url())
