@@ -55,7 +55,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 def run_plan(options: argparse.Namespace) -> int:
     if options.new:
-        write_new_plan(options.file, options.db or "")
+        write_new_plan(options.file or "", options.db or "")
         return 0
     if not options.file:
         raise AgentError("Name the plan's file. To write a first one, use: plan --new FILE")

@@ -58,9 +58,9 @@ command = pgbench --select-only --no-vacuum --time=10
 _PASSWORD_VARIABLES = {"mysql": "DB_PASSWORD", "postgresql": "PGPASSWORD"}
 
 
-def write_new_plan(file: str | None, named: str) -> None:
+def write_new_plan(file: str, named: str) -> None:
     if file and not named and (file.lower() in ENGINES or "://" in file):
-        file, named = None, file
+        file, named = "", file
     database = database_for(named)
     content = os.fsencode(plan_for(database))
     if file:
