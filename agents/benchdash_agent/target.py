@@ -78,7 +78,7 @@ def _unwrapped(
         wrapper = words[: command.position] if command.tool else words
         before += wrapper
         assigned = wrapper if command.tool or command.script else []
-        variables.update(word.split("=", 1) for word in assigned if shell.is_assignment(word))
+        variables.update(_assignments(assigned))
         simples = list(shell.simple_commands(command.script))
         if not simples:
             return Command(tuple(words)), before, directory
@@ -92,7 +92,7 @@ def _unwrapped(
                 directory = directory / os.path.expanduser(rest[-1])
                 variables["PWD"] = str(directory.absolute())
             elif first == "export" or all(map(shell.is_assignment, simple.words)):
-                variables.update(w.split("=", 1) for w in (first, *rest) if shell.is_assignment(w))
+                variables.update(_assignments([first, *rest]))
         command = Command(chosen.words)
 
 
@@ -259,3 +259,8 @@ def _read_hammerdb_script(
         login["host"] = login["host"] or "localhost"
         return postgresql(login, environment), passwords
     return None, passwords
+
+
+def _assignments(words: Sequence[str]) -> dict[str, str]:
+    parts = (word.partition("=") for word in words if shell.is_assignment(word))
+    return {name: value for name, _, value in parts}

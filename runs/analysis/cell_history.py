@@ -76,7 +76,7 @@ class CellHistory:
         earlier, later = order[:-1][follows], order[1:][follows]
         values, steps = self.points[cell, build], np.full(self.points.shape, np.nan)
         steps[cell[later], build[later]] = values[later] - values[earlier]
-        start = np.full(self.cells, steps.shape[1])
+        start = np.full(self.cells, len(self.builds.names))
         np.minimum.at(start, cell[earlier], build[earlier])
         # With no difference at all, a cell keeps one point.
         newest = np.zeros(self.cells, np.int64)
