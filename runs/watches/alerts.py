@@ -15,7 +15,8 @@ from runs.analysis.builds import TIME
 from runs.analysis.findings import Finding, state_of
 from runs.analysis.spec import Spec
 from runs.catalog import filter_for
-from runs.compare.loading import EARLIER, RECENCY
+from runs.compare.loading import EARLIER, FIELDS, RECENCY
+from runs.dimensions import is_version
 from runs.ingest.changes import record_change
 from runs.models import Comparison, Project
 from runs.models.watch import Alert, Watch
@@ -207,4 +208,6 @@ def _window(over: str, names: Sequence[str], span: Sequence[float]) -> list[str]
     if over == TIME or (over == "date" and span):
         first, last = (datetime.fromtimestamp(time, UTC) for time in span)
         return [f"{TIME}>={first:%Y-%m-%dT%H:%M:%S.%fZ}", f"{TIME}<={last:%Y-%m-%dT%H:%M:%S.%fZ}"]
+    if not is_version(over) and all(name.isdecimal() for name in names) and over not in FIELDS:
+        return [f"{over}>={names[0]}", f"{over}<={names[-1]}"]
     return [filter_for(over, *names)]

@@ -104,7 +104,7 @@ def set_links(request: HttpRequest, project: str) -> HttpResponse:
 
 
 def _posted(request: HttpRequest, reader: type[Serializer]) -> dict[str, str]:
-    names = [name for name in reader().fields if name in request.POST]
+    names = [name for name in reader().get_fields() if name in request.POST]
     read = reader(data={name: posted_text(request.POST, name, 2000) for name in names})
     if not read.is_valid():
         raise Refusal("invalid", next(iter(read.errors.values()))[0])

@@ -227,6 +227,19 @@ def test_28_kernels_give_the_known_steps(api):
     assert {"3.11.10", "3.12.58"} <= {one["at"] for one in steps if one["direction"] == "better"}
 
 
+def test_a_watch_outlasts_builds_that_all_failed_and_runs_that_have_no_build(api):
+    def health(runs):
+        api.upload(json.dumps(runs))
+        JUDGING.work_on(Watch.objects.get().pk)
+        return accepted(api.get("~/watches/nightly/"))["health"]
+
+    watch(api, over="build", metric="qps")
+    assert health(build(0, build=None)) == "error"
+    assert health(nightlies([1, 2], status="failed")) == "failing"
+    assert health(nightlies(range(3, 10), started_at=None)) == "ok"
+    refused(api.post("~/comparisons/", {"by": ["recency"]}))
+
+
 def test_mistakes_are_refused_by_name(api, regressed):
     for given, code in [
         ({"name": "nightly"}, "name-taken"),
