@@ -1,11 +1,15 @@
 """Loading the studies through the ordinary upload path. Nothing is precomputed."""
 
+import tarfile
 import tomllib
+from collections import defaultdict
 from collections.abc import Iterator
 from importlib.resources import files
+from io import BytesIO
 from itertools import count
 from typing import Any
 
+import orjson
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
@@ -13,6 +17,7 @@ from runs.compare.compute import COMPARISONS
 from runs.compare.spec import read_spec
 from runs.ingest import Delivery, ingest
 from runs.models import Comparison, Project
+from runs.watches.definition import create_watch
 
 _FILES = files("runs.demo")
 
@@ -36,10 +41,10 @@ def _load(name: str, study: dict[str, Any]) -> Project:
     )
     if present == set(wanted):
         return project
-    for table in study["tables"]:
-        content = (_FILES / "tables" / table).read_bytes()
-        options = {"metric": study.get("metrics", [])}
-        ingest(project, Delivery(content, table, options=options), sender="demo")
+    for delivery in _deliveries(study):
+        ingest(project, delivery, sender="demo")
+    if (watch := study.get("watch")) and not project.watches.exists():
+        create_watch(project, watch, judge_now=True)
     # Lists show the newest first, so the study's main comparison is made last.
     main = next(iter(wanted))
     for public_id, entry in reversed(wanted.items()):
@@ -57,6 +62,27 @@ def _load(name: str, study: dict[str, Any]) -> Project:
             COMPARISONS.work_on(comparison.pk)
     project.refresh_from_db()
     return project
+
+
+def _deliveries(study: dict[str, Any]) -> Iterator[Delivery]:
+    for table in study.get("tables", ()):
+        content = (_FILES / "tables" / table).read_bytes()
+        yield Delivery(content, table, options={"metric": study.get("metrics", [])})
+    if folder := study.get("uploads"):
+        yield from _agent_uploads((_FILES / "data" / folder / "runs.tar.xz").read_bytes())
+
+
+def _agent_uploads(archive: bytes) -> Iterator[Delivery]:
+    """The archive has a folder for each upload, with a file for each part that the agent sent."""
+    uploads: dict[str, dict[str, bytes]] = defaultdict(dict)
+    with tarfile.open(fileobj=BytesIO(archive)) as members:
+        for member in members:
+            if content := members.extractfile(member):
+                folder, name = member.name.split("/")
+                uploads[folder][name] = content.read()
+    for parts in uploads.values():
+        output, meta = parts.pop("file"), orjson.loads(parts.pop("meta"))
+        yield Delivery(output, "output.log", meta=meta, parts=parts)
 
 
 def _new_project(name: str, study: dict[str, Any]) -> Project:
