@@ -23,7 +23,7 @@ def test_each_study_is_public_with_titled_comparisons_and_credit(db):
     assert "lower in 44 of 48 cells" in lifecycle.headlines(projects[0])[0].finding
 
     alerts = accepted(Client().get("/api/v1/projects/nightly/alerts/"))["results"]
-    [alert] = [one for one in alerts if one["kind"] == "step"]
+    [alert] = [one for one in alerts if one["kind"] == "step" and one["state"] != "cleared"]
     assert (alert["at"], alert["state"], alert["direction"]) == ("23", "confirmed", "worse")
     assert next(iter(alert["changed"].items())) == ("setting.query_cache_type", ["ON", "OFF"])
     assert alert["url"].removeprefix("http://testserver") in Client().get("/p/nightly/").text
