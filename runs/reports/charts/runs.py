@@ -188,12 +188,14 @@ class CellSide:
     name: str
     mean: float
     runs: Sequence[FrozenRun]
+    #: Empty for the colour of its place among a few variants.
+    colour: str = ""
 
 
 def dots_figure(sides: Sequence[CellSide], metric: MetricEntry, *, with_links: bool) -> Figure:
     traces, means = [], []
     for line, side in enumerate(sides):
-        style, count = variant_style(side.variant, side.name), len(side.runs)
+        style, count = variant_style(side.variant, side.name, side.colour), len(side.runs)
         trace = {
             **style,
             "mode": "markers",
@@ -239,7 +241,7 @@ def series_figure(
     """`series` has, by run id, `seconds` and a column named for the metric."""
     traces: list[Trace] = []
     for side in sides:
-        style = variant_style(side.variant, side.name)
+        style = variant_style(side.variant, side.name, side.colour)
         for index, run in enumerate(run for run in side.runs if run["id"] in series):
             points = _thinned(series[run["id"]]["seconds"], series[run["id"]][metric["name"]])
             traces.append(
