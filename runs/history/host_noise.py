@@ -120,7 +120,7 @@ def _series(
             series = combine(series, column.codes)[0]
             keys += [] if is_environment(key) else [key]
     own = replace(builds, names=builds.names or [""], of_run=build)
-    return CellHistory(table, metric, series, int(series.max()) + 1, own), keys
+    return CellHistory(table, metric, series, int(series.max()) + 1, own).within_variants(), keys
 
 
 def _one_run(history: CellHistory) -> tuple[Floats, Floats, Floats]:
@@ -166,12 +166,17 @@ def _by_case(history: CellHistory, keys: list[str]) -> list[CaseNoise]:
 
 
 def _over_time(histories: list[CellHistory], builds: Builds) -> list[NoiseStretch]:
-    count = len(builds.names)
+    used = np.arange(len(builds.names))
+    if histories and len(used) >= 2 * FEWEST_POINTS:
+        # A pull request's only build shows no noise, and would leave its stretch too short.
+        has_point = np.any([np.isfinite(one.noise_points).any(axis=0) for one in histories], axis=0)
+        used = used[has_point] if has_point.sum() >= 2 * FEWEST_POINTS else used
+    count = len(used)
     size = 1 if count < 2 * FEWEST_POINTS else max(FEWEST_POINTS, count // MOST_STRETCHES)
     stretches: list[NoiseStretch] = []
     if count < 2:
         return stretches
-    for some in np.array_split(np.arange(count), min(count // size, MOST_STRETCHES)):
+    for some in np.array_split(used, min(count // size, MOST_STRETCHES)):
         variances: list[Floats] = [np.empty(0)]
         for history in histories:
             of_run = np.where(np.isin(history.builds.of_run, some), history.builds.of_run, -1)

@@ -48,6 +48,22 @@ def test_a_host_that_became_noisy_shows_when(api):
     assert refused(api.get("~/hosts/noise/", host="db1", metric="qsp"))["code"] == "unknown-metric"
 
 
+@pytest.mark.parametrize("pulls", [range(1, 40, 2), range(34, 40)], ids=["by turns", "at the end"])
+def test_what_pull_requests_change_is_not_noise(api, pulls):
+    runs = [
+        {"branch": f"pr-{n}" if (n := run["build"]) in pulls else "main", **run}
+        | ({"qps": run["qps"] * (0.7 + n % 3 / 10)} if run["build"] in pulls else {})
+        for run in nightlies(lambda build, threads: 0.01)[:160]
+    ]
+    api.upload(table(runs))
+
+    found = noise_of_host(api.project, "db1")
+
+    assert [case["noise"] for case in found["results"]] == pytest.approx([0.01] * 4, rel=0.35)
+    assert len(found["over_time"]) >= 3
+    assert max(stretch["noise"] for stretch in found["over_time"]) < 0.016
+
+
 def test_without_builds_noise_is_that_of_repetitions_and_not_of_variants(api):
     runs = design(
         lambda run: 1000 if run["pti"] == "off" else 700,
