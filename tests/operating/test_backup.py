@@ -7,12 +7,11 @@ import zipfile
 import pytest
 from django.core.management import CommandError, call_command
 
-from benchdash import __version__
 from tests.support.installations import ROWS, Uploaders, stored
 from tests.support.releases import RELEASES
 from tests.support.site import Site
 
-BACKUP = RELEASES / __version__ / "backup.zip"
+BACKUP = RELEASES / "0.1.0" / "backup.zip"
 
 
 def refusal(site, *arguments):

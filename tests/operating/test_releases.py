@@ -5,6 +5,7 @@ import json
 
 import pytest
 import requests
+from packaging.version import Version
 
 from benchdash import __version__
 from tests.support.experiments import PTI, agent_runs
@@ -32,8 +33,10 @@ def assert_whole(site, release):
     assert "Delete this project" in browser.post(f"{site.url}/sign-in/", form).text
 
 
-def test_this_release_has_left_its_fixture():
-    assert (RELEASES / __version__ / "backup.zip").exists()
+def test_a_release_has_left_its_fixture_and_a_development_version_has_not():
+    version = Version(__version__)
+
+    assert (RELEASES / version.base_version / "backup.zip").exists() != version.is_devrelease
 
 
 @each_release
