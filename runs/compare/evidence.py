@@ -179,8 +179,10 @@ def explain(document: Document, cell: Cell) -> list[str]:
     if spec["last"]:
         builds = wording.count(cell["baseline_n"], "build")
         level = f"a median of {wording.number(cell['baseline_mean'])} over {builds}"
+    disagree = spec["last"] and cell["noise_from"] == "runs" and not cell["reasons"]
+    verb = "had runs that disagree, around" if disagree else "averaged"
     sentences = [
-        f"{wording.variant_name(cell['variant'], spec['by'])} averaged "
+        f"{wording.variant_name(cell['variant'], spec['by'])} {verb} "
         f"{wording.number(cell['mean'])} {cell['metric']} over {wording.count(cell['n'], sample)}, "
         f"against {level} for {reference['name']}."
     ]
