@@ -31,7 +31,9 @@
 
   document.addEventListener("click", async (event) => {
     for (const menu of document.querySelectorAll("details.menu[open]")) {
-      if (!menu.contains(event.target)) menu.open = false;
+      // Enter in one of a menu's fields clicks the form's button, which lies outside it.
+      const isEnter = !event.detail && menu.contains(document.activeElement);
+      if (!menu.contains(event.target) && !isEnter) menu.open = false;
     }
     const button = event.target.closest("[data-copy]");
     if (!button) return;

@@ -238,6 +238,8 @@ class Step(TypedDict):
     column: Values
     ratio: float
     speedup: float
+    ci_low: float | None
+    ci_high: float | None
     verdict: Verdict
     shape: Shape | None
 

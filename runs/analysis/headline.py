@@ -23,6 +23,7 @@ _DOUBTS = {
     "mixed": "cells pool unlike runs",
     "one-batch": "one batch a side",
 }
+_CLAIMS = ("worse", "better", "untested")
 
 
 def headline_of(document: Document) -> str:
@@ -143,6 +144,9 @@ def _of_series(document: Document, noun: str) -> Iterator[str]:
             f"{wording.change(whole['ratio'])} from {level(whole['first'])} "
             f"to {level(whole['last'])}"
         )
+        summaries = ranked_summaries(document)
+        if not any(one["verdicts"][name] for one in summaries for name in _CLAIMS):
+            course += ", which could be noise"
         if abrupt := next((one for one in steps if one["shape"]), None):
             step = f"{SHAPES[abrupt['shape'] or 'uneven']} of {wording.change(abrupt['ratio'])}"
             step += f" at {level(abrupt['variant'])}"

@@ -75,6 +75,7 @@ def _steps(result: Result) -> list[Step]:
     moved = known & (np.abs(result.ratio - 1) > margin)
     moved &= np.isin(result.verdicts, ("better", "worse", "untested"))
     geomeans = figures(verdict.geometric_means(result.variant, len(values), result.ratio))
+    lows, highs = map(figures, result.interval)
     steps: list[Step] = []
     weights = []
     for variant in layout.order:
@@ -103,6 +104,8 @@ def _steps(result: Result) -> list[Step]:
                 "column": column,
                 "ratio": float(result.ratio[cell]),
                 "speedup": float(result.speedup[cell]),
+                "ci_low": lows[cell],
+                "ci_high": highs[cell],
                 "verdict": str(result.verdicts[cell]),  # type: ignore[typeddict-item]
                 "is_provisional": bool(result.test.is_provisional[cells].any()),
                 "shape": shape,

@@ -127,6 +127,8 @@ def _course(document: Document) -> LargeFigure | None:
     if steps and not (whole and whole["shape"] in GRADUAL):
         step, place = steps[0], place_of(document, steps[0])
         note = f"the largest step, at {level(step['variant'])}{place and f': {place}'}"
+        if interval := wording.interval(step["ci_low"], step["ci_high"]):
+            note += f"; {wording.confidence(document['spec']['alpha'])} interval {interval}"
         tone = "" if step["verdict"] == "untested" else step["verdict"]
         return LargeFigure(wording.change(step["ratio"]), title, note, tone)
     if not whole or whole["ratio"] is None:

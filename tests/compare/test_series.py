@@ -137,3 +137,15 @@ def test_one_workloads_cliff_is_told_from_the_gradual_decline_of_all(api):
     groups = ["all cells", "group=point", "group=range", "group=write"]
     shapes = {trend["name"]: trend["shape"] for trend in document["trends"]}
     assert shapes == dict.fromkeys(groups, "gradual-decline")
+
+
+def test_a_decline_that_no_cell_proves_is_said_to_be_possible_noise(api):
+    runs = [
+        run
+        for index, kernel in enumerate(VERSIONS)
+        for run in measured([80 - index, 120 - index], kernel=kernel)
+    ]
+    api.upload(table(runs))
+    assert api.compare(by=["kernel"])["headline"] == (
+        "Measured throughput falls gradually, -4.0% from 5.9 to 6.1, which could be noise."
+    )

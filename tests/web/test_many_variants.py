@@ -74,3 +74,18 @@ def test_cards_have_the_headline_and_a_thumbnail_and_say_when_outdated(open_page
             expect(card.locator(".thumbnail .proven.loss")).to_have_count(1)
             expect(card.get_by_text("outdated")).to_have_count(int(is_outdated))
         lab.upload("pti,qps\non,72")
+
+
+@pytest.mark.slow
+def test_the_builder_cuts_the_baseline_to_its_last_builds_in_a_chosen_order(open_page, lab):
+    runs = design(lambda run: 1000, branch=["main"], night=range(1, 11))
+    lab.upload(table(runs + design(lambda run: 700, branch=["pr"], night=[11])))
+    page = open_page("viewer")
+    page.goto(f"{lab.url}compare/?by=branch")
+    page.locator("#pick-method > summary").click()
+    page.locator("#last").fill("8")
+    page.locator("#last").press("Enter")
+    expect(page.locator("#result")).to_contain_text("no order")
+    page.locator("#over").select_option("night", timeout=5000)
+    expect(page.locator("#headline")).to_contain_text("than the last 8 builds of branch=main")
+    expect(page.locator(".variants")).to_contain_text("3 to 10")

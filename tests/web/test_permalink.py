@@ -153,7 +153,7 @@ def test_a_shared_link_shows_that_comparison_and_nothing_else_until_revoked(
     unfurled = stranger.locator("meta[property='og:title'], meta[property='og:description']").all()
     assert [one.get_attribute("content") for one in unfurled] == [
         "What PTI costs",
-        comparison["finding"],
+        comparison["headline"],
     ]
     for address in (comparison["url"], f"{comparison['url']}/cells/0/"):
         html = fetch(address).body.decode()
