@@ -50,11 +50,10 @@ def cell_page(request: HttpRequest, id: str, index: int) -> HttpResponse:
     keys = place_keys(opened.document)
     is_outdated = lifecycle.is_outdated(comparison)
     since = _changes_since(opened) if is_outdated else {}
-    colours = variant_colours(opened.document)
     listed = [
         (
             side,
-            colours[side.variant],
+            side.colour,
             run,
             run["metrics"][cell["metric"]],
             since.get(run["id"]),
@@ -111,6 +110,7 @@ def _open(request: HttpRequest, id: str, index: int) -> _CellContext:
     cell, variants = evidence.cell, document["variants"]
     place = [one["variant"] for one in variants].index(cell["variant"])
     before = reference_of(document, cell["variant"])
+    colours = variant_colours(document)
     sides = (
         CellSide(
             before,
@@ -118,7 +118,7 @@ def _open(request: HttpRequest, id: str, index: int) -> _CellContext:
             cell["baseline_mean"],
             evidence.baseline_runs,
         ),
-        CellSide(place, variants[place]["name"], cell["mean"], evidence.runs),
+        CellSide(place, variants[place]["name"], cell["mean"], evidence.runs, colours[place]),
     )
     is_member = Right.READ in rights_of(visitor, comparison.project)
     metric = metric_entry(document, cell["metric"])

@@ -46,9 +46,6 @@ def question_url(comparison: Comparison) -> str:
     return f"{builder_url(comparison.project)}?{builder_query(lifecycle.spec_of(comparison))}"
 
 
-listed_rows = cards_of
-
-
 def shown(comparison: Comparison, view: View, page: str, rights: Right) -> dict[str, Any]:
     """What `comparison/result.html` takes. `page` is the address that the view is added to."""
     builder = builder_url(comparison.project) if Right.READ in rights else ""

@@ -39,10 +39,10 @@ def test_headers_stay_in_view_in_a_large_grid_and_charts_wait_their_turn(open_pa
     page = open_page("viewer", viewport={"width": 1280, "height": 700})
     asked = []
     page.on("request", lambda request: asked.append(request.url))
-    page.goto(lab.api("~/comparisons/", {"by": ["kernel"]})["url"])
+    page.goto(lab.api("~/comparisons/", {"by": ["kernel"]})["url"] + "?layout=stacked")
 
     expect(page.locator(CELLS)).to_have_count(40 * 9 * 4)
-    assert not [url for url in asked if "plotly" in url]
+    assert not [url for url in asked if "/charts/" in url and "trend" not in url]
     page.locator(".grid-wrap").evaluate("e => { e.scrollIntoView(); e.scrollTop = 3000; }")
     expect(page.locator(".heatmap thead").get_by_text("1 thread", exact=True)).to_be_in_viewport()
 
