@@ -137,7 +137,7 @@ class _MapWriter:
         title = escape(
             f"{self.document['variants'][variant]['name']} against "
             f"{reference_name(self.document, variant)}: {wording.change(cell['ratio'])}"
-            f"{interval and f' ({interval})'}\n{tooltip(cell)}"
+            f"{interval and f' ({interval})'}. {tooltip(cell)}"
         )
         symbol = "" if self.is_dense else PAGE_SYMBOLS[cell["verdict"]]
         address = self.links.cell(entry.index)

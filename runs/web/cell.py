@@ -117,6 +117,7 @@ def _open(request: HttpRequest, id: str, index: int) -> _CellContext:
             variants[before]["name"],
             cell["baseline_mean"],
             evidence.baseline_runs,
+            colours[before],
         ),
         CellSide(place, variants[place]["name"], cell["mean"], evidence.runs, colours[place]),
     )

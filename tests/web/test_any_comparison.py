@@ -6,7 +6,7 @@ import io
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from runs.analysis import wording
@@ -64,7 +64,7 @@ def specs(draw):
 def test_any_answer_shows_the_documents_figures_in_every_form(api):
     viewer, cell_counts = signed_in("viewer", api.project), []
 
-    @settings(max_examples=30)
+    @settings(max_examples=30, phases=[Phase.generate])
     @given(runs=st.lists(RUN, min_size=8, max_size=40), spec=specs())
     def check(runs, spec):
         accepted(api.post("~/runs/delete/", {"filter": []}))
