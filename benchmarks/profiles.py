@@ -39,3 +39,7 @@ def main(count: int = 50_000) -> None:
         "Loading the frozen difference": lambda: orjson.loads(zlib.decompress(frozen)),
     }.items():
         report.row(name, f"{len(contents[0]) / 1e6:.0f} MB", median_seconds(work, 3, 1), "s")
+
+
+if __name__ == "__main__":
+    main()
