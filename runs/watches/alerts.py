@@ -1,5 +1,6 @@
 """Keeping a watch's alerts in step with its findings, and people's triage of them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -34,15 +35,20 @@ _PERMALINK_PAUSE = timedelta(minutes=30)
 _REACH = {"step": 2, "drift": NOISE_POINTS}
 
 
+def _check_link(text: str) -> None:
+    if not re.fullmatch(r"https?://\S+", text, re.IGNORECASE):
+        raise serializers.ValidationError("Give an address that starts with http:// or https://.")
+
+
 class TriageSerializer(serializers.Serializer):
     triage = serializers.ChoiceField(Alert.Triage.values, required=False)
     note = serializers.CharField(max_length=2000, allow_blank=True, required=False)
-    link = serializers.RegexField(
-        r"(?i)^https?://\S+$",
+    link = serializers.CharField(
+        validators=[_check_link],
         max_length=2000,
         allow_blank=True,
         required=False,
-        error_messages={"invalid": "Give an address that starts with http:// or https://."},
+        help_text="An address that starts with http:// or https://.",
     )
 
 

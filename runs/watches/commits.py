@@ -11,15 +11,19 @@ from runs.models import Project
 COMMIT_KEYS = ("commit", "revision", "sha")
 
 
-def _template(example: str, *fields: str) -> serializers.RegexField:
-    holds = "".join(rf"(?=.*\{{{field}\}})" for field in fields)
-    return serializers.RegexField(
-        rf"^{holds}https?://[^\s{{}}/]+/\S+$",
+def _template(example: str, *fields: str) -> serializers.CharField:
+    # A RegexField would put its pattern in the OpenAPI document, where few tools read lookaheads.
+    def check(text: str) -> None:
+        has_fields = all(f"{{{field}}}" in text for field in fields)
+        if not (has_fields and re.fullmatch(r"https?://[^\s{}/]+/\S+", text)):
+            raise serializers.ValidationError(f"Give one such as {example}")
+
+    return serializers.CharField(
+        validators=[check],
         max_length=500,
         allow_blank=True,
         required=False,
         help_text=f"Such as {example}",
-        error_messages={"invalid": re.sub("[{}]", r"\g<0>\g<0>", f"Give one such as {example}")},
     )
 
 
