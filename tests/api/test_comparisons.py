@@ -38,6 +38,7 @@ def test_the_reply_is_the_result_with_every_default_filled_in(api, made):
         "columns": ["threads"], "filter": [], "alpha": 0.05, "margin": 0.02, "test": "welch",
         "pair_by": [], "sample": "auto", "subtotal": None, "warmup_s": None, "syscalls_per_s": None,
         "noise": None, "sequential": False, "last": None, "over": None,
+        "against": "baseline",
     }  # fmt: skip
     assert again(api, made) == made
     assert api.compare(**made["spec"])["cells"] == made["cells"]

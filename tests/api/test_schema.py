@@ -20,6 +20,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from benchdash.wsgi import application
+from tests.api.real_ids import make_alert, make_profile
 from tests.support.api import accepted
 from tests.support.experiments import NIGHTLY, PTI, agent_runs
 
@@ -45,18 +46,27 @@ def schema():
 
 
 @pytest.fixture
-def ids(api):
+def ids(api, path):
     """Requests reach the application in this thread, and must keep the test's transaction."""
     for parts in agent_runs():
         upload = accepted(api.send_form(parts.pop("file"), **parts))
     api.upload(PTI)
     api.upload(NIGHTLY)
-    comparison = api.compare(by=["pti", "malloc"], metric=["qps"])
-    run = api.runs()[0]
+    run, more = api.runs()[0], {}
+    if "{profile}" in path:
+        more["profile"] = make_profile(api, run["id"])
+    if path.endswith("/profile/"):
+        for one in api.runs("threads=1", "workload=read"):
+            make_profile(api, one["id"])
+        comparison = api.compare(by=["pti"], filter=["threads=1", "workload=read"])
+    else:
+        comparison = api.compare(by=["pti", "malloc"], metric=["qps"])
+    if "/alerts/" in path or "/watches/" in path:
+        more |= {"alerts": make_alert(api), "watch": "nightly"}
     # Last, since Django's test client connects them again after each request.
     for signal in (request_started, request_finished):
         signal.disconnect(close_old_connections)
-    yield {"runs": run["id"], "uploads": upload["id"], "comparisons": comparison["id"]}
+    yield {"runs": run["id"], "uploads": upload["id"], "comparisons": comparison["id"], **more}
     for signal in (request_started, request_finished):
         signal.connect(close_old_connections)
 
@@ -65,7 +75,7 @@ def ids(api):
 def test_no_request_gives_a_500_or_a_reply_outside_the_schema(api, schema, ids, path, method):
     operation = schema[path][method]
     real = {"project": "lab", "id": ids.get(path.split("/")[3]), "name": "means", "index": 0}
-    real = {name: value for name, value in real.items() if f"{{{name}}}" in path}
+    real = {name: value for name, value in (ids | real).items() if f"{{{name}}}" in path}
     modes = schemathesis.GenerationMode
     cases = operation.as_strategy(generation_mode=modes.POSITIVE)
     if method in ("post", "patch") and "refresh" not in path:

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from runs.api.schema import openapi_document
 from runs.models import Comparison
+from tests.api.real_ids import make_alert
 from tests.support.api import accepted, refused
 from tests.support.forms import strict
 
@@ -53,17 +54,20 @@ def test_a_session_without_the_pages_csrf_token_is_refused(api, owner, headers):
 
 
 def test_no_example_changes_anything_that_a_project_holds(api, owner):
-    upload, comparison = api.upload(TABLE), api.compare(by=["pti"], title="Ours")
+    upload, alert = api.upload(TABLE), make_alert(api)
+    comparison = api.compare(by=["pti"], title="Ours")
     ids = {"uploads": upload["id"], "comparisons": comparison["id"], "runs": api.runs()[0]["id"]}
+    ids["alerts"] = alert
+    kept = list(Comparison.objects.values_list("pk", flat=True))
 
     def stored():
-        Comparison.objects.filter(listed=False).delete()
+        Comparison.objects.filter(listed=False).exclude(pk__in=kept).delete()
         models = apps.get_app_config("runs").get_models()
         return {model: list(model.objects.order_by("pk").values()) for model in models}
 
     before, statuses = stored(), {}
     for (path, method), example in examples().items():
-        address = path.format(project="lab", id=ids.get(path.split("/")[3]))
+        address = path.format(project="lab", watch="nightly", id=ids.get(path.split("/")[3]))
         reply = getattr(owner, method)(address, example, "application/json")
         statuses[path.rpartition("}")[2], method] = reply.status_code
         if reply.status_code not in (200, 201):

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 with isolate_apps("runs"):
 
-    class Message(models.Model):
+    class Letter(models.Model):
         attempts = models.SmallIntegerField(default=0)
         queued_at = models.DateTimeField(null=True)
         claimed_at = models.DateTimeField(null=True)
@@ -29,7 +29,7 @@ class Sending(dispatch.WorkKind):
     """Each try takes the next of `outcomes`: an error to raise, or whether it is finished."""
 
     def pending(self):
-        return Message.objects.filter(state="pending", not_before__lte=timezone.now())
+        return Letter.objects.filter(state="pending", not_before__lte=timezone.now())
 
     def perform(self, item, row):
         if isinstance(outcome := self.outcomes.pop(0), Exception):
@@ -46,25 +46,25 @@ class Sending(dispatch.WorkKind):
 @pytest.fixture
 def sending(monkeypatch, request):
     with connection.schema_editor() as editor:
-        editor.create_model(Message)
+        editor.create_model(Letter)
     monkeypatch.setattr(dispatch, "KINDS", {})
     kind = Sending(request.node.nodeid)
     # The Celery task runs at once, in this thread.
     kind.queue = lambda pk: kind.task.apply((pk,), throw=True).successful()
     yield kind
     with connection.schema_editor() as editor:
-        editor.delete_model(Message)
+        editor.delete_model(Letter)
 
 
 def after_recovery(**changes):
-    Message.objects.update(queued_at=None, **changes)
+    Letter.objects.update(queued_at=None, **changes)
     dispatch.recover()
-    return Message.objects.values_list("state", "attempts").get()
+    return Letter.objects.values_list("state", "attempts").get()
 
 
 def test_work_is_done_once_each_time_it_becomes_pending(sending):
     sending.outcomes = [True, True]
-    Message.objects.create()
+    Letter.objects.create()
     assert after_recovery() == after_recovery() == ("sent", 0)
     assert sending.outcomes == [True]
     assert after_recovery(state="pending") == ("sent", 0)
@@ -73,13 +73,13 @@ def test_work_is_done_once_each_time_it_becomes_pending(sending):
 
 def test_running_again_costs_no_attempt(sending):
     sending.outcomes = [False] * 4 + [True]
-    Message.objects.create()
+    Letter.objects.create()
     assert [after_recovery() for _ in range(5)] == [("pending", 0)] * 4 + [("sent", 0)]
 
 
 def test_errors_back_off_and_the_last_one_fails_the_work(sending):
     sending.outcomes = [ValueError()] * 3
-    pk = Message.objects.create().pk
+    pk = Letter.objects.create().pk
     assert after_recovery() == ("pending", 1)
     sending.work_on(pk)
     assert after_recovery() == ("pending", 1)
@@ -89,14 +89,14 @@ def test_errors_back_off_and_the_last_one_fails_the_work(sending):
 
 def test_a_refusal_is_not_tried_again(sending):
     sending.outcomes = [Refusal("no-channel", "There is no such channel.")]
-    Message.objects.create()
+    Letter.objects.create()
     assert after_recovery() == ("no-channel", 1)
 
 
 @pytest.mark.parametrize(("attempts", "state"), [(1, "sent"), (3, "worker-lost")])
 def test_a_claim_holds_until_it_lapses(sending, settings, attempts, state):
     sending.outcomes = [True]
-    pk = Message.objects.create(claimed_at=timezone.now(), attempts=attempts).pk
+    pk = Letter.objects.create(claimed_at=timezone.now(), attempts=attempts).pk
     sending.work_on(pk)
     assert after_recovery() == ("pending", attempts)
     assert after_recovery(claimed_at=timezone.now() - 2 * settings.RECOVER_AFTER)[0] == state

@@ -42,7 +42,8 @@ def runs(api):
 
 
 def send_run(api, engine, number, stacks=None, **more):
-    described = meta(f"{engine}{number}", labels={"engine": engine}, **more)
+    started_at = f"2026-01-0{list(STACKS).index(engine) + 1}T0{number}:00:00Z"
+    described = meta(f"{engine}{number}", labels={"engine": engine}, started_at=started_at, **more)
     parts = {"profile": stacks} if stacks else {}
     return accepted(api.send_form(SYSBENCH, meta=described, **parts))
 
