@@ -20,6 +20,10 @@ _GENERAL = re.compile(r".*(_us|_cycles|_instructions|context_switches|disk_\w+)_
 #: A cost must change by this share of the result's change. Less can come from the time that a
 #: benchmark takes to start, which is counted as if it held operations.
 LEAST_SHARE = 0.25
+#: These count every process on the host. At a steady rate a second they change per operation by
+#: just as much as the result, so their rate too must change by more than the result did.
+WHOLE_MACHINE = re.compile(r"((cpu_user|cpu_system|iowait)_us|context_switches|disk_\w+)_per_op")
+LEAST_SHARE_OF_MACHINE = 2.0
 
 
 def ranked_costs(result: Result, metrics: Sequence[Metric]) -> list[Cost]:
@@ -53,7 +57,8 @@ def _entries(result: Result, cost: Result, proven: Mask) -> list[tuple[tuple[flo
     is_changed &= ~(np.abs(result.speedup - 1) <= margin / 2)
     changed = is_changed[theirs]
     agreeing = ((after > before) & (speedup < 1)) | ((after < before) & (speedup > 1))
-    least = np.fmax(np.log1p(margin), LEAST_SHARE * np.abs(np.log(speedup)))
+    share = LEAST_SHARE_OF_MACHINE if WHOLE_MACHINE.fullmatch(cost.metric.name) else LEAST_SHARE
+    least = np.fmax(np.log1p(margin), share * np.abs(np.log(speedup)))
     supporting = changed & agreeing & proven[own] & (np.abs(np.log(after / before)) > least)
     cells, agreed, confirmed, changes, supported = (
         counts(np.bincount(variant, weights, count))

@@ -157,3 +157,22 @@ def test_read_and_write_calls_give_no_measured_rate_of_system_calls(api):
     api.upload(table(runs + [{**oltp, "pti": pti, "qps": 10_000} for pti in ("off", "on")]))
     cost = only(api.compare(by=["pti"], metric=["qps", "eps"])["why"]["syscalls"])
     assert cost["predictions"] == []
+
+
+@pytest.mark.parametrize(("system_us", "cause"), [(26, None), (400, "cpu_system_us_per_op")])
+def test_a_counter_of_the_whole_machine_that_mirrors_throughput_is_no_cause(api, system_us, cause):
+    def level(run):
+        figures = {
+            "qps": (2184, 845.6),
+            "context_switches_per_op": (1.729, 6.721),
+            "cpu_user_us_per_op": (754, 2065),
+            "cpu_system_us_per_op": (10, system_us),
+        }
+        jitter = 1 + run["repetition"] / 100
+        return {name: both[run["side"] == "b"] * jitter for name, both in figures.items()}
+
+    api.upload(table(design(level, side="ab", repetition=range(3))))
+    found = api.compare(by=["side"])
+    moved = [cost["metric"] for cost in found["why"]["costs"] if cost["moved_with_result"]]
+    assert moved == [cause] * bool(cause)
+    assert ("goes with" in found["finding"]) == bool(cause)
