@@ -99,8 +99,8 @@ def delivery_from(request: HttpRequest) -> Delivery:
     else:
         raise Refusal("nothing-sent", "Choose a file, or paste a table or a log.")
     options = {name: [value] for name in _PLAIN_OPTIONS if (value := form.get(name, "").strip())}
-    for name in ("pattern", "labels_from"):
-        options[name] = [line.strip() for line in form.get(name, "").splitlines() if line.strip()]
+    for key in ("pattern", "labels_from"):
+        options[key] = [line.strip() for line in form.get(key, "").splitlines() if line.strip()]
     options["column"] = [
         f"{row.header}:{row.role or row.read_role}" + (f":{row.name}" if row.name else "")
         for row in _sent_columns(form)

@@ -275,7 +275,7 @@ def with_cells_named(
         raise Refusal(
             "no-metric",
             f"Columns such as {shown(cells[0].column.title)} hold results, but the table does not "
-            "say of which metric. Add wide_metric=NAME, for example wide_metric=qps.",
+            "say of which metric. Add wide_metric=NAME, such as qps.",
             option="wide_metric",
         )
 
