@@ -127,7 +127,9 @@ class Recorder:
             with on_stop(late.append):
                 result = _result(job, ended)
                 if profiler and not ended.interruption:
-                    files.write_durably(entry.part("profile"), profiler.folded())
+                    files.write_durably(entry.part("profile"), stacks := profiler.folded())
+                    if stacks:
+                        messages.say("Captured a profile in this extra run, which is no sample.")
                     result["profile"] = {**meta["profile"], "duration_s": ended.elapsed_s}
                 # Finished before the database is asked again, which may take long or never end.
                 entry.finish(result)

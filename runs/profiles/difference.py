@@ -82,6 +82,7 @@ class Side:
         used = [one for one in recordings if one.us_per_op] or recordings
         costs = [one.us_per_op or 1 for one in used]
         self.name = name
+        self.left_out = len(recordings) - len(used)
         self.us_per_op = fmean(costs) if used[0].us_per_op else None
         self.samples = sum(one.stacks.samples or 0 for one in used) or None
         self.shares: dict[str, float] = defaultdict(float)
@@ -95,6 +96,13 @@ class Side:
         self.kernel = sum(share for frame, share in self.own.items() if frame.endswith(KERNEL))
 
     def warnings(self) -> Iterator[ProfileWarning]:
+        if self.left_out:
+            yield _warning(
+                "left-out",
+                f"The mean of {self.name} leaves out {self.left_out} of its profiles, for which "
+                "CPU time per operation is not known. Attach each again with its sampling rate "
+                "and duration (frequency_hz and duration_s), to a run with a throughput.",
+            )
         unnamed = sum(
             share
             for frame, share in self.own.items()
@@ -115,8 +123,9 @@ class Side:
             yield _warning(
                 "shallow-stacks",
                 f"{shallow:.0%} of the stacks of {self.name} are too shallow to show callers. "
-                "Trust the table, and not the flame graph. Record with -g and frame pointers, or "
-                "with --call-graph dwarf.",
+                "Trust the table, and not the flame graph. Profile a build with frame pointers "
+                "(-fno-omit-frame-pointer). Or run perf record --call-graph dwarf yourself, and "
+                "attach the output of perf script to a run.",
             )
         if self.samples and self.samples < _FEW_SAMPLES:
             yield _warning(

@@ -80,7 +80,8 @@ def test_a_backend_that_starts_during_the_run_is_profiled(agent, postgresql, per
 def test_without_a_database_the_command_is_profiled_and_not_the_agent(agent, perf):
     (scratch := agent.folder / "scratch").mkdir()
 
-    agent("run", "--time", "--profile", "--", *BUSY, TMPDIR=str(scratch))
+    done = agent("run", "--time", "--profile", "--", *BUSY, TMPDIR=str(scratch))
+    assert done.stderr.count("Captured a profile") == 1
 
     profiled = agent.queued()[1]
     stacks = profiled.parts["profile"].decode().splitlines()

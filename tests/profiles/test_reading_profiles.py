@@ -11,7 +11,7 @@ import pytest
 from runs.limits import Limits
 from runs.problems import LimitExceeded, Refusal
 from runs.profiles.difference import MOST_FRAMES, Recording, Side, difference
-from runs.profiles.reading import read_profile
+from runs.profiles.reading import Stacks, read_profile
 from runs.readers.scrub import scrub_attachment
 from tests.support.packing import zipped
 from tests.support.shared import FIXTURES
@@ -132,3 +132,11 @@ def test_password_removal_keeps_a_binary_part_whole_and_still_cleans_text():
         assert b"hunter2" not in scrub_attachment(text, Limits())
     wide = ("запуск " * 50 + line.decode()).encode("utf-16")
     assert "hunter2" not in scrub_attachment(wide, Limits()).decode("utf-16")
+
+
+def test_a_profile_that_is_left_out_of_the_mean_is_reported():
+    stacks = Stacks({"db;main;scan": 900}, 900, None, None)
+    timed, untimed = Recording(stacks, 5), Recording(stacks, None)
+    (warning,) = Side("aria", [timed, untimed]).warnings()
+    assert "aria leaves out 1 of its profiles" in warning["message"]
+    assert not list(Side("aria", [untimed, untimed]).warnings())
