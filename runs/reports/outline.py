@@ -436,7 +436,7 @@ class _Outline:
             yield table
         else:
             total = wording.count(document["counts"]["runs"], "run")
-            summary = Paragraph(f"The grid has {total}. None failed or was excluded.")
+            summary = Paragraph(f"The grid has {total}. No run failed or was excluded.")
             yield Subsection("", [summary if self.has_many else table], is_text_only=True)
 
     def cells(self) -> Iterator[Block]:
