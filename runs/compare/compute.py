@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import orjson
 from django.conf import settings
 from django.db import connection
@@ -26,7 +27,7 @@ from runs.catalog.selection import Selection, select
 from runs.compare.evidence import freeze
 from runs.compare.loading import RECENCY, Stored
 from runs.compare.past_runs import ProjectHistory, recent_baseline
-from runs.compare.procedure import freeze_procedure
+from runs.compare.procedure import Origins, freeze_procedure
 from runs.compare.profiles import Sources, freeze_profiles
 from runs.compare.settings import stored_settings
 from runs.compare.spec import metric_of, read_spec, selection_for
@@ -110,7 +111,7 @@ def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
     may_order_by_time = spec.against == "previous" or spec.by[0] in BUILD_NAMES
     if may_order_by_time:
         keys.add(TIME)
-    stored = Stored.read(recent_baseline(selection, spec), keys)
+    stored = Stored.read(recent_baseline(selection, spec), {*keys, "upload_id"})
     if not (default := headline(stored.metrics)):
         raise Refusal(
             "no-runs",
@@ -121,6 +122,7 @@ def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
     latency = next((name for name in _LATENCIES if name in stored.metrics), None)
     names = dict.fromkeys([*spec.metric, *_companions(project, stored.metrics, latency)])
     table, without_series = stored.table(names), 0
+    origins = Origins(table.ids, np.array(stored.columns["upload_id"], np.int64))
     if spec.warmup_s is not None:
         table, without_series = stored.after_warmup(table, spec.metric, spec.warmup_s)
     if spec.last and RECENCY in spec.by:
@@ -150,7 +152,7 @@ def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
     document["warnings"] += cut.warnings if cut else []
     return {
         "document": orjson.dumps(document),
-        "frozen_procedure": freeze_procedure(project, layout),
+        "frozen_procedure": freeze_procedure(project, layout, origins),
         "frozen_runs": freeze(layout),
         "frozen_profiles": freeze_profiles(sources.differences(document)),
         "finding": document["finding"],

@@ -60,6 +60,8 @@ class Stored:
 
     selection: Selection
     columns: Mapping[str, Sequence[Any]]
+    #: Whether its table has the field `upload`, which takes a query.
+    names_uploads: bool = False
 
     @classmethod
     def read(cls, selection: Selection, keys: Collection[str] = ()) -> "Stored":
@@ -67,9 +69,9 @@ class Stored:
         names = list(_COLUMNS)
         if "started_at" in keys or (DATE in keys and DATE not in selection.catalog.keys):
             names.append("started_at")
-        if "upload" in keys:
+        if "upload" in keys or "upload_id" in keys:
             names.append("upload_id")
-        return cls(selection, _as_columns(names, selection.rows(*names)))
+        return cls(selection, _as_columns(names, selection.rows(*names)), "upload" in keys)
 
     @classmethod
     def read_newest(cls, selection: Selection, series: Indices) -> "Stored":
@@ -173,7 +175,7 @@ class Stored:
         fields = {key: columns[key] for key in LABEL_FIELDS}
         if "started_at" in columns and DATE not in self.selection.catalog.keys:
             fields[DATE] = [str(start.date()) if start else "" for start in columns["started_at"]]
-        if "upload_id" in columns:
+        if self.names_uploads:
             found = Upload.objects.filter(Among(F("id"), list(set(columns["upload_id"]))))
             public_ids = dict(found.values_list("id", "public_id"))
             fields["upload"] = [public_ids.get(upload, "") for upload in columns["upload_id"]]

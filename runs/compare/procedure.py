@@ -5,14 +5,16 @@ They name paths, addresses and scripts, so a shared link does not show them.
 
 import shlex
 from datetime import datetime
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchdash_agent.passwords import remove_from_command, remove_passwords
 from runs.analysis import wording
 from runs.analysis.arrangement import Arrangement
-from runs.models import Experiment, Project, Run
+from runs.models import Experiment, Project, Upload
+from runs.stats.arrays import Indices
 
 #: Whatever the number of runs, only so many are looked up: the last of each side of a cell.
 MOST_SIDES = 200
@@ -40,20 +42,36 @@ class Procedure(TypedDict):
     is_partial: bool
 
 
-def freeze_procedure(project: Project, layout: Arrangement) -> Procedure:
+class Origins(NamedTuple):
+    """For each selected run: its key, as in `RunTable.ids`, and its upload's database id."""
+
+    ids: NDArray[np.uint8]
+    uploads: Indices
+
+    def uploads_of(self, keys: list[bytes]) -> dict[bytes, int]:
+        kind = f"S{self.ids.shape[1]}"
+        wanted = np.isin(np.ascontiguousarray(self.ids).view(kind).ravel(), np.array(keys, kind))
+        return {self.ids[run].tobytes(): int(self.uploads[run]) for run in np.flatnonzero(wanted)}
+
+
+def freeze_procedure(project: Project, layout: Arrangement, origins: Origins) -> Procedure:
     places = _last_runs(layout)
     keys = list(places)[:MOST_SIDES]
-    found = Run.objects.filter(project=project, key__in=keys).values_list(
-        "key", "upload__meta__command", "experiment", "upload__received_at"
-    )
-    runs: dict[bytes, list[Any]] = {bytes(key): rest for key, *rest in found}
+    upload_of = origins.uploads_of(keys)
+    found = Upload.objects.filter(pk__in=set(upload_of.values()))
+    uploads = {row[0]: row[1:] for row in found.values_list("pk", "meta__command", "received_at")}
+    experiments = layout.table.column("experiment").texts()
+    arrivals: set[tuple[str, datetime]] = set()
     commands: dict[str, str] = {}
-    for key in filter(runs.__contains__, keys):
-        if isinstance(argv := runs[key][0], list) and argv:
+    for key in keys:
+        argv, received_at = uploads[upload_of[key]]
+        if experiment := experiments[places[key]]:
+            arrivals.add((experiment, received_at))
+        if isinstance(argv, list) and argv:
             # Release 0.1.0 stored some passwords that are recognised today.
             text = shlex.join(remove_from_command([str(word) for word in argv]))
             commands.setdefault(_cut(text, _LONGEST_COMMAND), _place(layout, places[key]))
-    plans = _plans(project, {(name, at) for _, name, at in runs.values() if name})
+    plans = _plans(project, arrivals)
     return {
         "commands": [
             {"place": place, "text": text} for text, place in list(commands.items())[:MOST_COMMANDS]
