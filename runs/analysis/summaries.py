@@ -33,13 +33,14 @@ def describe(result: Result, group: Indices, variants: Indices) -> list[Overall]
     """One entry for each group of cells; `variants` has each group's variant."""
     count, layout = len(variants), result.layout
     has_ratio = np.isfinite(result.ratio)
-    geomeans = figures(verdict.geometric_means(group, count, result.ratio))
+    means = verdict.geometric_means(group, count, result.ratio)
+    geomeans = figures(means)
     lows, medians, highs = map(figures, verdict.ranges(group, count, result.ratio))
     interval = verdict.repetition_interval(
         result.samples.pairs, np.where(has_ratio, group, -1), count, layout.spec.strict_alpha
     )
     shares_luck = np.bincount(group, result.test.allows_for_batches, count) > 0
-    bounds = np.where(shares_luck, np.nan, (interval.low, interval.high))
+    bounds = np.where(shares_luck, np.nan, _bounds(result, interval, means))
     # A group of one cell is that cell, and must not show a second interval for it.
     is_lone = np.bincount(group, has_ratio, count) == 1
     lone = has_ratio & is_lone[group]
@@ -80,6 +81,17 @@ def describe(result: Result, group: Indices, variants: Indices) -> list[Overall]
             }
         )
     return entries
+
+
+@np.errstate(all="ignore")
+def _bounds(
+    result: Result, interval: verdict.RepetitionInterval, means: Floats
+) -> tuple[Floats, Floats]:
+    """`means` also draw on repetitions that cover only some cells; `auto` centres on them."""
+    if result.layout.spec.test != "auto":
+        return interval.low, interval.high
+    factor = np.sqrt(interval.high / interval.low)
+    return means / factor, means * factor
 
 
 def by_variant(result: Result) -> list[Overall]:
@@ -268,12 +280,13 @@ def _by_variant(
     """`pairs` has a block of cells for each of `weights`, which turn their mean log into ours."""
     layout, ratio = result.layout, np.where(np.isfinite(cells[0]), cells[0], np.nan)
     variant, count = layout.side_variant[sides], len(layout.variants.values)
-    geomeans = figures(verdict.geometric_means(variant, count, ratio))
+    means = verdict.geometric_means(variant, count, ratio)
+    geomeans = figures(means)
     group = np.tile(np.where(np.isnan(ratio), -1, variant), len(weights))
     weight = np.repeat(weights, len(sides))
     interval = verdict.repetition_interval(pairs, group, count, layout.spec.strict_alpha, weight)
     shares_luck = np.bincount(np.tile(variant, len(weights)), test.allows_for_batches, count) > 0
-    lows, highs = map(figures, np.where(shares_luck, np.nan, (interval.low, interval.high)))
+    lows, highs = map(figures, np.where(shares_luck, np.nan, _bounds(result, interval, means)))
 
     members: dict[int, list[Any]] = {}
     for index, place, *values in zip(

@@ -61,6 +61,8 @@ def percent(share: float | None) -> str:
     size = abs(share)
     if size >= 1e6:
         return f"{share:.3g}×"
+    if 0.999 < size < 1:  # A fall of 100% would say that nothing is left.
+        share = math.copysign(0.999, share)
     if 0 < size < 0.00995:
         return f"{share * 100:.2f}%" if size >= 5e-5 else "0.00%"
     return f"{share * 100:,.{1 if size < 10 else 0}f}%"
@@ -72,6 +74,8 @@ def change(value: float | None) -> str:
         return NO_FIGURE
     if abs(value - 1) < 0.0005:
         return "0.0%"
+    if 0 < value < 0.001:
+        return "-99.9%"
     return f"{value - 1:+.1%}" if value < 11 else f"+{percent(value - 1)}"
 
 

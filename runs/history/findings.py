@@ -171,7 +171,8 @@ class Findings:
         size = ""
         if ratio is not None:
             share = abs(ratio - 1)
-            size = f", by about {f'{share:.0%}' if 0.02 <= share < 10 else wording.percent(share)}"
+            is_rounded = 0.02 <= share < 10 and not 0 < ratio < 0.01
+            size = f", by about {f'{share:.0%}' if is_rounded else wording.percent(share)}"
         verb = ("rose" if moves[0].after > moves[0].before else "fell") + (
             " gradually" if kind == "drift" else ""
         )

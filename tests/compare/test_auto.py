@@ -43,6 +43,29 @@ def test_a_stated_noise_gives_a_provisional_verdict(api, metric, verdict):
     assert "provisional, assuming a noise of 1.5%" in found["finding"]
 
 
+def test_the_overall_interval_is_centred_on_its_figure_when_one_cell_is_repeated_more(api):
+    runs = [
+        {**run, "repetition": index}
+        for pti, workload, values in [
+            ("off", "a", [100, 101, 99]),
+            ("on", "a", [99, 101, 100]),
+            ("off", "b", [100] * 6),
+            ("on", "b", [100, 101, 98, 50, 51, 49]),
+        ]
+        for index, run in enumerate(measured(values, "qps", pti=pti, workload=workload), 1)
+    ]
+    auto = only(compare(api, runs)["summaries"])
+    welch = only(api.compare(by=["pti"], test="welch")["summaries"])
+    assert auto["ci_low"] * auto["ci_high"] == pytest.approx(auto["geomean"] ** 2)
+    assert auto["ci_high"] / auto["ci_low"] == pytest.approx(welch["ci_high"] / welch["ci_low"])
+    assert welch["geomean"] < welch["ci_low"]
+
+
+def test_a_fall_that_leaves_something_is_not_written_as_all(api):
+    finding = compare(api, sides([100000], [1]), noise=0.015)["finding"]
+    assert "99.9%" in finding and "100.0%" not in finding
+
+
 def test_a_fall_to_nothing_is_worse(api):
     cell = only(compare(api, sides([100], [0]), noise=0.015)["cells"])
     assert (cell["verdict"], cell["ratio"], cell["ci_low"]) == ("worse", 0, 0)
