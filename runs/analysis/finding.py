@@ -222,10 +222,10 @@ def _caveats(result: Result, differences: Differences, cells: Indices) -> tuple[
     if result.metric.name == "tpm" and differences.across_engines[sides].any():
         caveats.append("Engines and HammerDB releases count tpm differently: compare nopm instead.")
     if confounded:
-        caveats.append(
-            f"The sides also differ in {wording.listing(confounded, 4)}, "
-            f"so the cause may not be {wording.listing(result.layout.spec.by)}."
-        )
+        # `recency` only tells the newest build from earlier ones, and causes nothing.
+        named = wording.listing(key for key in result.layout.spec.by if key != "recency")
+        doubt = f"so the cause may not be {named}" if named else "which may be the cause"
+        caveats.append(f"The sides also differ in {wording.listing(confounded, 4)}, {doubt}.")
     if mixed:
         caveats.append(f"Cells pool runs that differ in {wording.listing(mixed, 4)}.")
     if result.one_batch[cells].any():

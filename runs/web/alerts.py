@@ -81,6 +81,10 @@ def alert_page(request: HttpRequest, id: str) -> HttpResponse:
         ],
     }
     if alert.permalink and alert.comparison and (document := document_of(alert.comparison)):
+        if alert.state in ("confirmed", "recovered"):
+            # That warning asks for another measurement, which the later builds were.
+            warnings = [one for one in document["warnings"] if one["code"] != "provisional"]
+            document = {**document, "warnings": warnings}
         context["answer"] = answer_of(document, View(), Links(comparison=alert.permalink))
     return render(request, "watches/alert.html", context)
 

@@ -233,4 +233,4 @@ def test_without_an_answer_every_cell_goes_on(agent, refusal, reason):
     assert reason in done.stderr
     assert done.stderr.count("The plan goes on with every cell.") == 1
     assert "Made 8 runs" in done.stderr
-    assert "saved 0 runs" in done.stderr
+    assert "Stopping short" not in done.stderr

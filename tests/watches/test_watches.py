@@ -260,6 +260,7 @@ def test_people_watch_triage_and_delete_on_the_pages(api, regressed):
     grid_of(api, regressed)
     page = editor.get(url).text
     assert "https://example.org/db/compare/{}...{}".format(*regressed["changed"]["commit"]) in page
+    assert "Measure again" not in page and "may not be recency" not in page
     assert "&lt;b&gt;ours" in page and "<b>ours" not in page
     assert url not in editor.get("/p/lab/").text
     assert editor.post(f"{url}/triage/", {"triage": "open"}).status_code == 303

@@ -93,10 +93,11 @@ class Looks:
         if self.possible_runs():
             say("Another repetition would not fit in time_limit.")
         if self._plan.is_sequential:
-            say(
-                f"Made {counted(len(stages.steps), 'run')}. Stopping short of max_repeat in "
-                f"decided cells saved {counted(stages.saved_runs(verdicts), 'run')}."
+            saved = stages.saved_runs(verdicts)
+            saving = (
+                f" Stopping short of max_repeat in decided cells saved {counted(saved, 'run')}."
             )
+            say(f"Made {counted(len(stages.steps), 'run')}.{saving if saved else ''}")
         if undecided:
             say("To repeat the undecided cells N times more, add --more N.")
 
