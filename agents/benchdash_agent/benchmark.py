@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass
-from typing import Callable, Iterator, Sequence
+from typing import Callable, Iterator, Mapping, Sequence
 
 from benchdash_agent import shell
 
@@ -126,7 +126,7 @@ class Command:
             at = len(self.argv) - (self.argv[-1] == "run")
         return Command((*self.argv[:at], *arguments, *self.argv[at:]))
 
-    def _with_option(self, by_tool: dict[str, tuple[str, ...]], value: int) -> Command:
+    def _with_option(self, by_tool: Mapping[str, tuple[str, ...]], value: int) -> Command:
         if not (spellings := by_tool.get(self.tool)):
             return self
         without = _pgbench_without if self.tool == "pgbench" else _sysbench_without

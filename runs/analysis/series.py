@@ -120,7 +120,9 @@ def _groups(layout: Arrangement) -> tuple[Sequence[Values], Indices]:
     """The groups, and each place's: the first way to divide the grid that gives few enough."""
     spec, table = layout.spec, layout.table
     rows, place = tuple(spec.rows or ()), layout.side_place[layout.side]
-    ways = [(spec.subtotal,)] if spec.subtotal and spec.subtotal != rows[0] else []
+    ways: list[tuple[str, ...]] = []
+    if spec.subtotal and spec.subtotal != rows[0]:
+        ways.append((spec.subtotal,))
     ways += [rows, *((key,) for key in rows)]
     # A label such as `group`, which sorts the rows into kinds and so is no row itself.
     ways += [

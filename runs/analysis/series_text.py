@@ -64,7 +64,7 @@ def place_of(document: Document, step: Step) -> str:
 
 def proof_of(step: Step) -> str:
     """`14 worse and 1 better of 18 cells`, or why there is no such count."""
-    proven = [f"{step[one]:,} {one}" for one in ("worse", "better") if step[one]]  # type: ignore[literal-required]
+    proven = [f"{step[one]:,} {one}" for one in ("worse", "better") if step[one]]
     if not proven:
         return "untested" if step["verdict"] == "untested" else "none proven"
     text = f"{' and '.join(proven)} of {wording.count(step['cells'], 'cell')}"

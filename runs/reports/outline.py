@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Final
 
 from runs.analysis import wording
+from runs.analysis.costs import WHOLE_MACHINE
 from runs.analysis.document import (
     Cell,
     Document,
@@ -298,7 +299,7 @@ class _Outline:
         why = self.document["why"]
         rows: list[list[Item]] = [
             [
-                cost["metric"],
+                cost["metric"] + " (whole machine)" * bool(WHOLE_MACHINE.fullmatch(cost["metric"])),
                 self.subject(cost["variant"], "")[0],
                 Figure(wording.number(cost["supporting_baseline_mean"])),
                 Figure(wording.number(cost["supporting_mean"]), cost["unit"]),

@@ -117,7 +117,7 @@ def body_of(
         "folded": _LONG_SECTIONS if has_many_variants(document) else (),
     }
     return Body(
-        answer_of(document, view, links, main and (main, chart_address(first, main))),
+        answer_of(document, view, links, (main, chart_address(first, main)) if main else None),
         render_to_string("comparison/sections.html", context),
         [("charts", "Charts")] * bool(others) + [(one.anchor, one.heading) for one in sections],
         bool(document["cells"] or document["unmatched"]),
@@ -223,8 +223,8 @@ def _switches(document: Document, view: View, links: Links, grid: GridTable) -> 
         yield switch("layout", "Layout", layouts, grid.layout)
     if len(document["metrics"]) > 1:
         names = {metric["name"]: metric["name"] for metric in document["metrics"]}
-        chosen = view.only if view.only in names else ""
-        yield switch("only", "Metrics to show", {"": "All metrics", **names}, chosen)
+        only = view.only if view.only in names else ""
+        yield switch("only", "Metrics to show", {"": "All metrics", **names}, only)
 
 
 def _blocks(
