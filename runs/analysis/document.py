@@ -7,7 +7,7 @@ keys in the order that `spec` gives, since a JSON column may not keep theirs.
 from typing import Any, Literal, NotRequired, TypedDict
 
 #: Raised whenever the same runs would give other figures.
-METHOD_VERSION = 1
+METHOD_VERSION = 2
 
 #: Dimension to value. The value is "" where the runs have none.
 Values = dict[str, str]

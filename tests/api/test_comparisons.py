@@ -31,7 +31,7 @@ def again(api, made, route=""):
 
 
 def test_the_reply_is_the_result_with_every_default_filled_in(api, made):
-    assert (made["status"], made["outdated"], made["method_version"]) == ("done", False, 1)
+    assert (made["status"], made["outdated"], made["method_version"]) == ("done", False, 2)
     assert made["url"] == f"http://testserver/c/{made['id']}"
     assert made["spec"] == {
         "by": ["pti"], "baseline": {"pti": "off"}, "metric": "qps", "rows": ["workload"],
