@@ -3,12 +3,13 @@
 import os
 import re
 import sys
+from functools import partial
 from html import unescape
 
 import pytest
 
 from tests.support.experiments import PTI
-from tests.support.processes import program
+from tests.support.processes import program, wait_until
 from tests.support.shared import ROOT
 from tests.support.venvs import call
 
@@ -64,7 +65,7 @@ def test_the_python_and_curl_that_pages_offer_run(lab, run_in_lab):
     own = [
         "runs/?filter=pti=on",
         "compare/?by=pti&rows=&baseline=on",
-        "history/?over=pti&filter=threads=8",
+        "history/?over=threads&filter=pti=on",
     ]
     own += ["comparisons/", "uploads/", "hosts/", "hosts/?host=it%27s%20%24(db1)"]
     addresses = [lab.site.url + lab.url + page for page in own]
@@ -72,8 +73,12 @@ def test_the_python_and_curl_that_pages_offer_run(lab, run_in_lab):
     addresses += [lab.api("~/uploads/")["results"][0]["url"]]
     python = []
 
+    def snippets_at(address):
+        return run_in_lab(program("curl", "curl"), "-fsS", address).partition('"snippets')[2]
+
     for address in addresses:
-        html = run_in_lab(program("curl", "curl"), "-fsS", address).partition('"snippets')[2]
+        # A page whose answer is still being computed has none yet.
+        html = wait_until(partial(snippets_at, address), address, 30)
         script, curl = map(unescape, re.findall("<code>(.*?)</code>", html, re.S))
         python.append(script)
         assert not run_in_lab("sh", "-c", curl).startswith('{"code"'), curl

@@ -17,6 +17,7 @@ import requests
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.support.processes import wait_until
 from tests.support.site import Site
 
 DESKTOP = {"viewport": {"width": 1280, "height": 900}}
@@ -55,10 +56,17 @@ class Lab:
         self.url = f"/p/{slug}/"
 
     def api(self, path, body=None, method=None):
-        """The JSON of a request that must succeed. `~/` is the project's own path."""
+        """The JSON of a request that must succeed. `~/` is the project's own path.
+
+        A comparison that a busy machine has not yet computed is waited for.
+        """
         path = path.replace("~/", f"projects/{self.slug}/", 1)
         reply = self.site.api(path, self.token, body, method)
         assert 200 <= reply.status < 300, reply.body
+        if reply.status == 202 and path.endswith("/comparisons/"):
+            own = f"comparisons/{reply.json()['id']}/"
+            wait_until(lambda: self.api(own)["status"] != "pending", "the comparison")
+            return self.api(own)
         return reply.json() if reply.body else None
 
     def upload_form(self, **parts):

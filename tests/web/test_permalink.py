@@ -215,8 +215,8 @@ def test_the_exported_file_draws_its_charts_offline(open_page, lab, comparison, 
 
 def test_what_users_write_stays_text_on_every_page(open_page, lab):
     runs = design(
-        lambda run: 100, build=["a", HOSTILE], workload=[HOSTILE], host=[HOSTILE], threads=[1, 2],
-        repetition=[1, 2],
+        lambda run: {"qps": 100, "started_at": f"2026-01-0{1 + (run['build'] != 'a')}T00:00:00Z"},
+        build=["a", HOSTILE], workload=[HOSTILE], host=[HOSTILE], threads=[1, 2], repetition=[1, 2],
     )  # fmt: skip
     upload = lab.upload(table(runs), "name=%3Cb%3E%3Cimg%20src%3Dx%3E")
     notes = f"{HOSTILE} [click](javascript:alert(1)) ![](http://127.0.0.1:1/x.png)"
