@@ -55,6 +55,13 @@ def studies(page: Page, site: Site) -> None:
     take(page, "runs", 620)
 
 
+def profile(page: Page, site: Site) -> None:
+    page.goto(comparison(site, "table-scan", "MyISAM") + "/cells/0/")
+    expect(page.locator(".flame-frames > *").first).to_be_visible()
+    page.locator(".flame-frames").evaluate("frames => frames.scrollTo(0, frames.scrollHeight)")
+    page.locator(".flame-controls").locator("..").screenshot(path=_IMAGES / "flame.png")
+
+
 def own_project(page: Page, site: Site) -> None:
     lab = Lab(site, "example", site.token("example"))
     lab.upload(NIGHTLY)
@@ -104,6 +111,7 @@ def main() -> None:
         page = context.new_page()
         expect.set_options(timeout=30_000)
         studies(page, site)
+        profile(page, site)
         session = site.run("shell", "--no-imports", "-c", _SIGN_IN).split()[-1]
         context.add_cookies([{"name": "sessionid", "value": session, "url": site.url}])
         own_project(page, site)
