@@ -2696,12 +2696,9 @@ components:
           type: string
           maxLength: 2000
         link:
-          oneOf:
-          - type: string
-            maxLength: 2000
-            pattern: (?i)^https?://\S+$
-          - type: string
-            maxLength: 0
+          type: string
+          description: An address that starts with http:// or https://.
+          maxLength: 2000
         id:
           type: string
         url:
@@ -4513,21 +4510,13 @@ components:
       type: object
       properties:
         commit_url:
+          type: string
           description: Such as https://example.org/db/commit/{commit}
-          oneOf:
-          - type: string
-            maxLength: 500
-            pattern: ^(?=.*\{commit\})https?://[^\s{}/]+/\S+$
-          - type: string
-            maxLength: 0
+          maxLength: 500
         commit_range_url:
+          type: string
           description: Such as https://example.org/db/compare/{from}...{to}
-          oneOf:
-          - type: string
-            maxLength: 500
-            pattern: ^(?=.*\{from\})(?=.*\{to\})https?://[^\s{}/]+/\S+$
-          - type: string
-            maxLength: 0
+          maxLength: 500
         name:
           type: string
           readOnly: true
@@ -4573,12 +4562,9 @@ components:
           type: string
           maxLength: 2000
         link:
-          oneOf:
-          - type: string
-            maxLength: 2000
-            pattern: (?i)^https?://\S+$
-          - type: string
-            maxLength: 0
+          type: string
+          description: An address that starts with http:// or https://.
+          maxLength: 2000
     PatchedWatchSpec:
       type: object
       description: Its fields' messages continue a sentence that starts with the field's
@@ -4980,21 +4966,13 @@ components:
       type: object
       properties:
         commit_url:
+          type: string
           description: Such as https://example.org/db/commit/{commit}
-          oneOf:
-          - type: string
-            maxLength: 500
-            pattern: ^(?=.*\{commit\})https?://[^\s{}/]+/\S+$
-          - type: string
-            maxLength: 0
+          maxLength: 500
         commit_range_url:
+          type: string
           description: Such as https://example.org/db/compare/{from}...{to}
-          oneOf:
-          - type: string
-            maxLength: 500
-            pattern: ^(?=.*\{from\})(?=.*\{to\})https?://[^\s{}/]+/\S+$
-          - type: string
-            maxLength: 0
+          maxLength: 500
         name:
           type: string
           readOnly: true
@@ -5681,6 +5659,14 @@ components:
         speedup:
           type: number
           format: double
+        ci_low:
+          type: number
+          format: double
+          nullable: true
+        ci_high:
+          type: number
+          format: double
+          nullable: true
         verdict:
           enum:
           - better
@@ -5704,6 +5690,8 @@ components:
       required:
       - better
       - cells
+      - ci_high
+      - ci_low
       - column
       - geomean
       - is_provisional
