@@ -1,30 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-PYTEST := $(BIN)/pytest $(if $(NO_SKIPS),--no-skips)
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile $(if $(NO_SKIPS),--no-skips)
 
 # Tests start hundreds of processes, which would each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-sqlite test-postgresql quick lint bench pins
+.PHONY: run test quick lint bench pins
 
 run: .venv/installed
 	exec $(BIN)/benchdash serve --demo $(ARGS)
 
-# The two passes run side by side, and each prints its report when it ends.
+# The second pass repeats, on PostgreSQL, the tests that use Django's database.
 test: .venv/installed-dev
-	@echo "Testing on SQLite and on PostgreSQL, which takes several minutes."
-	@$(MAKE) --no-print-directory --jobs 2 --output-sync --keep-going test-sqlite test-postgresql
-
-test-sqlite: .venv/installed-dev
-	$(PYTEST) --numprocesses 3 --dist loadfile $(ARGS)
-
-# It repeats the tests that use Django's database.
-test-postgresql: .venv/installed-dev
+	$(PYTEST) $(ARGS)
 	$(PYTEST) --database=postgresql $(ARGS)
 
 quick: .venv/installed-dev
-	$(PYTEST) --numprocesses 2 --quick $(ARGS)
+	$(PYTEST) --quick $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
