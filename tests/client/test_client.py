@@ -94,7 +94,7 @@ def test_one_run_against_the_last_builds_is_provisional_and_its_host_has_a_noise
     assert list(noise.threads) == [1, 2, 4, 8]
     assert list(noise.noise) == pytest.approx(list(cells.noise), rel=0.1)
     assert (noise.with_1 > noise.with_10).all()
-    assert client.host_noise("a", over_time=True).builds.sum() == 13
+    assert client.host_noise("a", over_time=True).builds.sum() == 12  # Not the pull request.
 
 
 def test_a_comparison_shows_as_its_grid_and_draws_its_figure(client):

@@ -114,7 +114,7 @@ def test_a_late_preview_wipes_no_typing_and_takes_no_click(importer, lab):
     answer_once_asked(importer.mouse.down)
     importer.mouse.up()
 
-    expect(importer.get_by_role("status")).to_contain_text("Imported 2 runs")
+    expect(importer.get_by_role("heading", name="2 runs", exact=True)).to_be_visible()
     assert [run["dimensions"]["kernel"] for run in lab.runs()] == ["a", "b"]
 
 

@@ -86,6 +86,6 @@ def test_the_builder_cuts_the_baseline_to_its_last_builds_in_a_chosen_order(open
     page.locator("#last").fill("8")
     page.locator("#last").press("Enter")
     expect(page.locator("#result")).to_contain_text("no order")
-    page.locator("#over").select_option("night", timeout=5000)
+    page.locator("#over").select_option("night")
     expect(page.locator("#headline")).to_contain_text("than the last 8 builds of branch=main")
     expect(page.locator(".variants")).to_contain_text("3 to 10")
