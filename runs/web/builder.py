@@ -66,7 +66,9 @@ def builder(request: HttpRequest, project: str) -> HttpResponse:
                 )
     except Refusal as refusal:
         # The form stays, so that the question can be put right.
-        context["refusal"], status = refusal.message, 200 if is_form else refusal.status
+        is_awaited = "preview" in request.GET and "HX-Request" in request.headers
+        context["refusal"] = refusal.message
+        status = 200 if is_form or is_awaited else refusal.status
         if is_form and refusal.code == "unknown-baseline":
             context["prompt"] = (
                 f"The baseline, {variant_name(spec.baseline)}, has no run to compare among those "
