@@ -28,7 +28,7 @@ SAMPLES = {
     "integer": lambda: 1 + secrets.randbelow(30_000),
     "number": lambda: 0.25,
     "boolean": lambda: True,
-    "text": lambda: secrets.token_hex(3),
+    "text": lambda: secrets.token_urlsafe(3),
     "json": lambda: {"key": ["é", 1.5]},
     "time": timezone.now,
     "bytes": lambda: secrets.token_bytes(12),
