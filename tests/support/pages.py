@@ -18,7 +18,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.processes import wait_until
-from tests.support.site import Site
+from tests.support.site import Site, fetch
 
 DESKTOP = {"viewport": {"width": 1280, "height": 900}}
 PHONE = {"viewport": {"width": 390, "height": 800}}
@@ -105,6 +105,7 @@ def demo_site(request, tmp_path_factory):
             stack.enter_context(site.worker())
         printed = site.run("shell", "--no-imports", "-c", _PREPARE)
         site.sessions, site.spare_projects = json.loads(printed.splitlines()[-1])
+        wait_until(lambda: fetch(f"{site.url}/readyz").json()["pending"] == 0, "the demo's work")
         yield site
 
 
