@@ -75,12 +75,10 @@ def _backlog() -> tuple[int | None, float | None]:
     return found["count"], (now - (found["oldest"] or now)).total_seconds()
 
 
-@cache
 def _redis() -> Any:
-    return Redis.from_url(
-        settings.REDIS_URL,
-        socket_timeout=1,
-        socket_connect_timeout=1,
-        retry=None,
-        **settings.REDIS_TLS,
-    )
+    return _client(settings.REDIS_URL, **settings.REDIS_TLS)
+
+
+@cache
+def _client(url: str, **tls: Any) -> Any:
+    return Redis.from_url(url, socket_timeout=1, socket_connect_timeout=1, retry=None, **tls)

@@ -46,8 +46,8 @@ _COLUMNS = (
 #: By the catalogue's code for a status.
 _STATES = np.array([State.OK, State.INCOMPLETE, State.FAILED])
 #: What `read_newest` aims at: in all, and the least and the most for one series.
-_NEWEST_RUNS = 30_000
-_NEWEST_OF_A_SERIES = (45, 600)
+NEWEST_RUNS = 30_000
+NEWEST_OF_A_SERIES = (45, 600)
 
 
 def _as_columns(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, list[Any]]:
@@ -81,7 +81,7 @@ class Stored:
         places = selection.candidates[series[selection.candidates] >= 0]
         places = places[np.lexsort((-buckets["newest"][places], series[places]))]
         _, first, of_place = np.unique(series[places], return_index=True, return_inverse=True)
-        most = int(np.clip(_NEWEST_RUNS // max(len(first), 1), *_NEWEST_OF_A_SERIES))
+        most = int(np.clip(NEWEST_RUNS // max(len(first), 1), *NEWEST_OF_A_SERIES))
         # A large bucket must leave room for those that were filled beside it.
         weight = np.minimum(buckets["count"][places], most // 3)
         newer = np.cumsum(weight) - weight

@@ -240,6 +240,7 @@ def test_general_routes_name_no_private_project(world):
     for name in ("anonymous", "outsider", "foreign token", "outsider's personal full token"):
         for route in GENERAL:
             status, body = ask(visitors[name][0], "GET", f"/{route.partition('^')[0]}")
-            assert status < 500 and f"/{SECRET}".encode() not in body, (name, route)
+            assert status in (200, 302, 401, 403, 404, 405, 410), (name, route)
+            assert f"/{SECRET}".encode() not in body, (name, route)
     assert f"/{SECRET}".encode() in ask(visitors["viewer"][0], "GET", "/")[1]
     assert ask(visitors["owner"][0], "GET", "/people/")[0] == 403

@@ -114,7 +114,7 @@ def test_batches_are_bounded_hold_each_match_once_and_bind_alike(tmp_path, monke
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "all/d.zip").write_bytes(zipped({"big/0.out": b""}))
-    monkeypatch.setattr(batches, "_MOST_FILES", 4)
+    monkeypatch.setattr(batches, "MOST_FILES", 4)
 
     selection = select([str(tmp_path)], Patterns(["{study}/**/*.out"]), [])
     made = batches.batches_of(selection, lambda _: False)

@@ -4,7 +4,8 @@ import gzip
 
 import pytest
 
-from benchdash_client import BenchdashError, Client, Comparison
+from benchdash_client import BenchdashError, Client, Comparison, connection
+from benchdash_client.server import Server
 from tests.support.agent import BROKEN_REPLIES, ODD_RETRY_AFTERS, Raw, ScriptedServer
 
 FILE = b'HTTP/1.1 200 OK\r\nContent-Disposition: attachment; filename="a.csv"\r\n'
@@ -23,10 +24,15 @@ def client_of(server, timeout=0.05, retries=0):
     return Client(server.url, "token", "lab", timeout=timeout, retries=retries, progress=False)
 
 
+def comparison_of(server, timeout=0.05):
+    config = connection.load(server.url, "token", "lab", None)
+    return Comparison(Server(config, timeout=timeout, retries=0, progress=False), DOCUMENT)
+
+
 @pytest.mark.parametrize("name", BROKEN_REPLIES)
 def test_a_broken_reply_is_an_error_of_the_clients_own(name):
     with ScriptedServer(BROKEN_REPLIES[name]) as server, client_of(server) as client:
-        comparison = Comparison(client._server, DOCUMENT)
+        comparison = comparison_of(server)
         for ask in (
             client.runs,
             lambda: client.upload(b"result"),
@@ -49,12 +55,10 @@ def test_a_broken_reply_is_an_error_of_the_clients_own(name):
 def test_an_export_that_is_cut_short_leaves_the_saved_file_as_it_was(tmp_path, rest):
     file = tmp_path / "grid.csv"
     whole = Raw(FILE + b"Content-Length: 8\r\n\r\na,b\n1,2\n")
-    with ScriptedServer(whole, Raw(FILE + rest)) as server, client_of(server, 30) as client:
-        comparison = Comparison(client._server, DOCUMENT)
-        comparison.save(file)
-        client.close()
+    with ScriptedServer(whole, Raw(FILE + rest)) as server:
+        comparison_of(server, 30).save(file)
         with pytest.raises(BenchdashError):
-            comparison.save(file)
+            comparison_of(server, 30).save(file)
 
     assert file.read_text() == "a,b\n1,2\n"
 

@@ -231,7 +231,7 @@ def test_history_outdates_a_comparison_only_when_it_would_change_a_verdict(api):
 
 
 def test_only_the_newest_runs_of_a_long_history_are_read(api, monkeypatch):
-    monkeypatch.setattr(loading, "_NEWEST_OF_A_SERIES", (9, 9))
+    monkeypatch.setattr(loading, "NEWEST_OF_A_SERIES", (9, 9))
     api.upload(table(nightlies(range(40), build=None, commit=None, threads=[1, 2])))
     api.upload(table(nightlies(range(40), threads=[4, 8])))
     api.upload(table(build(50) + build(51)))

@@ -118,7 +118,6 @@ def test_celery_and_readiness_accept_the_same_certificates(
     monkeypatch.setenv("REDIS_URL", "rediss://" + address.format(**vars(tls_redis)))
     configured = runpy.run_path(ROOT / "benchdash" / "settings.py")
     settings.REDIS_URL, settings.REDIS_TLS = configured["REDIS_URL"], configured["REDIS_TLS"]
-    monkeypatch.setattr(readiness, "_redis", readiness._redis.__wrapped__)
     celery = Celery(set_as_current=False, fixups=[])
     celery.config_from_object(configured, namespace="CELERY")
 

@@ -13,8 +13,8 @@ from benchdash_agent.pushing.selection import Result, Selection, Source
 from benchdash_agent.redaction import Redactor
 from benchdash_agent.sanitising import pack, sanitise
 
-_MOST_BYTES = 64 * 1024 * 1024
-_MOST_FILES = 5000
+MOST_BYTES = 64 * 1024 * 1024
+MOST_FILES = 5000
 #: Compressed logs are taken to grow so many times.
 _GROWTH = 10
 
@@ -103,4 +103,4 @@ def _share(source: Source, result: Result) -> float:
     size = sum((source.root / one).stat().st_size for one in (result.path, *result.neighbours))
     if result.path.lower().endswith(("gz", ".bz2", "xz", ".zip")):
         size *= _GROWTH
-    return max(size / _MOST_BYTES, (result.inner_count + len(result.neighbours)) / _MOST_FILES)
+    return max(size / MOST_BYTES, (result.inner_count + len(result.neighbours)) / MOST_FILES)
