@@ -1,5 +1,6 @@
 """Fixtures for all tests. `--database=postgresql` runs those that use Django's database there."""
 
+import gc
 import os
 
 import pytest
@@ -32,6 +33,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "both_databases: a test of `demo_site` on PostgreSQL too")
+    config.addinivalue_line("markers", "one_database: no different on PostgreSQL, so run once")
     config.addinivalue_line("markers", "slow: left out of `make quick`")
 
 
@@ -40,6 +42,15 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if _runs_on_both_databases(item)]
     if config.getoption("quick"):
         items[:] = [item for item in items if _is_quick(item)]
+    # Files of slow tests go first, so that no process is left alone with one at the end.
+    slow_files = {item.path for item in items if not _is_quick(item)}
+    items.sort(key=lambda item: item.path not in slow_files)
+
+
+def pytest_collection_finish():
+    """The collector would otherwise walk every library and test again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 def _is_quick(item):
@@ -48,6 +59,8 @@ def _is_quick(item):
 
 
 def _runs_on_both_databases(item):
+    if item.get_closest_marker("one_database"):
+        return False
     fixtures = {"db", "transactional_db", "django_db_setup"}
     is_marked = item.get_closest_marker("django_db") or item.get_closest_marker("both_databases")
     return is_marked or fixtures.intersection(item.fixturenames)
@@ -113,13 +126,12 @@ def site(tmp_path_factory):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    from tests.support.processes import program
+    from tests.support.processes import chromium
 
-    chromium = program("chromium", "chromium")
     # Playwright keeps an event loop open in this thread, which Django would take for async code.
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
     with sync_playwright() as playwright:
         quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-        launched = playwright.chromium.launch(executable_path=chromium, args=quiet)
+        launched = playwright.chromium.launch(executable_path=chromium(), args=quiet)
         yield launched
         launched.close()

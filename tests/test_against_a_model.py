@@ -314,6 +314,7 @@ def _assert_same(served, modelled):
     assert ours == theirs, f"served: {[*(ours - theirs)]}\nmodelled: {[*(theirs - ours)]}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_lists_facets_exports_and_comparisons_always_equal_the_model(transactional_db, seed):
     session = Session(seed)

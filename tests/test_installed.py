@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+import zipfile
 
 import pytest
 
@@ -10,7 +11,7 @@ from tests.support.pages import draw_charts, watched
 from tests.support.processes import program
 from tests.support.shared import ROOT
 from tests.support.site import Site, fetch
-from tests.support.venvs import call, install, names_in
+from tests.support.venvs import build_wheel, call, install, names_in
 
 
 @pytest.fixture(scope="module")
@@ -25,23 +26,28 @@ def repository(tmp_path_factory):
     return folder
 
 
-def built_wheel(repository, folder):
+@pytest.fixture(scope="module")
+def wheel(repository, tmp_path_factory):
+    """Built from a source distribution, as for an index."""
+    folder = tmp_path_factory.mktemp("dist")
     call(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, repository)
-    [wheel] = folder.glob("*.whl")
-    return wheel
+    [built] = folder.glob("*.whl")
+    return built
 
 
-def git_url(repository, folder):
-    return f"git+{repository.as_uri()}"
+def files_in(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
 
 
-@pytest.mark.parametrize("source", [built_wheel, git_url])
-def test_an_installed_copy_serves_styled_pages_charts_and_the_agent(
-    source, repository, browser, tmp_path
-):
+def test_a_git_url_installs_the_same_files(repository, wheel, tmp_path):
+    assert files_in(build_wheel(f"git+{repository.as_uri()}", tmp_path)) == files_in(wheel)
+
+
+def test_an_installed_copy_serves_styled_pages_charts_and_the_agent(wheel, browser, tmp_path):
     venv = tmp_path / "venv"
     pins = re.findall(r"^\w.*", (ROOT / "requirements.txt").read_text(), re.MULTILINE)
-    install(source(repository, tmp_path / "dist"), venv, names_in(pins))
+    install(wheel, venv, names_in(pins))
     where = call(venv / "bin/python", "-c", "import runs; print(runs.__file__)", cwd=tmp_path)
     assert where.startswith(str(venv))
 

@@ -121,6 +121,7 @@ PERSONAL = [
     ("outsider", "full"), ("viewer", "full"), ("viewer", "upload"), ("editor", "full"),
     ("owner", "full"), ("owner", "upload"), ("admin", "read"),
 ]  # fmt: skip
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 SECRET = "confidential"
 
 
@@ -180,7 +181,14 @@ def ask(client, method, address):
     return response.status_code, body
 
 
-@pytest.mark.parametrize("opened", ["private", "shared", "public"])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "opened",
+    [
+        "shared",
+        *(pytest.param(one, marks=pytest.mark.one_database) for one in ("private", "public")),
+    ],
+)
 def test_each_role_gets_what_it_may_and_outsiders_learn_nothing(world, opened):
     visitors, ids = world
     Comparison.objects.update(shared=opened == "shared", shares_profiles=True)
@@ -188,15 +196,15 @@ def test_each_role_gets_what_it_may_and_outsiders_learn_nothing(world, opened):
     wrong = []
     for route, needs in ROUTES.items():
         for name, (client, granted) in visitors.items():
-            # Pages take no token, as the projects' tokens show. Other methods get 405 from all.
-            is_personal = "personal" in name
-            if is_personal and not route.startswith(API):
+            # Pages take no token, as the projects' tokens show.
+            if "personal" in name and not route.startswith(API):
                 continue
             rights = granted if route.startswith(API) or "token" not in name else set()
             rights = rights | {"read"} if opened == "public" else rights
             may = rights | ({"link", "embed"} if opened != "private" else set())
             may |= {"link"} if "read" in rights else set()
-            for method in needs if is_personal else ("GET", "POST", "PUT", "PATCH", "DELETE"):
+            # Methods that a route lacks are tried where their refusal could tell a secret.
+            for method in METHODS if opened == "private" and "personal" not in name else needs:
                 status, _ = ask(client, method, address_of(route, ids))
                 if method not in needs:
                     expected = {405} if "settings" not in route or "own" in may else {401, 403, 404}

@@ -48,6 +48,7 @@ def test_a_log_that_was_cut_off_never_gives_an_ok_run_a_wrong_number(api, name, 
         assert run["status"] != "ok" or run["metrics"].items() <= truth["metrics"].items()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 @settings(max_examples=25)
 @given(edits=st.lists(st.tuples(st.floats(0, 1), st.integers(0, 9), NOISE), max_size=4))

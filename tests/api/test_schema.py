@@ -71,6 +71,7 @@ def ids(api, path):
         signal.connect(close_old_connections)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path, method", OPERATIONS)
 def test_no_request_gives_a_500_or_a_reply_outside_the_schema(api, schema, ids, path, method):
     operation = schema[path][method]

@@ -113,6 +113,8 @@ SPECS = st.fixed_dictionaries(
 _projects = itertools.count()
 
 
+@pytest.mark.slow
+@pytest.mark.one_database
 @settings(max_examples=60)
 @given(st.lists(RUNS, min_size=1, max_size=24), SPECS)
 def test_any_runs_give_a_document_that_renders_or_a_refusal(db, runs, spec):

@@ -23,6 +23,11 @@ def program(name, package):
     return found
 
 
+def chromium():
+    """The headless shell, where there is one, opens a page with a quarter of the CPU time."""
+    return shutil.which("chromium-headless-shell") or program("chromium", "chromium")
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -7,6 +7,9 @@ from importlib import metadata
 
 from packaging.requirements import Requirement
 
+_PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
+_OFFLINE = ["--no-deps", "--no-index"]
+
 
 def call(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
@@ -14,14 +17,17 @@ def call(*command, **options):
     return done.stdout
 
 
+def build_wheel(source, folder):
+    call(*_PIP, "wheel", *_OFFLINE, "--no-build-isolation", "--wheel-dir", folder, source)
+    [wheel] = folder.glob("*.whl")
+    return wheel
+
+
 def install(source, venv, dependencies):
     """The dependencies are linked in from this environment."""
     call(sys.executable, "-m", "venv", "--without-pip", venv)
-    wheels = venv / "wheels"
-    pip = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
-    offline = ["--no-deps", "--no-index"]
-    call(*pip, "wheel", *offline, "--no-build-isolation", "--wheel-dir", wheels, source)
-    call(*pip, "--python", venv / "bin/python", "install", *offline, *wheels.iterdir())
+    wheel = source if source.suffix == ".whl" else build_wheel(source, venv / "wheels")
+    call(*_PIP, "--python", venv / "bin/python", "install", *_OFFLINE, wheel)
     packages = venv / sysconfig.get_path("purelib", vars={"base": venv})
     found = {
         file.parts[0]: distribution.locate_file(file.parts[0])

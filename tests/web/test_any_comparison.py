@@ -61,6 +61,8 @@ def specs(draw):
     return draw(st.fixed_dictionaries({"by": st.just(by)}, optional=optional))
 
 
+@pytest.mark.slow
+@pytest.mark.one_database
 def test_any_answer_shows_the_documents_figures_in_every_form(api):
     viewer, cell_counts = signed_in("viewer", api.project), []
 
@@ -120,6 +122,7 @@ def error_in(reply):
     return html.unescape(found[1]) if found else ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PARAMETERS)
 def test_an_odd_parameter_gives_the_page_or_an_error_that_names_it(api, page):
     api.upload("pti,host,started_at,qps\noff,a,2026-01-01T00:00Z,1\non,a,2026-01-02T00:00Z,2\n")

@@ -1,6 +1,5 @@
 """No page makes more queries for more runs, hosts, uploads or comparisons."""
 
-import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -34,8 +33,7 @@ QUERIES = {
 }
 
 
-@pytest.mark.parametrize("path", QUERIES)
-def test_a_page_makes_a_fixed_number_of_queries(api, path):
+def test_a_page_makes_a_fixed_number_of_queries(api):
     owner = signed_in("owner", api.project)
     for parts in agent_runs():
         upload = accepted(api.send_form(parts.pop("file"), **parts))
@@ -45,12 +43,10 @@ def test_a_page_makes_a_fixed_number_of_queries(api, path):
         api.post("~/runs/edit/", {"filter": [f"build={number}"], "notes": "Checked."})
         comparison = api.compare(by=["pti"])
     api.patch(f"comparisons/{comparison['id']}/", {"shared": True})
-    address = path.format(
-        comparison=comparison["url"], run=api.runs()[0]["url"], upload=upload["url"]
-    )
-    owner.get(address)
+    urls = {"comparison": comparison["url"], "run": api.runs()[0]["url"], "upload": upload["url"]}
 
-    with CaptureQueriesContext(connection) as queries:
-        assert owner.get(address).status_code == 200
-
-    assert len(queries) <= QUERIES[path], "\n".join(query["sql"] for query in queries)
+    for path, most in QUERIES.items():
+        owner.get(path.format(**urls))
+        with CaptureQueriesContext(connection) as queries:
+            assert owner.get(path.format(**urls)).status_code == 200
+        assert len(queries) <= most, "\n".join([path, *(query["sql"] for query in queries)])
