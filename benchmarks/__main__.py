@@ -84,7 +84,7 @@ def lab_mode(folder: Path, total_runs: int) -> None:
         _large_comparison(lab, gauge, worker)
         _export(lab, gauge)
         report.row("The floor, from its slowest to its fastest", gauge.range())
-        grid, chart = browser.first_sight(site.url + lab.permalink())
+        grid, chart, _ = browser.first_sight(site.url + lab.permalink())
         report.latency("Chromium: the grid is readable", grid, None)
         report.latency("Chromium: the first chart shows", chart, None)
 
@@ -153,13 +153,18 @@ def main() -> None:
         "--against", metavar="COMMIT", help="measure lab and embedded in turns with this commit"
     )
     parser.add_argument("--turns", type=int, default=5, help="with --against")
+    parser.add_argument("--work", choices=alternating.WORK, action="append", help="with --against")
     options = parser.parse_args()
     print(machine.hardware())
     for part in options.only or (parts[:2] if options.against else parts):
         with tempfile.TemporaryDirectory(prefix="benchdash-bench-") as folder:
             if options.against and part in parts[:2]:
                 alternating.compare_with(
-                    options.against, Path(folder), embedded=part == "embedded", turns=options.turns
+                    options.against,
+                    Path(folder),
+                    embedded=part == "embedded",
+                    turns=options.turns,
+                    names=options.work or alternating.WORK,
                 )
             elif part == "lab":
                 lab_mode(Path(folder), options.runs)

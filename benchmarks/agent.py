@@ -1,9 +1,6 @@
-"""What the agent costs the machine under test.
+"""What the agent costs the machine under test."""
 
-agent.pyz makes two runs of sysbench against MariaDB and uploads them to a real server. The second
-is measured, so the memory includes whatever capturing and uploading the first left behind.
-"""
-
+import json
 import os
 import subprocess
 import sys
@@ -12,16 +9,70 @@ import time
 from pathlib import Path
 
 from benchdash_agent import bundle
+from benchdash_agent.spool import Spool
 from benchmarks import machine, report
+from benchmarks.load import Call, seconds
+from benchmarks.work import Lab
 from tests.support.processes import program, wait_until
+from tests.support.samples import SYSBENCH
 from tests.support.services import MariaDB
 from tests.support.site import Site
 
 #: Long enough to take in one of the agent's checkpoints, which come every ten seconds.
 RUN_S = 12
+_PROJECT = "spooled"
+
+
+class Agent:
+    """The agent of the code that a lab's site runs, with a spool and a project of its own."""
+
+    def __init__(self, python: Path, lab: Lab) -> None:
+        self._python, self._lab = python, lab
+        self._spool = Spool(lab.site.folder / "spool")
+
+    def flush_rate(self, runs: int = 1000) -> float:
+        for _ in range(runs):
+            parts = self._lab.agent_upload()
+            meta = json.loads(parts.pop("meta"))
+            with self._spool.create(_PROJECT, meta, parts, finished=True):
+                pass
+        return runs / self._seconds_to_store(runs, "flush")
+
+    def overhead(self, runs: int = 20) -> float:
+        """The seconds that one more run takes, of a command that prints a log and ends."""
+        log = self._lab.site.folder / "sysbench.log"
+        log.write_text(SYSBENCH)
+        one, many = (
+            self._seconds_to_store(count, "run", "--repeat", str(count), "--", "cat", str(log))
+            for count in (1, 1 + runs)
+        )
+        return (many - one) / runs
+
+    def _seconds_to_store(self, runs: int, *arguments: str) -> float:
+        caller = self._lab.caller(_PROJECT)
+        environment = {
+            "PATH": os.environ["PATH"],
+            "PYTHONPATH": self._lab.site.env["PYTHONPATH"],
+            "BENCHDASH_URL": self._lab.site.url,
+            "BENCHDASH_PROJECT": _PROJECT,
+            "BENCHDASH_TOKEN": caller.token,
+            "BENCHDASH_SPOOL": str(self._spool.path),
+        }
+        command = [self._python, "-m", "benchdash_agent", *arguments]
+        counting = Call(f"/api/v1/projects/{_PROJECT}/dimensions/")
+        before = caller.json(counting)["run_count"]
+        spent = seconds(
+            lambda: subprocess.run(
+                command, env=environment, cwd=self._lab.site.folder, check=True, capture_output=True
+            )
+        )
+        assert caller.json(counting)["run_count"] == before + runs
+        return spent
 
 
 def measure(python: str = sys.executable) -> dict[str, float]:
+    """agent.pyz makes two runs of sysbench against MariaDB and uploads them. The second is
+    measured, so the memory includes whatever capturing and uploading the first left behind."""
     with tempfile.TemporaryDirectory() as scratch, Site(scratch) as site, MariaDB() as database:
         folder = Path(scratch)
         (folder / "agent.pyz").write_bytes(bundle.build())

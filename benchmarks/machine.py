@@ -22,6 +22,12 @@ def largest_child_mb(parent: int, field: str) -> float:
     return max(megabytes(child, field) for child in children_of(parent))
 
 
+def proportional_mb(pid: int) -> float:
+    """Of a process and its descendants. A page that several share is divided among them."""
+    kibibytes = Path(f"/proc/{pid}/smaps_rollup").read_text().partition("Pss:")[2].split()[0]
+    return int(kibibytes) * 1024 / 1e6 + sum(map(proportional_mb, children_of(pid)))
+
+
 def megabytes(pid: int, field: str) -> float:
     kibibytes = Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")[2].split()[0]
     return int(kibibytes) * 1024 / 1e6

@@ -43,6 +43,10 @@ class Lab:
         self.run_count += stored
         return stored / spent
 
+    def fill_to(self, studies: int) -> None:
+        if studies > self._next_study:
+            self.import_studies(MAIN, studies - self._next_study)
+
     def upload_rate(self, uploads: int = 600) -> float:
         caller = self.caller("agents")
         calls = [self._agent_call("agents") for _ in range(uploads + 100)]
@@ -66,6 +70,13 @@ class Lab:
 
     def new_comparison(self, filters: list[str]) -> float:
         return median_seconds(lambda: self.compare(MAIN, filters, data.CELLS), 25)
+
+    def history(self, workload: str) -> None:
+        """One workload through all the studies, as a series for each of its 18 cells."""
+        query = urlencode({"filter": f"workload={workload}", "split": ["pti", "threads"]}, True)
+        caller = self.caller(MAIN)
+        reply = caller.json(Call(f"/api/v1/projects/{MAIN}/history/?{query}"))
+        assert len(reply["series"]) == 2 * len(data.THREADS), reply
 
     def permalink(self) -> str:
         return f"/c/{self.compare(MAIN, ['experiment=study-3'], data.CELLS)['id']}"
@@ -101,9 +112,12 @@ class Lab:
         assert lines == listed["run_count"]
         return lines / spent
 
+    def agent_upload(self) -> dict[str, bytes]:
+        """The parts of a run that has not been sent before."""
+        return data.agent_upload(next(self._executions))
+
     def _agent_call(self, project: str) -> Call:
-        parts = data.agent_upload(next(self._executions))
-        return Call.form(f"/api/v1/projects/{project}/uploads/", parts)
+        return Call.form(f"/api/v1/projects/{project}/uploads/", self.agent_upload())
 
     @staticmethod
     def _each_after(prepare: Callable[[], Any], action: Callable[[Any], object]) -> float:
