@@ -74,7 +74,8 @@ class Lab:
     def history(self, workload: str) -> None:
         """One workload through all the studies, as a series for each of its 18 cells."""
         query = urlencode({"filter": f"workload={workload}", "split": ["pti", "threads"]}, True)
-        caller = self.caller(MAIN)
+        # A new connection, as from a new visitor, which any web process may take.
+        caller = Caller(self.site.port)
         reply = caller.json(Call(f"/api/v1/projects/{MAIN}/history/?{query}"))
         assert len(reply["series"]) == 2 * len(data.THREADS), reply
 
