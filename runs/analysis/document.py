@@ -263,6 +263,8 @@ class Trend(TypedDict):
     name: str
     #: Over the variants that have every cell of the group: `ratio` is the last's to the first's.
     shape: Shape | None
+    #: Where `shape` is one abrupt step: the gradual course of the other steps, if they have one.
+    besides: Shape | None
     first: Values
     last: Values
     ratio: float | None

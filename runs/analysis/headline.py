@@ -7,10 +7,11 @@ from runs.analysis import wording
 from runs.analysis.document import Document, Step, Summary, reference_name
 from runs.analysis.names import dimension_title, metric_noun
 from runs.analysis.series_text import (
-    GRADUAL,
     SHAPES,
+    is_gradual,
     is_series,
     largest_steps,
+    last_summary,
     level,
     place_of,
     trends_of,
@@ -138,12 +139,14 @@ def _proof(summaries: Sequence[Summary], margin: float = 0) -> str:
 def _of_series(document: Document, noun: str) -> Iterator[str]:
     steps, key = largest_steps(document), dimension_title(document["spec"]["by"][0])
     whole = next(iter(trends_of(document)), None)
-    if whole and whole["shape"] in GRADUAL:
+    if whole and is_gradual(whole):
+        span = f"{wording.change(whole['ratio'])} from {level(whole['first'])} "
+        span += f"to {level(whole['last'])}"
         course = (
-            f"Measured {noun} {'falls' if (whole['ratio'] or 1) < 1 else 'rises'} gradually, "
-            f"{wording.change(whole['ratio'])} from {level(whole['first'])} "
-            f"to {level(whole['last'])}"
+            f"Measured {noun} {'falls' if (whole['ratio'] or 1) < 1 else 'rises'} gradually, {span}"
         )
+        if besides := whole.get("besides"):
+            course = f"Measured {noun} moves {span} with {SHAPES[besides]}"
         summaries = ranked_summaries(document)
         if not any(one["verdicts"][name] for one in summaries for name in _CLAIMS):
             course += ", which could be noise"
@@ -157,12 +160,28 @@ def _of_series(document: Document, noun: str) -> Iterator[str]:
     elif not steps:
         count = f"{len(document['order']):,} variants"
         yield f"Across {count}, no step in {noun} is shown to exceed the margin"
-    for most in range(len(steps), 0, -1):
-        named = wording.listing(f"{level(one['variant'])} ({_size(one)})" for one in steps[:most])
-        yield f"Measured {noun} changes most at {key} {named}"
-    if steps:
-        yield f"The largest step measured is {_size(steps[0])}"
+    if not steps:
+        return
+    most = f"Measured {noun} changes most at {key} {level(steps[0]['variant'])} ({_size(steps[0])})"
+    for end in dict.fromkeys((_ending(document), "")):
+        for count in range(len(steps), 0, -1):
+            others = wording.listing(level(one["variant"]) for one in steps[1:count])
+            yield f"{most}{others and f', next at {others}'}{end}"
+    yield f"The largest step measured is {_size(steps[0])}"
+
+
+def _ending(document: Document) -> str:
+    """Where the steps leave the cells, as the end of a sentence."""
+    last = last_summary(document)
+    proven = [one for one in ("worse", "better") if last and last["verdicts"][one]]
+    if not (last and proven and last["cells"] > 1):
+        return ""
+    tally, (first, *second) = last["verdicts"], proven
+    rest = "".join(f", {tally[name]:,} {name}" for name in second)
+    verb = "ends" if tally[first] == 1 else "end"
+    return f"; {tally[first]:,} of {last['cells']:,} cells {verb} {first}{rest}"
 
 
 def _size(step: Step) -> str:
-    return "up to " * (step["cells"] > 1) + wording.change(step["ratio"])
+    limit = "up to " if step["ratio"] > 1 else "down to "
+    return limit * (step["cells"] > 1) + wording.change(step["ratio"])

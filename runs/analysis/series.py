@@ -12,6 +12,7 @@ from runs.analysis import wording
 from runs.analysis.arrangement import Arrangement, Axis, in_order_of_trial
 from runs.analysis.document import Shape, Step, Trend, TrendPoint, Values
 from runs.analysis.results import Result, against
+from runs.analysis.series_text import GRADUAL
 from runs.stats import verdict
 from runs.stats.arrays import Floats, Indices, figures, varies_within
 
@@ -51,6 +52,14 @@ def shape_of(steps: Floats, margin: float) -> Shape:
     if is_steady and abs(math.expm1(total)) > margin:
         return "gradual-decline" if total < 0 else "gradual-rise"
     return "uneven"
+
+
+def shape_besides(steps: Floats, margin: float) -> Shape | None:
+    """The gradual change that one cliff or jump would hide."""
+    if shape_of(steps, margin) not in ("cliff", "jump"):
+        return None
+    rest = shape_of(np.delete(steps, np.argmax(np.abs(steps))), margin)
+    return rest if rest in GRADUAL else None
 
 
 def _abrupt(steps: Floats, at: int, margin: float) -> Shape | None:
@@ -178,6 +187,7 @@ def _trend(result: Result, group: Values, cells: np.ndarray) -> Trend | None:
         "group": group,
         "name": wording.place_name(group) or "all cells",
         "shape": shape_of(np.diff(logs), layout.spec.margin) if is_known else None,
+        "besides": shape_besides(np.diff(logs), layout.spec.margin) if is_known else None,
         "first": layout.variants.values[whole[0]],
         "last": layout.variants.values[whole[-1]],
         "ratio": float(means[whole[-1]] / means[whole[0]]) if len(whole) > 1 else None,

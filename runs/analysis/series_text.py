@@ -1,7 +1,8 @@
 """The steps and trends of ordered variants, in words."""
 
 from runs.analysis import wording
-from runs.analysis.document import Document, Step, Trend, Values, place_keys
+from runs.analysis.document import Document, Step, Summary, Trend, Values, place_keys
+from runs.analysis.names import metric_noun
 
 #: From so many variants, a report is about the series and not about each variant.
 MANY_VARIANTS = 5
@@ -18,6 +19,10 @@ SHAPES = {
 GRADUAL = ("gradual-decline", "gradual-rise")
 #: Where an abrupt step is named, an ordinary one is not, unless it is at least this share of it.
 _WORTH_NAMING = 0.5
+#: Among tested steps, one of this size is named beside any other.
+_ALWAYS_NAMED = 0.1
+#: An untested step is broad if its cells' mean change is at least this share of the largest.
+_BROAD = 0.25
 
 
 def has_many_variants(document: Document) -> bool:
@@ -26,8 +31,12 @@ def has_many_variants(document: Document) -> bool:
 
 def is_series(document: Document) -> bool:
     """Whether its answer is the steps between its variants."""
-    is_stepwise = document["spec"]["against"] == "previous"
-    return bool(document["steps"]) and (is_stepwise or has_many_variants(document))
+    if not document["steps"]:
+        return False
+    if document["spec"]["against"] == "previous" or has_many_variants(document):
+        return True
+    # Of three variants' two steps, neither can be said to stand out.
+    return len(document["order"]) > 3 and any(one["shape"] for one in largest_steps(document))
 
 
 def largest_steps(document: Document, metric: str = "", most: int = NAMED_STEPS) -> list[Step]:
@@ -38,13 +47,41 @@ def largest_steps(document: Document, metric: str = "", most: int = NAMED_STEPS)
     if not ranked or not ranked[0]["shape"]:
         return ranked[:most]
     least = _WORTH_NAMING * abs(ranked[0]["ratio"] - 1)
+    if ranked[0]["verdict"] != "untested":
+        least = min(least, _ALWAYS_NAMED)
     return [one for one in ranked if one["shape"] or abs(one["ratio"] - 1) >= least][:most]
+
+
+def is_broad(step: Step) -> bool:
+    """Whether it shows in more than the one cell: by their verdicts, or else by their mean."""
+    if step["verdict"] != "untested":
+        return step["worse"] + step["better"] > 1
+    return step["cells"] > 1 and abs((step["geomean"] or 1) - 1) >= _BROAD * abs(step["ratio"] - 1)
 
 
 def trends_of(document: Document, metric: str = "") -> list[Trend]:
     """That of all the cells comes first."""
     metric = metric or document["metrics"][0]["name"]
     return [one for one in document["trends"] if one["metric"] == metric]
+
+
+def course_of(trend: Trend) -> str:
+    """`a gradual decline and a cliff`; empty where too few variants have all its cells."""
+    return " and ".join(SHAPES[one] for one in (trend.get("besides"), trend["shape"]) if one)
+
+
+def is_gradual(trend: Trend) -> bool:
+    return trend["shape"] in GRADUAL or bool(trend.get("besides"))
+
+
+def last_summary(document: Document) -> Summary | None:
+    """The newest variant against the baseline, in the first metric."""
+    if document["spec"]["against"] != "baseline":
+        return None
+    newest = document["variants"][document["order"][-1]]["variant"]
+    wanted = (document["metrics"][0]["name"], newest)
+    found = (one for one in document["summaries"] if (one["metric"], one["variant"]) == wanted)
+    return next(found, None)
 
 
 def level(variant: Values) -> str:
@@ -73,7 +110,7 @@ def proof_of(step: Step) -> str:
 
 def series_finding(document: Document) -> str:
     """The largest steps and each group's course, in the first metric."""
-    metric, steps = document["metrics"][0]["name"], []
+    metric, steps = metric_noun(document["metrics"][0]["name"]), []
     for step in largest_steps(document):
         place, shape = place_of(document, step), SHAPES[step["shape"] or "uneven"]
         size = wording.change(step["ratio"])
@@ -89,6 +126,13 @@ def series_finding(document: Document) -> str:
     if (trends := trends_of(document)) and (whole := trends[0])["shape"]:
         text += (
             f" From {level(whole['first'])} to {level(whole['last'])} the geometric mean changed "
-            f"by {wording.change(whole['ratio'])}, with {SHAPES[whole['shape'] or 'uneven']}."
+            f"by {wording.change(whole['ratio'])}, with {course_of(whole)}."
         )
+    if last := last_summary(document):
+        tally = last["verdicts"]
+        if proven := [f"{tally[one]:,} {one}" for one in ("worse", "better") if tally[one]]:
+            text += (
+                f" Of {wording.count(last['cells'], 'cell')}, {level(last['variant'])} ends with "
+                f"{' and '.join(proven)} than {level(document['variants'][0]['variant'])}."
+            )
     return text

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
+from runs.analysis.names import dimension_title
+
 NO_FIGURE = "–"
 NO_VALUE = "(none)"
 
@@ -152,7 +154,7 @@ def metric_name(metric: Mapping[str, object]) -> str:
 
 
 def title_of(title: str, by: Sequence[str]) -> str:
-    return title or f"Comparison by {listing(by)}"
+    return title or f"Comparison by {listing(map(dimension_title, by))}"
 
 
 def value_lists(values: Sequence[Sequence[str]], more: Sequence[int]) -> list[str]:

@@ -19,6 +19,7 @@ from runs.api.schema import component
 from runs.compare import lifecycle
 from runs.compare.evidence import FrozenRun, cell_evidence, finished_document
 from runs.compare.profiles import profiles_for
+from runs.compare.switched import seen_against
 from runs.models import Comparison
 from runs.problems import Refusal, did_you_mean
 from runs.reports import fragment, markdown, page, picture, spreadsheet, text
@@ -32,6 +33,12 @@ _BRIEF = OpenApiParameter(
 _FRAGMENT = OpenApiParameter(
     "fragment", bool, description="Only the finding, the warnings and the grid, for another page."
 )
+_AGAINST = OpenApiParameter(
+    "against",
+    str,
+    enum=["baseline", "previous"],
+    description="For ordered variants: what each is compared with. By default as in the spec.",
+)
 _MOST_RUNS = 1000
 _METRIC = OpenApiParameter(
     "metric", str, description="One of those compared. By default the first."
@@ -39,44 +46,54 @@ _METRIC = OpenApiParameter(
 
 
 class AsCSV(ComparisonView):
-    @operation("export_comparison_csv", {(200, "text/csv"): OpenApiTypes.STR})
+    @operation("export_comparison_csv", {(200, "text/csv"): OpenApiTypes.STR}, [_AGAINST])
     def get(self, request: Request, comparison: Comparison) -> HttpResponse:
         """A row for each cell, with its figures at full precision."""
         return _file(request, comparison, spreadsheet.write, "text/csv", "csv")
 
 
 class AsMarkdown(ComparisonView):
-    @operation("export_comparison_markdown", {(200, "text/markdown"): OpenApiTypes.STR}, [_BRIEF])
+    @operation(
+        "export_comparison_markdown", {(200, "text/markdown"): OpenApiTypes.STR}, [_BRIEF, _AGAINST]
+    )
     def get(self, request: Request, comparison: Comparison) -> HttpResponse:
         """A report for a pull request."""
         return _file(request, comparison, markdown.write, "text/markdown", "md")
 
 
 class AsText(ComparisonView):
-    @operation("export_comparison_text", {(200, "text/plain"): OpenApiTypes.STR}, [_BRIEF])
+    @operation(
+        "export_comparison_text", {(200, "text/plain"): OpenApiTypes.STR}, [_BRIEF, _AGAINST]
+    )
     def get(self, request: Request, comparison: Comparison) -> HttpResponse:
         """A report in aligned columns, for a mailing list or a terminal."""
         return _file(request, comparison, text.write, "text/plain", "txt")
 
 
 class AsSVG(ComparisonView):
-    @operation("export_comparison_svg", {(200, "image/svg+xml"): OpenApiTypes.STR})
+    @operation("export_comparison_svg", {(200, "image/svg+xml"): OpenApiTypes.STR}, [_AGAINST])
     def get(self, request: Request, comparison: Comparison) -> HttpResponse:
         """The grid as a picture, with its title, headline and legend."""
         return _file(request, comparison, picture.write, "image/svg+xml", "svg")
 
 
 class AsHTML(ComparisonView):
-    @operation("export_comparison_html", {(200, "text/html"): OpenApiTypes.STR}, [_FRAGMENT])
+    @operation(
+        "export_comparison_html", {(200, "text/html"): OpenApiTypes.STR}, [_FRAGMENT, _AGAINST]
+    )
     def get(self, request: Request, comparison: Comparison) -> HttpResponse:
         """The page as one file, with its charts. It needs no server and no network."""
 
         def write(report: Report) -> str:
             if flag(request, "fragment"):
                 return fragment.write(report)
-            return page.write(report, profiles_for(self.visitor, comparison))
+            return page.write(report, profiles_for(self.visitor, _seen(request, comparison)))
 
         return _file(request, comparison, write, "text/html", "html")
+
+
+def _seen(request: Request, comparison: Comparison) -> Comparison:
+    return seen_against(comparison, request.query_params.get("against"))
 
 
 def _file(
@@ -86,8 +103,10 @@ def _file(
     media_type: str,
     extension: str,
 ) -> HttpResponse:
-    document = finished_document(comparison)
+    seen = _seen(request, comparison)
+    document = finished_document(seen)
     url = site_url(request) + comparison.get_absolute_url()
+    url += f"?against={document['spec']['against']}" * (seen is not comparison)
     outdated, brief = lifecycle.is_outdated(comparison), flag(request, "brief")
     may_see = Right.READ in rights_of(Visitor.of(request), comparison.project)
     procedure = comparison.frozen_procedure if may_see and not brief else None

@@ -31,6 +31,7 @@ from runs.compare.procedure import Origins, freeze_procedure
 from runs.compare.profiles import Sources, freeze_profiles
 from runs.compare.settings import stored_settings
 from runs.compare.spec import metric_of, read_spec, selection_for
+from runs.compare.switched import freeze_switched
 from runs.metrics import OPERATION_RATES, describe, headline
 from runs.models import Comparison, Project
 from runs.models.project import has_reached
@@ -148,10 +149,12 @@ def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
     fingerprint = stored.fingerprint()
     sources = Sources.of(stored)
     del stored  # Its rows take far more memory than the analysis does.
-    document, layout = analyse(sources.samples_in(table), spec, context)
+    table = sources.samples_in(table)
+    document, layout = analyse(table, spec, context)
     document["warnings"] += cut.warnings if cut else []
     return {
         "document": orjson.dumps(document),
+        "switched_document": freeze_switched(document, table, context),
         "frozen_procedure": freeze_procedure(project, layout, origins),
         "frozen_runs": freeze(layout),
         "frozen_profiles": freeze_profiles(sources.differences(document)),

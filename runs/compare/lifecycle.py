@@ -165,7 +165,7 @@ def delete(comparison: Comparison) -> None:
     Comparison.objects.filter(pk=comparison.pk).update(
         deleted_at=timezone.now(), request={}, document=None, frozen_runs=None, error=None,
         finding="", title="", notes="", pinned_at=None, frozen_profiles=None,
-        headline="", thumbnail=None, frozen_procedure=None,
+        headline="", thumbnail=None, frozen_procedure=None, switched_document=None,
     )  # fmt: skip
 
 
@@ -224,7 +224,7 @@ def api_document(comparison: Comparison, site_url: str) -> dict[str, Any]:
 
 _COPIED = (
     "request", "status", "document", "frozen_runs", "finding", "fingerprint", "revision",
-    "outdated", "frozen_profiles", "headline", "thumbnail", "frozen_procedure",
+    "outdated", "frozen_profiles", "headline", "thumbnail", "frozen_procedure", "switched_document",
 )  # fmt: skip
 
 

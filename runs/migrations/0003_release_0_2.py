@@ -366,6 +366,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="comparison",
+            name="switched_document",
+            field=models.BinaryField(null=True),
+        ),
+        migrations.AddField(
+            model_name="comparison",
             name="thumbnail",
             field=models.JSONField(null=True),
         ),

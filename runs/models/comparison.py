@@ -7,10 +7,12 @@ from runs.models.project import Project
 
 
 class _WithoutProfiles(models.Manager["Comparison"]):
-    """Profiles and plans may be large, and are read only when they are asked for."""
+    """These columns may be large, and are read only when they are asked for."""
 
     def get_queryset(self) -> models.QuerySet["Comparison"]:
-        return super().get_queryset().defer("frozen_profiles", "frozen_procedure")
+        return (
+            super().get_queryset().defer("frozen_profiles", "frozen_procedure", "switched_document")
+        )
 
 
 class Comparison(models.Model):
@@ -39,6 +41,8 @@ class Comparison(models.Model):
 
     # The frozen value, written once.
     document = models.BinaryField(null=True)
+    #: As `runs.compare.switched` writes it.
+    switched_document = models.BinaryField(null=True)
     #: The runs' ids, values and dimensions.
     frozen_runs = models.BinaryField(null=True)
     #: A `runs.compare.procedure.Procedure`. Release 0.1.0 kept none.

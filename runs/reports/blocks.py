@@ -1,11 +1,13 @@
 """What a report is made of. All text here is plain: each writer escapes it for its format."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from runs.analysis import wording
-from runs.reports.grid import Shade
+from runs.analysis.document import Document, Values, place_keys
+from runs.reports.grid import Shade, shade_of
 
 MOST_ROWS = 300
 MOST_COLUMNS = 40
@@ -70,7 +72,6 @@ class Tabular:
 @dataclass(frozen=True, slots=True)
 class DimensionLine:
     dimension: str
-    #: Empty if every run has the same value.
     role: str
     #: Whether it could account for a result, and the project has not said that it expects it.
     is_suspect: bool
@@ -96,7 +97,7 @@ class Environment:
         text = "; ".join(f"{value} with {' and '.join(names)}" for value, names in sharing.items())
         if line.role == "compared" or len(sharing) < 2:
             text = ", ".join(sharing)
-        return f"{line.dimension}{line.role and f' ({line.role})'}: {text}"
+        return f"{line.dimension} ({line.role}): {text}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,6 +132,32 @@ def limited_table(
     )
     note = [Paragraph(f"The JSON has {left_out}.", "help")] if left_out else []
     return [Tabular(header, rows[:MOST_ROWS], label), *note] if rows else []
+
+
+def part(
+    heading: str,
+    table: Sequence[Block],
+    note: str = "",
+    findings: Sequence[str] = (),
+    is_folded: bool = False,
+) -> Iterator[Block]:
+    """A table between its findings and its note; nothing if the table has no rows."""
+    if table:
+        after = [Paragraph(note, "help")] if note else []
+        yield Subsection(heading, [*map(Paragraph, findings), *table, *after], is_folded)
+
+
+def change_figure(ratio: float | None, direction: str, *interval: float | None) -> Figure:
+    """A ratio that has no verdict, so its shade is never filled."""
+    speedup = ratio
+    if direction == "lower" and ratio is not None:
+        speedup = 1 / ratio if ratio else math.inf
+    note = wording.interval(*interval) if interval else ""
+    return Figure(wording.change(ratio), note, shade_of(speedup))
+
+
+def place_name(document: Document, values: Values) -> str:
+    return wording.place_name(values, place_keys(document)) or "all runs"
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from runs.analysis import wording
 from runs.analysis.document import Document, MetricEntry, reference_name
-from runs.reports.grid import ALL, EMPTY, Grid, GridColumn, GridRow, lay_out
+from runs.analysis.series_text import is_broad, is_series, largest_steps
+from runs.reports.grid import ALL, EMPTY, Grid, GridColumn, GridRow, lay_out, variant_index
 
 #: From so many variants, the grid is a report's only table that grows with both them and the cases.
 MANY_VARIANTS = 5
@@ -17,6 +18,9 @@ class FlatGrid:
     label_headings: Sequence[str]
     headings: Sequence[str]
     rows: Sequence[GridRow]
+    #: Whether each column is a variant, and the columns that large, broad steps lead to.
+    has_variants_across: bool = False
+    steps: Sequence[int] = ()
 
 
 def flat_grids(document: Document) -> Iterator[FlatGrid]:
@@ -48,6 +52,7 @@ def short_names(document: Document) -> list[str]:
 def _variants_across(document: Document, metric: MetricEntry, grid: Grid) -> FlatGrid:
     column_keys = document["spec"]["columns"] or []
     variants = list(dict.fromkeys(column.variant for column in grid.columns))
+    variants = [one for one in document["order"] if one in variants] or variants
     found = {column.values for column in grid.columns}
     in_order = (tuple(values[key] for key in column_keys) for values in document["columns"])
     places = [place for place in (*in_order, None) if place in found]
@@ -69,10 +74,14 @@ def _variants_across(document: Document, metric: MetricEntry, grid: Grid) -> Fla
             labels = (*row.labels[kept], *(value or wording.NO_VALUE for value in values))
             kind = "subtotal" if place is None and row.kind == "cells" else row.kind
             rows.append(GridRow(kind, labels, entries))
-    names = short_names(document)
+    names, index = short_names(document), variant_index(document)
+    largest = largest_steps(document, metric["name"]) if is_series(document) else ()
+    steps = {index(step["variant"]) for step in largest if is_broad(step)}
     return FlatGrid(
         caption_of(document, metric, f"Each {', '.join(document['spec']['by'])}"),
         [*grid.row_keys[kept], *column_keys],
         [names[variant] for variant in variants],
         rows,
+        has_variants_across=True,
+        steps=[column for column, variant in enumerate(variants) if variant in steps],
     )

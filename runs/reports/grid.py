@@ -17,6 +17,8 @@ Key = tuple[str, ...]
 ALL = "all"
 #: Where each deeper shade begins. They are fixed, so a shade means the same in every grid.
 STEPS = (0.005, 0.02, 0.05, 0.10, 0.20)
+#: With more variants than this, figures lose their decimal and their symbol.
+ROOMY_VARIANTS = 14
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +90,17 @@ class GridEntry:
         if self.kind == "baseline" or show == "value":
             return wording.number(self.mean)
         return wording.ratio(self.ratio) if show == "ratio" else wording.change(self.ratio)
+
+    def short_text(self, show: Show = "change") -> str:
+        """For a narrow column: a change is in whole percent, without the sign for percent."""
+        if self.ratio is None:
+            return "" if self.kind == "empty" else wording.NO_FIGURE
+        if self.ratio >= 10:
+            return f"{self.ratio:.0f}×"
+        if show == "ratio":
+            return f"{self.ratio:.2f}"
+        percent = round(100 * (self.ratio - 1))
+        return f"{percent:+}" if percent else "0"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,12 +1,10 @@
 """What a report of a comparison says, and in which order, whatever its format."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Final
 
 from runs.analysis import wording
-from runs.analysis.costs import WHOLE_MACHINE
 from runs.analysis.document import (
     Cell,
     Document,
@@ -34,17 +32,21 @@ from runs.reports.blocks import (
     Subsection,
     Tabular,
     Verbatim,
+    change_figure,
     limited_table,
+    part,
+    place_name,
 )
 from runs.reports.flat_grid import MANY_VARIANTS, caption_of, flat_grids, short_names
-from runs.reports.grid import shade_of, variant_index
+from runs.reports.grid import variant_index
 from runs.reports.reproduce import reproduction
 from runs.reports.steps import steps_table
 from runs.reports.view import Links
+from runs.reports.why import why_blocks
 from runs.stats.estimate import REASONABLE_RUNS
 
 OUTDATED = "The runs have changed since this comparison was made. Its figures have not."
-_ROLES = {"mixed": "mixed within a cell", "same": ""}
+_ROLES = {"mixed": "mixed within a cell"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,11 +93,10 @@ class Report:
         ]
         if not self.is_brief:
             notes = Verbatim(self.notes.strip("\r\n").splitlines(), is_markdown=True)
-            how = reproduction(document, self.procedure, self.may_see_procedure)
             sections += [
                 ReportSection("notes", "Notes", [notes] if self.notes.strip() else []),
                 *outline.evidence(),
-                ReportSection("reproduce", "How to reproduce", list(how)),
+                reproduction(document, self.procedure, self.may_see_procedure),
                 ReportSection("cells", "Cells", list(outline.cells()), is_detail=True),
             ]
         return [section for section in sections if section.blocks]
@@ -141,7 +142,7 @@ class _Outline:
             ReportSection("overall", "Overall", list(self.overall())),
             ReportSection("factors", "Two factors", list(self.factors())),
             ReportSection("concurrency", "Concurrency", list(self.concurrency())),
-            ReportSection("why", "Why", list(self.why())),
+            ReportSection("why", "Why", list(why_blocks(self.document))),
             ReportSection("differences", "What else differs", [self.environment()], is_detail=True),
             ReportSection("next", "What to do next", list(self.suggestions())),
             ReportSection("method", "Method", list(self.method())),
@@ -166,13 +167,10 @@ class _Outline:
         name = wording.variant_name(variant, self.document["spec"]["by"])
         return [name, metric][: len(self.subject_headings)]
 
-    def place(self, values: Values) -> str:
-        return wording.place_name(values, place_keys(self.document)) or "all runs"
-
     def change(self, metric: str, ratio: float | None, *interval: float | None) -> Figure:
         metrics = self.document["metrics"]
         direction = next(one["direction"] for one in metrics if one["name"] == metric)
-        return _change(ratio, direction, *interval)
+        return change_figure(ratio, direction, *interval)
 
     def geomean(self, one: Overall) -> Figure:
         return self.change(one["metric"], one["geomean"], one["ci_low"], one["ci_high"])
@@ -213,7 +211,7 @@ class _Outline:
         reasons = dict.fromkeys(reason for one in summaries for reason in one["reasons"])
         note = "These describe the cells and prove nothing: cells run together share their noise."
         findings = [] if self.has_many else [one["finding"] for one in summaries]
-        yield from _part(
+        yield from part(
             "",
             limited_table([*headings, "verdicts"], rows, "Each variant as a whole"),
             " ".join([note, *(wording.REASONS[reason] for reason in reasons)]),
@@ -225,7 +223,7 @@ class _Outline:
             group = one["group"][key] or wording.NO_VALUE
             rows.append([group, *self.subject(one["variant"], one["metric"]), *figures(one)])
         table = limited_table([key, *headings], rows, "Subtotals")
-        yield from _part(f"By {key}", table, is_folded=self.has_many)
+        yield from part(f"By {key}", table, is_folded=self.has_many)
 
     def factors(self) -> Iterator[Block]:
         factors = self.document["factors"]
@@ -251,7 +249,7 @@ class _Outline:
             for name, one in named
         ]
         headings = ["effect", "metric", "change", "cells"]
-        yield from _part(
+        yield from part(
             "",
             limited_table(headings, rows, "Effects and interactions"),
             "An interaction of zero means that the two changes simply add up.",
@@ -262,8 +260,10 @@ class _Outline:
             title = f"{one['metric']}, {name}" if len(self.document["metrics"]) > 1 else name
             for cell in one["cells"]:
                 figure = self.change(one["metric"], cell["ratio"], cell["ci_low"], cell["ci_high"])
-                by_cell.put([self.place(cell["row"] | cell["column"])], title, figure)
-        yield from _part("In each cell", by_cell.table("Effects in each cell"), is_folded=True)
+                by_cell.put(
+                    [place_name(self.document, cell["row"] | cell["column"])], title, figure
+                )
+        yield from part("In each cell", by_cell.table("Effects in each cell"), is_folded=True)
 
     def concurrency(self) -> Iterator[Block]:
         changes = Pivot(self.subject_headings)
@@ -271,11 +271,11 @@ class _Outline:
             title = wording.place_name({"threads": one["threads"]})
             changes.put(self.subject(one["variant"], one["metric"]), title, self.geomean(one))
         note = "The geometric mean over all rows."
-        yield from _part("Change at each concurrency", changes.table(), note)
+        yield from part("Change at each concurrency", changes.table(), note)
         peaks = Pivot(["row", *self.subject_headings[1:]])
         efficiency = Pivot(["row", *self.subject_headings])
         for curve in self.document["concurrency"]["scaling"]:
-            row = self.place(curve["row"])
+            row = place_name(self.document, curve["row"])
             variant, *metric = self.subject(curve["variant"], curve["metric"])
             where = f"at {curve['peak_threads']}{'+' * curve['still_rising']}"
             note = f"{where} threads, {_share(curve['efficiency'])} efficient"
@@ -283,7 +283,7 @@ class _Outline:
             for point in curve["points"]:
                 title = wording.place_name({"threads": point["threads"]})
                 efficiency.put([row, variant, *metric], title, Figure(_share(point["efficiency"])))
-        yield from _part(
+        yield from part(
             "Peaks",
             peaks.table(),
             "The highest mean, its number of threads, and the scaling efficiency there. "
@@ -293,96 +293,14 @@ class _Outline:
         places = (*self.document["columns"], *self.document["rows"])
         in_order = [wording.place_name(place, ["threads"]) for place in places]
         note = "Throughput per thread, as a share of that at the lowest concurrency."
-        yield from _part("Scaling efficiency", efficiency.table("", in_order), note, is_folded=True)
-
-    def _costs(self, first: str) -> Iterator[Block]:
-        why = self.document["why"]
-        rows: list[list[Item]] = [
-            [
-                cost["metric"] + " (whole machine)" * bool(WHOLE_MACHINE.fullmatch(cost["metric"])),
-                self.subject(cost["variant"], "")[0],
-                Figure(wording.number(cost["supporting_baseline_mean"])),
-                Figure(wording.number(cost["supporting_mean"]), cost["unit"]),
-                Figure(f"{cost['supporting_count']:,} of {cost['changed_count']:,}"),
-            ]
-            for cost in why["costs"]
-            if cost["moved_with_result"]
-        ]
-        headings = ["cost", "variant", "baseline", "mean", "changed cells"]
-        findings = [
-            f"{wording.variant_name(one['variant'])}. {one['finding']}"
-            for one in why["explanations"][:8]
-        ]
-        if why["costs"] and not rows:
-            findings.append(f"No cost per operation is shown to go with a change in {first}.")
-        if not rows:
-            yield from map(Paragraph, findings)
-        yield from _part(
-            "What the change goes with",
-            limited_table(headings, rows),
-            f"Costs that are proven to rise where {first} is proven worse, or to fall where it is "
-            "better, with their means in those cells and the strongest first. That points to a "
-            "cause; it does not prove one.",
-            findings,
-        )
-
-    def _costs_v1(self, first: str) -> Iterator[Block]:
-        """A permalink made by 0.1.0 shows what it showed."""
-        rows: list[list[Item]] = [
-            [
-                cost["metric"],
-                self.subject(cost["variant"], "")[0],
-                Figure(wording.number(cost["baseline_mean"])),
-                Figure(wording.number(cost["mean"]), cost["unit"]),
-                _change(cost["geomean"], "lower"),
-                Figure(f"{cost['confirmed_count']:,} of {cost['cells']:,}"),
-                Figure(f"{cost['agreeing_count']:,} of {cost['cells']:,}"),
-                "yes" if cost["moved_with_result"] else "no",
-            ]
-            for cost in self.document["why"]["costs"]
-            if cost["baseline_mean"] or cost["mean"]
-        ]
-        headings = ["cost", "variant", "baseline", "mean", "change", "proven in", "agrees in"]
-        yield from _part(
-            "Cost per operation",
-            limited_table([*headings, f"moved with {first}"], rows),
-            f"A cost agrees in a cell if it rose where {first} got worse, or fell where it got "
-            "better. That points to a cause; it does not prove one.",
-        )
-
-    def why(self) -> Iterator[Block]:
-        why, first = self.document["why"], self.document["metrics"][0]["name"]
-        yield from self._costs(first) if "explanations" in why else self._costs_v1(first)
-        added: list[list[Item]] = []
-        predicted: list[list[Item]] = []
-        for cost in why["syscalls"]:
-            names = [self.subject(cost["variant"], "")[0], self.place(cost["row"] | cost["column"])]
-            ends = (wording.number(end) for end in (cost["ci_low"], cost["ci_high"]))
-            interval = "" if cost["ci_low"] is None else " to ".join(ends)
-            added.append([*names, Figure(wording.number(cost["added_ns"]), interval)])
-            predicted += [
-                [
-                    *names,
-                    "given" if one["source"] == "given" else self.place(one["row"] | one["column"]),
-                    Figure(wording.number(one["syscalls_per_s"])),
-                    Figure(wording.percent(one["overhead"])),
-                ]
-                for one in cost["predictions"]
-            ]
-        table = limited_table(["variant", "cell", "added ns a call"], added)
-        findings = [cost["finding"] for cost in why["syscalls"][:8]]
-        yield from _part("Cost of a system call", table, findings=findings)
-        headings = ["variant", "cell", "rate", "calls a second", "share of one core"]
-        yield from _part("Predicted overhead", limited_table(headings, predicted))
+        yield from part("Scaling efficiency", efficiency.table("", in_order), note, is_folded=True)
 
     def environment(self) -> Environment:
         lines = []
         for entry in self.document["environment"]:
+            if entry["role"] == "same":  # These are under "How to reproduce".
+                continue
             values = wording.value_lists(entry["values"], entry["more"])
-            if entry["role"] == "same":
-                if self.is_written:  # These are under "How to reproduce".
-                    continue
-                values = [value for value in values if value != wording.NO_VALUE][:1]
             is_odd = entry["role"] in ("differs", "mixed")
             is_suspect = is_odd and not entry["acknowledged"]
             role = _ROLES.get(entry["role"], entry["role"]) + ", expected" * (is_odd != is_suspect)
@@ -403,7 +321,9 @@ class _Outline:
         rows: list[list[Item]] = []
         for index, cell in enumerate(self.document["cells"]):
             if needed := cell["runs_needed"]:
-                place = Linked(self.place(cell["row"] | cell["column"]), self.links.cell(index))
+                place = Linked(
+                    place_name(self.document, cell["row"] | cell["column"]), self.links.cell(index)
+                )
                 interval = wording.interval(cell["ci_low"], cell["ci_high"])
                 figures = [
                     Figure(wording.change(cell["ratio"]), interval),
@@ -415,7 +335,7 @@ class _Outline:
                 rows.append([place, *self.subject(cell["variant"], cell["metric"]), *figures])
         headings = ["cell", *self.subject_headings, "change", "has, a side", "needs, a side"]
         table = limited_table(headings, rows, "Runs needed")
-        yield from _part("Runs needed in each inconclusive cell", table, is_folded=True)
+        yield from part("Runs needed in each inconclusive cell", table, is_folded=True)
 
     def method(self) -> Iterator[Block]:
         document = self.document
@@ -464,28 +384,6 @@ class _Outline:
 
 def _unfolded(blocks: Sequence[Block]) -> list[Block]:
     return [one for one in blocks if not (isinstance(one, Subsection) and one.is_folded)]
-
-
-def _part(
-    heading: str,
-    table: Sequence[Block],
-    note: str = "",
-    findings: Sequence[str] = (),
-    is_folded: bool = False,
-) -> Iterator[Block]:
-    """A table between its findings and its note; nothing if the table has no rows."""
-    if table:
-        after = [Paragraph(note, "help")] if note else []
-        yield Subsection(heading, [*map(Paragraph, findings), *table, *after], is_folded)
-
-
-def _change(ratio: float | None, direction: str, *interval: float | None) -> Figure:
-    """A ratio that has no verdict, so its shade is never filled."""
-    speedup = ratio
-    if direction == "lower" and ratio is not None:
-        speedup = 1 / ratio if ratio else math.inf
-    note = wording.interval(*interval) if interval else ""
-    return Figure(wording.change(ratio), note, shade_of(speedup))
 
 
 def _cell_row(cell: Cell, keys: Sequence[str], with_noise: bool) -> list[Item]:

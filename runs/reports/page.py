@@ -15,8 +15,10 @@ from django.utils.safestring import SafeString, mark_safe
 from runs.analysis import wording
 from runs.analysis.document import Document, MetricEntry, reference_name
 from runs.analysis.names import metric_title
-from runs.analysis.series_text import has_many_variants, is_series, largest_steps
+from runs.analysis.series_text import has_many_variants, is_broad, is_series, largest_steps
+from runs.compare.procedure import Procedure
 from runs.compare.profiles import CellProfile
+from runs.compare.switched import can_switch
 from runs.reports import noise
 from runs.reports.blocks import (
     Block,
@@ -32,13 +34,14 @@ from runs.reports.blocks import (
 )
 from runs.reports.charts import theme
 from runs.reports.charts.comparison import Chart, charts_of, figure_of
-from runs.reports.grid import STEPS
+from runs.reports.grid import ROOMY_VARIANTS, STEPS
 from runs.reports.notes import render_markdown
 from runs.reports.outline import OUTDATED, Report, evidence_of, verdicts_of
 from runs.reports.page_grid import FLAG, MARKED_FLAGS, PAGE_SYMBOLS, GridTable, grid_table
 from runs.reports.page_lead import lead_of
-from runs.reports.page_map import ROOMY_VARIANTS, map_table
+from runs.reports.page_map import map_table
 from runs.reports.profiles import exported
+from runs.reports.reproduce import reproduction
 from runs.reports.view import Links, View
 
 #: Warnings that limit what the figures show, but do not put them in doubt.
@@ -86,7 +89,14 @@ def write(report: Report, profiles: Iterable[CellProfile] = ()) -> str:
         "url": report.url,
         "notes": render_markdown(report.notes),
         "outdated": report.is_outdated and OUTDATED,
-        "body": body_of(report.document, View(length="all"), Links(), inline_figure),
+        "body": body_of(
+            report.document,
+            View(length="all"),
+            Links(),
+            inline_figure,
+            report.procedure,
+            report.may_see_procedure,
+        ),
         "styles": [_asset("benchdash.css"), _asset("grid.css"), _asset("answer.css")],
         "profiles": exported(report.document, profiles),
         "flame": {"style": _asset("flame.css"), "script": _asset("flame.js")},
@@ -97,7 +107,12 @@ def write(report: Report, profiles: Iterable[CellProfile] = ()) -> str:
 
 
 def body_of(
-    document: Document, view: View, links: Links, chart_address: Callable[[str, Chart], str]
+    document: Document,
+    view: View,
+    links: Links,
+    chart_address: Callable[[str, Chart], str],
+    procedure: Procedure | None = None,
+    may_see_procedure: bool = True,
 ) -> Body:
     """`chart_address` says where the figure of a metric's chart is."""
     names = [metric["name"] for metric in document["metrics"]]
@@ -108,7 +123,7 @@ def body_of(
     main = _main_chart(document, charts[first])
     others = [(one, metric) for metric in shown for one in charts[metric] if one is not main]
     options = [(name, view.address(links.page, plot=name), name == plotted) for name in names]
-    sections = evidence_of(document, links)
+    sections = [*evidence_of(document, links), reproduction(document, procedure, may_see_procedure)]
     context = {
         "links": links,
         "charts": [(chart, chart_address(metric, chart)) for chart, metric in others],
@@ -160,7 +175,8 @@ def answer_of(
         "is_map": is_map,
         "is_map_wide": count > _WIDEST_MAP,
         "is_map_dense": is_map and count > ROOMY_VARIANTS,
-        "has_steps": is_map and bool(largest_steps(document)),
+        "has_steps": is_map and any(map(is_broad, largest_steps(document))),
+        "has_largest": is_map and bool(largest_steps(document)),
         "warnings": [
             {**one, "is_mild": one["code"] in _MILD}
             for one in document["warnings"]
@@ -203,17 +219,13 @@ def _switches(document: Document, view: View, links: Links, grid: GridTable) -> 
         ]
         return Switch(name, label, options)
 
-    if document["steps"] and links.question:
+    if can_switch(document) and (links.asked_against or links.question):
         chosen = document["spec"]["against"]
         options = [
-            (text, view.address(links.vary(against=value)), value == chosen)
-            for value, text in _AGAINST.items()
+            (text, view.address(links.page if one == chosen else links.against(one)), one == chosen)
+            for one, text in _AGAINST.items()
         ]
-        # It asks another question, so a permalink keeps only its own side to itself.
-        options = [
-            (text, view.address(links.page) if own else to, own) for text, to, own in options
-        ]
-        yield Switch("against", "Compare", options, is_boosted=False)
+        yield Switch("against", "Compare", options, is_boosted=bool(links.asked_against))
     yield switch("show", "Figures to show", _SHOWN, view.show)
     if len(document["rows"]) > 1:
         yield switch("order", "Order", {"name": "By name", "worst": "Worst first"}, view.order)
@@ -240,15 +252,14 @@ def _block(block: Block, links: Links, document: Document, heading: str) -> str:
         case Bullets(items):
             return f'<ul class="prose">{"".join(map(_bullet, items))}</ul>'
         case Verbatim(lines):
-            return "<pre>" + escape("\n".join(lines)) + "</pre>"
+            return '<pre class="card verbatim">' + escape("\n".join(lines)) + "</pre>"
         case Tabular():
             return _table(block, escape(block.label or heading))
         case Environment(variants, lines):
             context = {
                 "links": links,
                 "variants": list(zip(variants, theme.variant_colours(document), strict=False)),
-                "unlike": [line for line in lines if line.role],
-                "same": [line for line in lines if not line.role],
+                "lines": lines,
                 "has_suspects": any(line.is_suspect for line in lines),
             }
             return render_to_string("comparison/environment.html", context)

@@ -172,7 +172,7 @@ def _edge(column: GridColumn, starts_group: bool) -> str:
 
 def _breakable(text: str) -> str:
     """A heading such as `8 threads` or `table_rows=512` may break between its parts."""
-    return escape(text).replace("=", "=<wbr>")
+    return escape(text).replace("=", "=<wbr>").replace("_", "_<wbr>")
 
 
 def _labels(row: GridRow, lines: int = 1) -> str:
@@ -186,7 +186,7 @@ def _label_cells(labels: Sequence[str], attributes: str) -> str:
     first = f'<span data-others="{others}">' if others else "<span>"
     return "".join(
         f'<th {attributes} class="label k{index}">{"<span>" if index else first}'
-        f"{escape(label)}</span></th>"
+        f"{_breakable(label)}</span></th>"
         for index, label in enumerate(labels)
     )
 

@@ -1,6 +1,5 @@
 """What a comparison's page opens on: a large figure or a small table, and a bar of verdicts."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,13 +8,24 @@ from runs.analysis import wording
 from runs.analysis.document import Document, Summary, VariantEntry
 from runs.analysis.headline import ranked_summaries
 from runs.analysis.names import metric_title
-from runs.analysis.series_text import GRADUAL, is_series, largest_steps, level, place_of, trends_of
+from runs.analysis.series_text import (
+    course_of,
+    is_gradual,
+    is_series,
+    largest_steps,
+    last_summary,
+    level,
+    place_of,
+    trends_of,
+)
 from runs.reports.charts.theme import variant_colours
 from runs.reports.grid import shade_of, variant_index
 from runs.reports.view import Links
 
 #: Of more variants than this, the table has the worst and the best.
 MOST_RANKED = 8
+#: The steps and the groups' courses have room for so many lines together.
+_SERIES_LINES = 7
 _BAR_ORDER = ("worse", "inconclusive", "untested", "equivalent", "better")
 
 
@@ -54,6 +64,7 @@ def lead_of(document: Document, links: Links) -> dict[str, Any]:
         }
         for one in (ranked[:half] + ranked[-half:] if hidden else ranked)
     ]
+    lead["has_intervals"] = any(line["interval"] for line in lines)
     return lead | {"listed": variants[:1], "ranked": lines, "hidden": hidden, "gap_after": half}
 
 
@@ -65,6 +76,16 @@ def _variant(entry: VariantEntry, colour: str, links: Links, may_swap: bool) -> 
 
 def _bar(verdicts: Mapping[str, int]) -> list[tuple[str, int]]:
     return [(name, verdicts[name]) for name in _BAR_ORDER if verdicts.get(name)]
+
+
+def _changes_bar(worse: int, better: int, cells: int, is_tested: bool) -> list[tuple[str, int]]:
+    rest = ("other" if is_tested else "untested", cells - worse - better)
+    return [part for part in (("worse", worse), rest, ("better", better)) if part[1]]
+
+
+def _last_bar(summary: Summary) -> list[tuple[str, int]]:
+    tally, cells = summary["verdicts"], summary["cells"]
+    return _changes_bar(tally["worse"], tally["better"], cells, tally["untested"] < cells)
 
 
 def _overall(document: Document, summary: Summary) -> LargeFigure | None:
@@ -99,13 +120,6 @@ def _series(document: Document) -> dict[str, Any]:
     steps.sort(key=lambda step: document["order"].index(position(step["variant"])))
     lines = []
     for step in steps:
-        counts = Counter(worse=step["worse"], better=step["better"])
-        rest = "untested" if step["verdict"] == "untested" else "other"
-        bar = [
-            ("worse", step["worse"]),
-            (rest, step["cells"] - counts.total()),
-            ("better", step["better"]),
-        ]
         lines.append(
             {
                 "at": level(step["variant"]),
@@ -114,17 +128,45 @@ def _series(document: Document) -> dict[str, Any]:
                 "shade": shade_of(step["speedup"], step["verdict"]),
                 "shape": step["shape"] or "",
                 "place": place_of(document, step),
-                "bar": [part for part in bar if part[1]],
+                "bar": _changes_bar(
+                    step["worse"], step["better"], step["cells"], step["verdict"] != "untested"
+                ),
             }
         )
-    return {"steps": lines, "figure": _course(document)}
+    return {"steps": lines, "figure": _course(document), **_courses(document, len(lines))}
+
+
+def _courses(document: Document, steps: int) -> dict[str, Any]:
+    """From the first variant to the last: all cells, and the groups if there is room."""
+    trends = [one for one in trends_of(document) if one["shape"]]
+    trends = [
+        one
+        for one in trends
+        if (one["first"], one["last"]) == (trends[0]["first"], trends[0]["last"])
+    ]
+    if not trends:
+        return {}
+    first, last, summary = trends[0]["first"], trends[0]["last"], last_summary(document)
+    is_same = summary and (first, last) == (document["variants"][0]["variant"], summary["variant"])
+    lines = [
+        {
+            "name": one["name"],
+            "change": wording.change(one["ratio"]),
+            "shape": course_of(one),
+            "bar": summary and is_same and not one["group"] and _last_bar(summary),
+        }
+        for one in (trends if steps + len(trends) <= _SERIES_LINES else trends[:1])
+    ]
+    ends = [document["variants"][document["order"][at]]["variant"] for at in (0, -1)]
+    span = "First to last" if [first, last] == ends else f"{level(first)} to {level(last)}"
+    return {"courses": lines, "span": span}
 
 
 def _course(document: Document) -> LargeFigure | None:
     """The figure that the headline opens on: a gradual change, or else the largest step."""
     title = metric_title(document["metrics"][0])
     whole, steps = next(iter(trends_of(document)), None), largest_steps(document)
-    if steps and not (whole and whole["shape"] in GRADUAL):
+    if steps and not (whole and is_gradual(whole)):
         step, place = steps[0], place_of(document, steps[0])
         note = f"the largest step, at {level(step['variant'])}{place and f': {place}'}"
         if interval := wording.interval(step["ci_low"], step["ci_high"]):

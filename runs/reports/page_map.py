@@ -7,10 +7,10 @@ from html import escape
 from django.utils.safestring import mark_safe
 
 from runs.analysis import wording
-from runs.analysis.document import Document, Values, reference_name
+from runs.analysis.document import Document, Step, Values, reference_name
 from runs.analysis.names import dimension_title, metric_title
-from runs.analysis.series_text import largest_steps, varying_keys
-from runs.reports.grid import EMPTY, GridColumn, GridEntry, lay_out, variant_index
+from runs.analysis.series_text import is_broad, largest_steps, varying_keys
+from runs.reports.grid import EMPTY, ROOMY_VARIANTS, GridColumn, GridEntry, lay_out, variant_index
 from runs.reports.noise import PROVISIONAL, is_provisional, verdict_of
 from runs.reports.page_grid import (
     FLAG,
@@ -22,8 +22,6 @@ from runs.reports.page_grid import (
 )
 from runs.reports.view import Links, View
 
-#: With more variants than this, figures lose their decimal and their symbol.
-ROOMY_VARIANTS = 14
 #: More letters than this in all the variants' names do not fit across, so the names stand upright.
 _HEADING_LETTERS = 130
 
@@ -93,26 +91,33 @@ class _MapWriter:
             'aria-describedby="grid-caption"><thead><tr><th scope="col" class="case">'
             f"{escape(', '.join(map(dimension_title, by)))} →</th>"
         )
-        for name in map(escape, names):
-            yield f'<th scope="col" title="{name}"><span>{name}</span></th>'
+        place = variant_index(document)
+        steps = {
+            one["name"]: {
+                place(step["variant"]): step for step in largest_steps(document, one["name"])
+            }
+            for one in document["metrics"]
+            if any(one["name"] == line.metric for line in lines)
+        }
+        # A phone has room for the figures of these, however many variants there are.
+        chief = {self.variants[-1]}.union(*list(steps.values())[:1])
+        for variant, name in zip(self.variants, map(escape, names), strict=True):
+            kind = "chief" if variant in chief else "" if variant else "reference"
+            yield f'<th scope="col" class="{kind}" title="{name}"><span>{name}</span></th>'
         yield "</tr></thead>"
-        metrics = [
-            one for one in document["metrics"] if any(one["name"] == line.metric for line in lines)
-        ]
+        metrics = [one for one in document["metrics"] if one["name"] in steps]
         for metric in metrics:
             yield "<tbody>"
             if len(metrics) > 1:
                 title = escape(metric_title(metric))
                 yield f'<tr><th scope="rowgroup" colspan="{len(names) + 1}">{title}</th></tr>'
-            place = variant_index(document)
-            steps = {place(step["variant"]) for step in largest_steps(document, metric["name"])}
             for line in lines:
                 if line.metric == metric["name"]:
-                    yield from self._line(line, steps)
+                    yield from self._line(line, steps[line.metric], chief)
             yield "</tbody>"
         yield "</table>"
 
-    def _line(self, line: _Line, steps: set[int]) -> Iterator[str]:
+    def _line(self, line: _Line, steps: dict[int, Step], chief: set[int]) -> Iterator[str]:
         label = "geomean" if line.place is None else wording.place_name(line.place, self.keys)
         label = escape(label or "all runs")
         yield (
@@ -120,16 +125,22 @@ class _MapWriter:
             f'<th scope="row" class="case" title="{label}"><span>{label}</span></th>'
         )
         for variant, entry in zip(self.variants, line.entries, strict=True):
-            yield self._entry(variant, entry, "step" * (variant in steps))
+            edge = "chief" * (variant in chief)
+            if step := steps.get(variant):
+                edge += " step" * is_broad(step)
+                edge += " largest" * (line.place == step["row"] | step["column"])
+            yield self._entry(variant, entry, edge)
         yield "</tr>"
 
     def _entry(self, variant: int, entry: GridEntry, edge: str) -> str:
         if not variant:
-            return f'<td class="reference {edge}" title="The baseline"></td>'
-        text, cell = escape(self._text(entry)), entry.cell
+            return '<td class="reference" title="The baseline"></td>'
+        short, cell = entry.short_text(self.view.show), entry.cell
+        figure = f"<b>{short if self.is_dense else escape(entry.text(self.view.show))}</b>"
+        for_phone = "" if self.is_dense else f' data-short="{short}"'
         if cell is None or entry.index is None:
             title = escape(entry.text(self.view.show))
-            inside = f'<span title="{title}"><b>{text}</b></span>'
+            inside = f'<span title="{title}"{for_phone}>{figure}</span>'
             return f'<td class="{entry.kind} {entry.shade} {edge}">{inside}</td>'
         marks = PROVISIONAL * is_provisional(cell)
         marks += FLAG * any(one in MARKED_FLAGS for one in cell["flags"])
@@ -144,19 +155,7 @@ class _MapWriter:
         tag, href = ("a", f' href="{escape(address)}"') if address else ("span", "")
         return (
             f'<td class="cell {entry.shade} {edge}{" provisional" * is_provisional(cell)}" '
-            f'data-verdict="{cell["verdict"]}"><{tag}{href} title="{title}">'
+            f'data-verdict="{cell["verdict"]}"><{tag}{href} title="{title}"{for_phone}>'
             f'<i role="img" aria-label="{verdict_of(cell)}">{symbol}</i>'
-            f"{marks and f'<sup>{marks}</sup>'}<b>{text}</b></{tag}></td>"
+            f"{marks and f'<sup>{marks}</sup>'}{figure}</{tag}></td>"
         )
-
-    def _text(self, entry: GridEntry) -> str:
-        if not self.is_dense:
-            return entry.text(self.view.show)
-        if entry.ratio is None:
-            return "" if entry is EMPTY else wording.NO_FIGURE
-        if entry.ratio >= 10:
-            return f"{entry.ratio:.0f}×"
-        if self.view.show == "ratio":
-            return f"{entry.ratio:.2f}"
-        percent = round(100 * (entry.ratio - 1))
-        return f"{percent:+}" if percent else "0"

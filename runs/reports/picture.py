@@ -12,7 +12,7 @@ from html import escape
 from runs.analysis import wording
 from runs.reports import noise
 from runs.reports.flat_grid import FlatGrid, flat_grids
-from runs.reports.grid import STEPS, GridEntry, GridRow, Shade
+from runs.reports.grid import ROOMY_VARIANTS, STEPS, GridEntry, GridRow, Shade
 from runs.reports.outline import OUTDATED, Report, verdicts_of
 from runs.reports.stylesheet import light_theme
 from runs.reports.text import one_line, width_of
@@ -20,11 +20,19 @@ from runs.reports.text import one_line, width_of
 MOST_ROWS, MOST_COLUMNS = 200, 40
 _MOST_WARNINGS = 3
 _LONGEST_LABEL, _LONGEST_HEADING = 48, 32
+_LONGEST_LINE = 900
 _MARGIN, _LEAST_WIDTH, _ROW, _PADDING, _SIZE = 24, 680, 22, 6, 12
 #: A letter's width, as a share of the font's size.
 _LETTER = 0.63
 #: The length of an untested change's bar at each depth, as on the page.
 _BAR = (0, 0.12, 0.3, 0.52, 0.76, 1)
+#: The key of a grid that has no room for symbols.
+_FILLS = {
+    "better": "blue: better beyond the noise",
+    "worse": "orange: worse beyond the noise",
+    "equivalent": "grey: within the margin",
+    "inconclusive": "hatched: inconclusive",
+}
 _FONTS = "Inter, 'Helvetica Neue', Helvetica, Arial, 'Liberation Sans', sans-serif"
 
 
@@ -38,7 +46,7 @@ def write(report: Report) -> str:
         canvas.y += 14
         table.draw(canvas)
     canvas.y += 14
-    _draw_legend(canvas, report)
+    _draw_legend(canvas, report, [table.grid for table in tables])
     warnings = [one["message"] for one in document["warnings"]]
     if (more := len(warnings) - _MOST_WARNINGS) > 0:
         warnings[_MOST_WARNINGS:] = [f"The page has {wording.count(more, 'more warning')}."]
@@ -92,7 +100,8 @@ class _Canvas:
         text = one_line(text)
         wideness = max(width_of(text) / (len(text) or 1), 1)
         letter = size * _LETTER * wideness * (1 if is_bold else 0.9)
-        for line in textwrap.wrap(text, int(self.width / letter), max_lines=6, placeholder=" …"):
+        letters = int(min(self.width, _LONGEST_LINE) / letter)
+        for line in textwrap.wrap(text, letters, max_lines=6, placeholder=" …"):
             self.y += round(size * 1.35)
             self.text(0, self.y - size / 4, line, colour, is_bold, font_size=str(size))
         self.y += 4
@@ -126,8 +135,15 @@ class _Canvas:
         return "\n".join(lines)
 
 
-def _figure(entry: GridEntry) -> str:
+def _is_dense(grid: FlatGrid) -> bool:
+    return grid.has_variants_across and len(grid.headings) >= ROOMY_VARIANTS
+
+
+def _figure(entry: GridEntry, is_dense: bool) -> str:
     """An untested cell has no symbol, since a dot would read as a minus sign."""
+    if is_dense:
+        is_provisional = bool(entry.cell and noise.is_provisional(entry.cell))
+        return entry.short_text() + noise.PROVISIONAL * is_provisional
     is_tested = entry.cell and entry.cell["verdict"] != "untested"
     return entry.with_symbol() if is_tested else entry.text()
 
@@ -151,7 +167,9 @@ class _Table:
             max(_span(_shortened(text, _LONGEST_LABEL)) for text in column) + 2 * _PADDING
             for column in zip(grid.label_headings, *(row.labels for row in rows), strict=True)
         ]
-        figures = max((_span(_figure(one)) for row in rows for one in row.entries), default=0)
+        is_dense = _is_dense(grid)
+        texts = (_figure(one, is_dense) for row in rows for one in row.entries)
+        figures = max(map(_span, texts), default=0) - _PADDING * is_dense
         widest = max(map(_span, headings))
         is_slanted = widest > figures + _PADDING and len(headings) * widest > 800
         width = (figures if is_slanted else max(figures, widest)) + 2 * _PADDING
@@ -168,7 +186,8 @@ class _Table:
         return self.right + max(self.slant - self.column_width // 2, 0)
 
     def draw(self, canvas: _Canvas) -> None:
-        canvas.paragraph(self.grid.caption, _SIZE)
+        is_dense = _is_dense(self.grid)
+        canvas.paragraph(self.grid.caption + ", in percent" * is_dense, _SIZE)
         canvas.y += max(self.slant - 10, 0)
         starts = range(sum(self.label_widths), self.right, self.column_width)
         self._labels(canvas, self.grid.label_headings, "muted", is_bold=False)
@@ -182,6 +201,7 @@ class _Table:
                 canvas.text(x, y, heading, is_bold=True, text_anchor="end")
         canvas.y += _ROW
         canvas.box(0, canvas.y - 1, self.right, 1, _colour("line-strong"))
+        top = canvas.y
         for row in self.rows:
             self._labels(canvas, row.labels, "text", is_bold=row.kind != "cells")
             for x, entry in zip(starts, row.entries, strict=False):
@@ -189,13 +209,19 @@ class _Table:
                 colour = "muted" if entry.shade.kind in ("", "inconclusive") else "text"
                 end, is_proven = x + self.column_width - _PADDING, entry.shade.kind == "proven"
                 style = {"font_style": "italic"} if entry.kind == "geomean" else {}
-                figure = _figure(entry)
+                style["text_anchor"] = "end"
+                if is_dense:
+                    end, is_proven = x + self.column_width // 2, False
+                    style |= {"text_anchor": "middle", "font_size": "11"}
                 canvas.text(
-                    end, canvas.y + 14, figure, colour, is_proven, text_anchor="end", **style
+                    end, canvas.y + 14, _figure(entry, is_dense), colour, is_proven, **style
                 )
             canvas.y += _ROW
             rule = "line" if row.kind == "cells" else "line-strong"
             canvas.box(0, canvas.y - 1, self.right, 1, _colour(rule))
+        for column in self.grid.steps:
+            if column < len(starts):
+                canvas.box(starts[column] - 1, top, 2, canvas.y - top, _colour("text"))
         amounts = {"more row": len(self.grid.rows) - len(self.rows)}
         amounts["more column"] = len(self.grid.headings) - len(self.headings)
         if left_out := wording.listing(wording.count(n, noun) for noun, n in amounts.items() if n):
@@ -208,7 +234,7 @@ class _Table:
             x += width
 
 
-def _draw_legend(canvas: _Canvas, report: Report) -> None:
+def _draw_legend(canvas: _Canvas, report: Report, grids: Sequence[FlatGrid]) -> None:
     verdicts = verdicts_of(report.document)
     if not verdicts:
         return
@@ -227,7 +253,10 @@ def _draw_legend(canvas: _Canvas, report: Report) -> None:
     canvas.text(x + 8, canvas.y + 14, "better", "muted")
     canvas.y += _ROW + 6
     key = [f"{symbol} {text}" for verdict, symbol, text in verdicts if verdict != "untested"]
+    if key and all(map(_is_dense, grids)):
+        key = [_FILLS[verdict] for verdict, _, _ in verdicts if verdict != "untested"]
     if noise.has_provisional(report.document):
         key.append(f"{noise.PROVISIONAL} {noise.PROVISIONAL_MEANING}")
     bars = "A bar marks a change that is measured but not tested."
-    canvas.paragraph(f"{'; '.join(key)}. " * bool(key) + bars, 11)
+    rules = " An upright line is a large step in several cells." * any(grid.steps for grid in grids)
+    canvas.paragraph(f"{'; '.join(key)}. " * bool(key) + bars + rules, 11)

@@ -8,15 +8,19 @@ from runs.analysis.document import Document
 from runs.analysis.spec import Spec
 from runs.compare.procedure import Procedure
 from runs.dimensions import CASE_FACTS, DATABASE_FACTS, HOST_FACTS, is_inert
-from runs.reports.blocks import Block, Bullets, Paragraph, Subsection, Verbatim
+from runs.reports.blocks import Block, Bullets, Paragraph, ReportSection, Subsection, Verbatim
 
-NOT_SHARED = "A shared link does not show commands or plans. The project's members can export them."
+NOT_SHARED = "A shared link does not show commands or plans. The project's members see them."
 NOT_KEPT = "Commands and plans were not kept when this comparison was made. Refresh it to get them."
 NOT_RECORDED = "These runs came without their commands. The agent records them."
 _GROUPS = ("Host", "Client host", "Database", "Settings", "Benchmark", "Labels")
 
 
-def reproduction(document: Document, procedure: Procedure | None, may_see: bool) -> Iterator[Block]:
+def reproduction(document: Document, procedure: Procedure | None, may_see: bool) -> ReportSection:
+    return ReportSection("reproduce", "How to reproduce", [*_blocks(document, procedure, may_see)])
+
+
+def _blocks(document: Document, procedure: Procedure | None, may_see: bool) -> Iterator[Block]:
     if not may_see:
         yield Paragraph(NOT_SHARED)
     elif procedure is None:

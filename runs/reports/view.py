@@ -68,6 +68,9 @@ class Links:
     builder: str = ""
     question: Spec | None = None
     may_acknowledge: bool = False
+    #: On a permalink: the `against` of its spec, and the other one where that is being shown.
+    asked_against: str = ""
+    switched_to: str = ""
 
     def ask(self, spec: Spec) -> str:
         return f"{self.builder}?{builder_query(spec)}" if self.builder else ""
@@ -76,4 +79,15 @@ class Links:
         return self.ask(replace(self.question, **changes)) if self.question else ""
 
     def cell(self, index: int) -> str:
-        return f"{self.comparison}/cells/{index}/" if self.comparison else ""
+        return self.under(f"/cells/{index}/") if self.comparison else ""
+
+    def under(self, path: str, **query: str) -> str:
+        """An address below the comparison's, which shows the same one of its two documents."""
+        query |= {"against": self.switched_to} if self.switched_to else {}
+        return self.comparison + path + f"?{urlencode(query)}" * bool(query)
+
+    def against(self, reference: str) -> str:
+        """A permalink has both answers, and the builder asks anew."""
+        if not self.asked_against:
+            return self.vary(against=reference)
+        return self.comparison + f"?against={reference}" * (reference != self.asked_against)

@@ -21,7 +21,7 @@ from runs.models import Comparison, Project
 from runs.models.snapshot import snapshot
 from runs.problems import Refusal
 from runs.rate_limits import admit_comparison
-from runs.reports.view import View, builder_query
+from runs.reports.view import Links, View, builder_query
 from runs.web import question_form
 from runs.web.addresses import builder_url, filters_of, with_query
 from runs.web.comparison import shown
@@ -53,14 +53,16 @@ def builder(request: HttpRequest, project: str) -> HttpResponse:
             context["prompt"] = "Tick a metric to compare."
         elif spec.by:
             preview = _preview(request, found, spec)
-            context |= shown(preview, view, page, rights) | _snippets(request, found, spec)
+            context |= shown(
+                preview, view, Links(page, preview.get_absolute_url()), rights
+            ) | _snippets(request, found, spec)
             context["poll_url"] = f"{view.address(page)}&preview={preview.public_id}"
             answered = context.get("answered", spec)
         else:
             context["questions"] = questions_for(found, spec.filter)
             if not context["questions"] and (alone := _one_variant(found, spec)):
                 preview = _preview(request, found, alone)
-                context |= shown(preview, view, page, rights)
+                context |= shown(preview, view, Links(page, preview.get_absolute_url()), rights)
                 context["poll_url"] = with_query(
                     view.address(page), [("preview", preview.public_id)]
                 )

@@ -26,7 +26,8 @@ from runs.reports.charts.theme import variant_colours
 from runs.reports.grid import shade_of
 from runs.reports.noise import verdict_of
 from runs.reports.profiles import profile_html
-from runs.web.comparison import question_url
+from runs.reports.view import Links
+from runs.web.comparison import as_requested, question_url
 from runs.web.figures import figure_response
 
 #: For each side: the runs that are drawn and listed, and those whose series are drawn.
@@ -36,6 +37,9 @@ _MOST_RUNS, _MOST_SERIES = 500, 20
 @dataclass(frozen=True, slots=True)
 class _CellContext:
     comparison: Comparison
+    #: With the document that the address names.
+    seen: Comparison
+    links: Links
     document: Document
     evidence: Evidence
     metric: MetricEntry
@@ -61,13 +65,14 @@ def cell_page(request: HttpRequest, id: str, index: int) -> HttpResponse:
         for side in opened.sides
         for run in side.runs
     ]
-    profile = next(profiles_for(Visitor.of(request), comparison, index), None)
+    profile = next(profiles_for(Visitor.of(request), opened.seen, index), None)
     context = {
         "project": comparison.project if opened.is_member else None,
-        "back_url": comparison.get_absolute_url() if comparison.saved else question_url(comparison),
+        "back_url": opened.links.page if comparison.saved else question_url(comparison),
         "back_title": title_of(comparison.title, spec["by"]),
         "title": wording.place_name(cell["row"] | cell["column"], keys) or "All runs",
-        "address": f"{comparison.get_absolute_url()}/cells/{index}/",
+        "dots_url": opened.links.under(f"/cells/{index}/dots.json"),
+        "series_url": opened.links.under(f"/cells/{index}/series.json"),
         "cell": cell,
         "metric": wording.metric_name(opened.metric),
         "change": wording.change(cell["ratio"]),
@@ -105,8 +110,9 @@ def cell_chart(request: HttpRequest, id: str, index: int, name: str) -> HttpResp
 def _open(request: HttpRequest, id: str, index: int) -> _CellContext:
     visitor = Visitor.of(request)
     comparison = comparison_for(visitor, id, or_preview=True)
-    document = finished_document(comparison)
-    evidence = cell_evidence(comparison, index, _MOST_RUNS)
+    seen, links = as_requested(request, comparison)
+    document = finished_document(seen)
+    evidence = cell_evidence(seen, index, _MOST_RUNS)
     cell, variants = evidence.cell, document["variants"]
     place = [one["variant"] for one in variants].index(cell["variant"])
     before = reference_of(document, cell["variant"])
@@ -123,7 +129,7 @@ def _open(request: HttpRequest, id: str, index: int) -> _CellContext:
     )
     is_member = Right.READ in rights_of(visitor, comparison.project)
     metric = metric_entry(document, cell["metric"])
-    return _CellContext(comparison, document, evidence, metric, sides, is_member)
+    return _CellContext(comparison, seen, links, document, evidence, metric, sides, is_member)
 
 
 def _changes_since(opened: _CellContext) -> dict[str, str]:

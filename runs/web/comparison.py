@@ -20,13 +20,14 @@ from runs.analysis.wording import title_of
 from runs.compare import lifecycle
 from runs.compare.evidence import finished_document
 from runs.compare.spec import read_spec
+from runs.compare.switched import asked_against, seen_against
 from runs.models import Comparison
 from runs.problems import Refusal
 from runs.rate_limits import admit_comparison
 from runs.reports.charts.comparison import figure_of
 from runs.reports.page import answer_of, body_of
 from runs.reports.view import Links, View, builder_query
-from runs.web.addresses import builder_url, newest_page, with_query
+from runs.web.addresses import builder_url, newest_page
 from runs.web.cards import cards_of
 from runs.web.editing import changed_values, go_to, posted_text
 from runs.web.figures import figure_response
@@ -46,31 +47,44 @@ def question_url(comparison: Comparison) -> str:
     return f"{builder_url(comparison.project)}?{builder_query(lifecycle.spec_of(comparison))}"
 
 
-def shown(comparison: Comparison, view: View, page: str, rights: Right) -> dict[str, Any]:
-    """What `comparison/result.html` takes. `page` is the address that the view is added to."""
+def as_requested(request: HttpRequest, comparison: Comparison) -> tuple[Comparison, Links]:
+    """With the one of its two documents that the address names, and links that keep to it."""
+    seen = seen_against(comparison, against := request.GET.get("against", ""))
+    links = Links(
+        comparison=comparison.get_absolute_url(),
+        asked_against=asked_against(comparison),
+        switched_to="" if seen is comparison else against,
+    )
+    return seen, replace(links, page=links.under(""))
+
+
+def shown(comparison: Comparison, view: View, links: Links, rights: Right) -> dict[str, Any]:
+    """What `comparison/result.html` takes."""
     builder = builder_url(comparison.project) if Right.READ in rights else ""
     may_edit = Right.EDIT in rights
     context: dict[str, Any] = {"comparison": comparison, "may_edit": may_edit}
     if comparison.document is None:
         return context | {"question_url": builder and question_url(comparison)}
-    links = Links(page, comparison.get_absolute_url(), builder, may_acknowledge=may_edit)
+    links = replace(links, builder=builder, may_acknowledge=may_edit)
     render = _kept if len(comparison.document) <= _KEPT_BYTES else _rendered
-    return context | render(
-        bytes(comparison.document), orjson.dumps(comparison.request), view, links
-    )
+    frozen, request = bytes(comparison.document), orjson.dumps(comparison.request)
+    return context | render(comparison.public_id, frozen, request, view, links)
 
 
-def _rendered(frozen: bytes, request: bytes, view: View, links: Links) -> dict[str, Any]:
-    """It depends on its arguments alone, so what is kept can be neither stale nor another's."""
+def _rendered(id: str, frozen: bytes, request: bytes, view: View, links: Links) -> dict[str, Any]:
+    """It depends on its arguments and on what is frozen, so what is kept can be neither stale nor
+    another's. Only those who may read the project have a builder, or see the procedure."""
     document = parse_document(frozen)
     question = lifecycle.as_answered(read_spec(orjson.loads(request)), document)
+    question = replace(question, against=document["spec"]["against"])
+    procedures = Comparison.objects.filter(public_id=id).values_list("frozen_procedure", flat=True)
     body = body_of(
         document,
         view,
         replace(links, question=question) if links.builder else links,
-        lambda metric, chart: with_query(
-            f"{links.comparison}/charts/{chart.name}.json", [("metric", metric)]
-        ),
+        lambda metric, chart: links.under(f"/charts/{chart.name}.json", metric=metric),
+        procedures.first() if links.builder else None,
+        may_see_procedure=bool(links.builder),
     )
     answered = read_spec(document["spec"])
     return {"body": body, "question_url": links.ask(question), "answered": answered}
@@ -83,13 +97,15 @@ _kept = lru_cache(maxsize=32)(_rendered)
 def permalink(request: HttpRequest, id: str) -> HttpResponse:
     visitor, view = Visitor.of(request), View.from_query(request.GET)
     comparison = comparison_for(visitor, id)
-    project, page = comparison.project, comparison.get_absolute_url()
+    seen, links = as_requested(request, comparison)
+    project, page = comparison.project, links.page
     rights = rights_of(visitor, project)
     is_member = Right.READ in rights
     title, url = title_of(comparison.title, comparison.request["by"]), site_url(request) + page
-    call = python_call("comparison", "comparison", url)
+    call = python_call("comparison", "comparison", site_url(request) + links.comparison)
+    embed = view.address(site_url(request) + links.under("/embed/"))
     context = {
-        **shown(comparison, view, page, rights),
+        **shown(seen, view, links, rights),
         "project": project if is_member else None,
         "title": title,
         "url": view.address(url),
@@ -98,7 +114,8 @@ def permalink(request: HttpRequest, id: str) -> HttpResponse:
         "is_open": comparison.shared or project.is_public,
         "may_own": Right.OWN in rights,
         "exports": _EXPORTS.items(),
-        "frame": _FRAME.format(escape(view.address(f"{url}/embed/")), escape(title)),
+        "switched_to": links.switched_to,
+        "frame": _FRAME.format(escape(embed), escape(title)),
         "snippets": snippets_for(
             request, project if is_member else None, call, f"comparisons/{id}/"
         ),
@@ -108,8 +125,8 @@ def permalink(request: HttpRequest, id: str) -> HttpResponse:
 
 @require_safe
 def without_slash(request: HttpRequest, id: str) -> HttpResponse:
-    page = comparison_for(Visitor.of(request), id).get_absolute_url()
-    return redirect(with_query(page, View.from_query(request.GET).pairs()))
+    _, links = as_requested(request, comparison_for(Visitor.of(request), id))
+    return redirect(View.from_query(request.GET).address(links.page))
 
 
 @require_safe
@@ -118,11 +135,13 @@ def without_slash(request: HttpRequest, id: str) -> HttpResponse:
 def embedded(request: HttpRequest, id: str) -> HttpResponse:
     """Any site may frame it, so it shows only what someone who has not signed in may see."""
     comparison = comparison_for(Visitor(), id)
+    seen, links = as_requested(request, comparison)
     context = {
         "comparison": comparison,
         "title": title_of(comparison.title, comparison.request["by"]),
         "is_outdated": lifecycle.is_outdated(comparison),
-        "answer": answer_of(finished_document(comparison), View.from_query(request.GET), Links()),
+        "page": links.page,
+        "answer": answer_of(finished_document(seen), View.from_query(request.GET), Links()),
     }
     return render(None, "comparison/embedded.html", context)
 
@@ -130,12 +149,13 @@ def embedded(request: HttpRequest, id: str) -> HttpResponse:
 @require_safe
 def chart(request: HttpRequest, id: str, name: str) -> HttpResponse:
     comparison = comparison_for(Visitor.of(request), id, or_preview=True)
+    seen, links = as_requested(request, comparison)
     figure = figure_of(
-        finished_document(comparison),
+        finished_document(seen),
         name,
         request.GET.get("metric", ""),
         is_narrow="narrow" in request.GET,
-        link=Links(comparison=comparison.get_absolute_url()).cell,
+        link=links.cell,
     )
     return figure_response(figure)
 

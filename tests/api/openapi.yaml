@@ -390,6 +390,15 @@ paths:
       operationId: export_comparison_csv
       description: A row for each cell, with its figures at full precision.
       parameters:
+      - in: query
+        name: against
+        schema:
+          type: string
+          enum:
+          - baseline
+          - previous
+        description: 'For ordered variants: what each is compared with. By default
+          as in the spec.'
       - in: path
         name: id
         schema:
@@ -429,6 +438,15 @@ paths:
       description: The page as one file, with its charts. It needs no server and no
         network.
       parameters:
+      - in: query
+        name: against
+        schema:
+          type: string
+          enum:
+          - baseline
+          - previous
+        description: 'For ordered variants: what each is compared with. By default
+          as in the spec.'
       - in: query
         name: fragment
         schema:
@@ -473,6 +491,15 @@ paths:
       description: A report for a pull request.
       parameters:
       - in: query
+        name: against
+        schema:
+          type: string
+          enum:
+          - baseline
+          - previous
+        description: 'For ordered variants: what each is compared with. By default
+          as in the spec.'
+      - in: query
         name: brief
         schema:
           type: boolean
@@ -515,6 +542,15 @@ paths:
       operationId: export_comparison_svg
       description: The grid as a picture, with its title, headline and legend.
       parameters:
+      - in: query
+        name: against
+        schema:
+          type: string
+          enum:
+          - baseline
+          - previous
+        description: 'For ordered variants: what each is compared with. By default
+          as in the spec.'
       - in: path
         name: id
         schema:
@@ -553,6 +589,15 @@ paths:
       operationId: export_comparison_text
       description: A report in aligned columns, for a mailing list or a terminal.
       parameters:
+      - in: query
+        name: against
+        schema:
+          type: string
+          enum:
+          - baseline
+          - previous
+        description: 'For ordered variants: what each is compared with. By default
+          as in the spec.'
       - in: query
         name: brief
         schema:
@@ -5948,6 +5993,18 @@ components:
           - null
           type: string
           nullable: true
+        besides:
+          enum:
+          - cliff
+          - jump
+          - spike
+          - gradual-decline
+          - gradual-rise
+          - flat
+          - uneven
+          - null
+          type: string
+          nullable: true
         first:
           type: object
           additionalProperties:
@@ -5965,6 +6022,7 @@ components:
           items:
             $ref: '#/components/schemas/TrendPoint'
       required:
+      - besides
       - first
       - group
       - last

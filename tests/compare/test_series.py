@@ -1,8 +1,12 @@
+import re
+
 import numpy as np
 import pytest
+from django.test import Client
 
 from runs.analysis.series import shape_of
 from runs.analysis.series_text import largest_steps
+from tests.support.api import accepted, refused
 from tests.support.shared import CORPUS, FIXTURES, needs_shared
 from tests.support.tables_of_runs import codes, design, matching, measured, only, table
 
@@ -59,6 +63,58 @@ def test_against_the_previous_each_cell_has_its_neighbour_as_the_baseline(api):
     assert document["compared_with"] == [None, 0, 1, 2, 3]
     assert document["steps"] == api.compare(by=["kernel"])["steps"]
     assert "than kernel=5.10" in only(document["summaries"], kernel="5.11")["finding"]
+
+
+def test_a_shared_link_has_both_answers_after_its_runs_are_deleted(api):
+    upload_cliff(api)
+    made = {one: api.compare(by=["kernel"], against=one) for one in ("baseline", "previous")}
+    [upload] = accepted(api.get("~/uploads/"))["results"]
+    assert api.delete(f"uploads/{upload['id']}/").status_code < 300
+
+    for asked, other in (made, reversed(made)):
+        path = f"comparisons/{made[asked]['id']}/"
+        accepted(api.patch(path, {"shared": True}))
+        expected = api.get(f"comparisons/{made[other]['id']}/export.csv").text
+        assert api.get(f"{path}export.csv", against=other).text == expected
+        assert api.get(f"{path}export.csv", against=asked).text != expected
+
+        link = re.search(
+            f'href="([^"]+)"[^>]*>Against the {other}', Client().get(made[asked]["url"]).text
+        )
+        page = Client().get(link[1]).text
+        worse = re.findall('data-verdict="worse"><a href="([^"]+)"', page)
+        assert len(worse) == {"baseline": 3, "previous": 1}[other]
+        evidence = Client().get(worse[0]).text
+        assert f"against kernel={'5.10' if other == 'previous' else '5.9'}:" in evidence
+        charts = re.findall('data-chart="([^"]+)"', page + evidence)
+        assert charts and all(f"against={other}" in address for address in charts)
+
+
+def test_two_variants_are_not_kept_against_the_previous(api):
+    api.upload(table(measured([100], kernel="5.4") + measured([90], kernel="6.1")))
+    path = f"comparisons/{api.compare(by=['kernel'])['id']}/export.md"
+    assert "three or more ordered" in str(refused(api.get(path, against="previous")))
+
+
+def test_four_variants_are_a_series_if_one_step_stands_out(api):
+    upload_cliff(api, lambda run: run["kernel"] == "6.1")
+    document = api.compare(by=["kernel"])
+    assert "changes most at kernel 5.11" in document["headline"]
+    assert document["headline"].endswith("; 1 of 2 cells ends worse.")
+    assert "Of 2 cells, 6.0 ends with 1 worse than 5.9." in document["finding"]
+
+
+def test_a_cliff_does_not_hide_the_gradual_decline_around_it(api):
+    def level(run):
+        return 1000 * 0.99 ** run["build"] * (0.7 if run["build"] > 4 else 1)
+
+    api.upload(table(design(level, 0, build=range(1, 10), workload=["read"])))
+    document = api.compare(by=["build"])
+    assert document["headline"] == (
+        "Measured throughput moves -35.4% from 1 to 9 with a gradual decline; "
+        "read has a cliff of -30.7% at 5 (untested)."
+    )
+    assert "with a gradual decline and a cliff" in document["finding"]
 
 
 def test_a_missing_cell_unmatches_both_neighbours_and_makes_no_step(api):
@@ -121,7 +177,8 @@ def test_long_names_leave_the_headline_and_its_doubts_stay(api):
 @pytest.mark.slow
 def test_the_steps_of_28_real_kernels_are_those_that_their_curves_show(api):
     api.upload((CORPUS / "series" / "postgresql-28-kernels.csv").read_bytes())
-    steps = largest_steps(api.compare(by=["kernel"], test="auto"))
+    steps = largest_steps(document := api.compare(by=["kernel"], test="auto"))
+    assert "11 of 18 cells end worse" in document["headline"]
     assert [(step["variant"]["kernel"], step["shape"]) for step in steps] == [
         ("3.12.58", "jump"), ("3.8.13", "cliff"), ("3.11.10", "jump"), ("4.3.6", "cliff"),
     ]  # fmt: skip

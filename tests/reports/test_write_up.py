@@ -1,5 +1,6 @@
 import csv
 import gzip
+import html
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -20,6 +21,7 @@ from runs.reports.outline import Report
 from runs.reports.stylesheet import light_theme
 from tests.reports.conftest import ODD
 from tests.support.api import accepted
+from tests.support.people import signed_in
 from tests.support.releases import RELEASES
 from tests.support.samples import SYSBENCH, meta, snapshot
 from tests.support.tables_of_runs import design, table
@@ -110,6 +112,20 @@ def test_many_variants_have_a_row_for_each_case_and_one_mean(api):
     assert [entry.text() for entry in grid.rows[-1].entries] == ["+1.0%", "+2.0%", "+3.0%", "+4.0%"]
 
 
+def test_the_picture_of_28_variants_is_narrow_and_marks_their_step(api):
+    def level(run):
+        return 700 if run["build"] > 9 else 1000
+
+    api.upload(table(design(level, noise=0, build=range(1, 29), workload="ab")))
+    svg = exported(api, api.compare(by=["build"]), "svg")
+    root = ElementTree.fromstring(svg)
+
+    [rule] = [one for one in root.iter() if one.get("width") == "2" and one.get("x")]
+    figures = [float(one.get("x")) for one in root.iter() if one.text == "-30"]
+    assert int(root.get("width")) < 1200 and len(figures) == 3 * 19
+    assert 0 < min(figures) - float(rule.get("x")) < 20
+
+
 def test_notes_are_as_they_were_written(document):
     report = Report(document, URL, notes=NOTES)
 
@@ -175,20 +191,30 @@ def test_the_commands_and_plan_are_frozen_without_passwords(api, measured):
     for upload in Upload.objects.all():
         assert api.delete(f"uploads/{upload.public_id}/").status_code < 300
 
-    for extension in ("md", "txt"):
-        section = exported(api, document, extension).partition("How to reproduce")[2]
+    forms = [exported(api, document, extension) for extension in ("md", "txt")]
+    pages = (
+        exported(api, document, "html"),
+        signed_in("viewer", api.project).get(document["url"]).text,
+    )
+    for form in (*forms, *(html.unescape(page.partition("</main>")[0]) for page in pages)):
+        section = form.rpartition("How to reproduce")[2]
         for part in ("'--mysql-db=my a' run", "'--mysql-db=my b' run", "load.sh", "host=db1"):
             assert part in section
         assert not [one for one in ("hunter2", "abandoned", "no runs yet") if one in section]
 
 
 def test_a_shared_link_shows_neither_commands_nor_plan(api, measured):
-    path = f"comparisons/{api.compare(by=['engine'])['id']}/"
+    document = api.compare(by=["engine"])
+    path = f"comparisons/{document['id']}/"
     accepted(api.patch(path, {"shared": True}))
+    assert "load.sh" in signed_in("viewer", api.project).get(document["url"]).text
 
-    seen = {end: Client().get(f"/api/v1/{path}{end}").text for end in ("", "export.md")}
+    ends = ("", "export.md", "export.html")
+    seen = {end: Client().get(f"/api/v1/{path}{end}").text for end in ends}
+    seen["page"] = Client().get(document["url"]).text
 
-    assert reproduce.NOT_SHARED in seen["export.md"] and "host=db1" in seen["export.md"]
+    for form in ("export.md", "page"):
+        assert reproduce.NOT_SHARED in html.unescape(seen[form]) and "host=db1" in seen[form]
     assert not [end for end, body in seen.items() if "load.sh" in body or "--mysql-db" in body]
 
 

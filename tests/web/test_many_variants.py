@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -24,6 +26,14 @@ def test_thirty_variants_by_forty_cases_fit_the_screen_without_a_scroll_box(open
     assert not page.locator(".map-wrap").evaluate(SCROLLS)
     assert not page.locator(".map td.cell a").last.evaluate(SCROLLS)
     assert page.evaluate("document.documentElement.scrollWidth") == 1400
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    figures = page.locator(".map .cells").first.locator(".chief a")
+    expect(figures).to_have_text([re.compile(r"^\+1[45]\d$")] * 2)
+    expect(figures.first.locator("b")).to_have_css("opacity", "1")
+    assert not any(one.evaluate(SCROLLS) for one in figures.all())
+    assert page.locator(".map .cells .case").last.bounding_box()["height"] < 24
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
 @pytest.mark.slow

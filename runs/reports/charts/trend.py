@@ -5,7 +5,7 @@ import math
 from runs.analysis import wording
 from runs.analysis.document import Document, Trend
 from runs.analysis.names import dimension_title, metric_noun
-from runs.analysis.series_text import SHAPES, largest_steps, level, trends_of
+from runs.analysis.series_text import course_of, largest_steps, level, trends_of
 from runs.reports.charts import theme
 from runs.reports.charts.theme import Figure, Trace, escape, wrapped
 
@@ -46,6 +46,7 @@ def trend_figure(document: Document, metric: str, is_narrow: bool) -> Figure:
             ticktext=[wrapped(names[place], 24, 1) for place in ticks],
             range=[-0.3, len(names) - 0.7],
             showgrid=False,
+            **({"tickangle": -90} if is_narrow or len(names) > _MOST_NARROW_TICKS else {}),
             zeroline=False,
         ),
         # Logarithmic, so that a halving is as large as a doubling.
@@ -72,7 +73,7 @@ def _traces(trend: Trend, colour: str, position: dict[str, int]) -> tuple[Trace,
     xs = [position[level(point["variant"])] for point in points]
     band = theme.band(xs, [one["min"] for one in points], [one["max"] for one in points], colour)
     band |= {"fillcolor": theme.translucent(colour, 0.1), "legendgroup": name, "showlegend": False}
-    shape = f": {SHAPES[trend['shape']]}" if trend["shape"] else ""
+    shape = f": {course_of(trend)}" if trend["shape"] else ""
     return band, {
         "type": "scatter",
         "mode": "lines+markers",
