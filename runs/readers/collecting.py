@@ -27,7 +27,7 @@ def own_text(lines: Iterable[str]) -> str:
 
     Identities are stored, so this must never change.
     """
-    spaced = (" ".join(words) for line in lines if (words := line.split()))
+    spaced = filter(None, map(" ".join, map(str.split, lines)))
     blocks = iter(lambda: "\n".join(islice(spaced, _LINES_AT_ONCE)), "")
     return "\n".join(blocks)
 

@@ -51,7 +51,7 @@ _OTHER_FORMATS = {
     b"\xd9\xd5\x05\xf9": "an SQLite journal",
 }
 # NULs are not among these: a log that was rotated while being written begins with many.
-_CONTROL = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
+_CONTROLS = bytes([*range(0x01, 0x07), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
 _ROW = re.compile(r"\||[^,;\t]*[,;\t]")
 _LIST_OF_OBJECTS = re.compile(r"\[\s*\{")
 _SAMPLE = 8192
@@ -103,8 +103,8 @@ def _text(data: bytes, memory: Budget) -> str:
     for magic, name in _OTHER_FORMATS.items():
         if data.startswith(magic):
             raise _unknown(f"It is {name}.")
-    sample = decode(data[: 8 * _SAMPLE])[:_SAMPLE]
-    if len(_CONTROL.findall(sample)) > len(sample) / 25:
+    sample = decode(data[: 8 * _SAMPLE])[:_SAMPLE].encode("ascii", "replace")
+    if len(sample) - len(sample.translate(None, _CONTROLS)) > len(sample) / 25:
         raise _unknown("It is binary data.")
     # Decoded, normalised in blocks, and those joined.
     memory.check(3 * decoded_size(data))

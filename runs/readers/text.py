@@ -35,6 +35,8 @@ _REPLACEMENTS = (("\0", ""), ("\a", ""), ("\ufeff", ""), ("\u200b", ""), ("\xa0"
 
 def encoding_of(data: bytes) -> str:
     """The codec for a file. Binary data gets Windows-1252, and is refused by the readers."""
+    if data.isascii() and b"\0" not in data:
+        return "utf-8"
     # The library decodes strictly, and a file that was cut off may end in part of a character.
     data = data.removeprefix(codecs.BOM_UTF8)
     whole = data.rstrip(_NOT_ASCII) or data
@@ -54,7 +56,8 @@ def encoding_of(data: bytes) -> str:
 def decode(data: bytes) -> str:
     """The text, with every line ending as a line feed."""
     text = codecs.getincrementaldecoder(encoding_of(data))("replace").decode(data)
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def normalise(text: str, limits: Limits) -> str:

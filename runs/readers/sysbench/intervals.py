@@ -4,7 +4,8 @@ import re
 from array import array
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from runs.readers.parsed import Series
@@ -44,6 +45,11 @@ class IntervalReport(NamedTuple):
         return self.figures[self.names.index(name)]
 
 
+#: The names of a report's figures, the groups of its time and of those, and whether the last is a
+#: latency.
+_Columns = tuple[tuple[str, ...], tuple[int, ...], bool]
+
+
 class _ReportLayout:
     def __init__(self, pattern: str, names: Sequence[str]) -> None:
         # Columns are padded in some versions, and tabs or single spaces after copying.
@@ -52,27 +58,28 @@ class _ReportLayout:
         named = self._pattern.groupindex.values()
         numbers = [group for group in range(2, self._pattern.groups + 1) if group not in named]
         groups = dict(zip(names, numbers, strict=True))
-        self._latency = groups.pop(UNNAMED_LATENCY, None)
-        self._names, self._groups = tuple(groups), (1, *groups.values())
+        self._latency = groups.pop(UNNAMED_LATENCY, 0)
+        self._groups = groups
 
     def read(self, text: str) -> IntervalReport | None:
         if not (found := self._pattern.match(text)):
             return None
-        # Only the last columns are optional.
-        seconds, *figures = map(float, filter(None, found.group(*self._groups)))
-        count, latency_name = len(figures), ""
-        if self._latency and float(percentile := found["percentile"]):
-            figures.append(in_milliseconds(float(found[self._latency]), found["unit"]))
-            latency_name = percentile_name(percentile)
-        return IntervalReport(
-            seconds, _names(self._names, count, latency_name), array("d", figures)
-        )
+        percentile = found["percentile"] if self._latency else "0"
+        names, groups, has_latency = _columns(self, found.lastindex, percentile)
+        figures = list(map(float, found.group(*groups)))
+        if has_latency and (unit := found["unit"]) != "ms":
+            figures[-1] = in_milliseconds(figures[-1], unit)
+        return IntervalReport(figures.pop(0), names, array("d", figures))
+
+    def columns(self, last_group: int, percentile: str) -> _Columns:
+        """Only the last columns are optional."""
+        groups = {name: group for name, group in self._groups.items() if group <= last_group}
+        if has_latency := bool(float(percentile)):
+            groups[percentile_name(percentile)] = self._latency
+        return tuple(groups), (1, *groups.values()), has_latency
 
 
-@lru_cache(maxsize=256)
-def _names(columns: tuple[str, ...], count: int, latency: str) -> tuple[str, ...]:
-    return (*columns[:count], latency) if latency else columns[:count]
-
+_columns = lru_cache(maxsize=256)(_ReportLayout.columns)
 
 _LAYOUTS = (
     _ReportLayout(
@@ -137,10 +144,20 @@ def series_of(
     if not reports:
         return None
     columns: dict[str, list[float | None]] = {}
-    layouts = dict.fromkeys(report.names for report in reports)
+    stretches = [
+        (names, [report.figures for report in alike])
+        for names, alike in groupby(reports, attrgetter("names"))
+    ]
+    layouts = dict.fromkeys(names for names, _ in stretches)
     for name in list(dict.fromkeys(chain.from_iterable(layouts)))[:_MOST_COLUMNS]:
-        # Whole columns are often zero, and then share one object.
-        column = [(one.figure(name) or 0.0) if name in one.names else None for one in reports]
+        column: list[float | None] = []
+        for names, rows in stretches:
+            if name in names:
+                at = names.index(name)
+                # Whole columns are often zero, and then share one object.
+                column += [figures[at] or 0.0 for figures in rows]
+            else:
+                column += [None] * len(rows)
         if name.startswith(UNNAMED_LATENCY) and 0 in column:
             # An interval in which no event finished has no latency, but prints 0.00.
             column = [
