@@ -11,6 +11,11 @@ from typing import Iterator, NamedTuple, Sequence
 
 MASK = "***"
 
+#: Programs and core dumps, and perf's recordings. They are mostly NULs.
+BINARY_STARTS = (b"\x7fELF", b"PERFILE2")
+#: The control characters that no log has.
+_CONTROLS = bytes([*range(0x01, 0x07), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
+
 #: In lower case. A line with none of these holds nothing that the rules below would find.
 _HINTS = (
     b"pass", b"pwd", b"token", b"secret", b"key", b"authorization", b"bearer", b"identified", b"@",
@@ -241,3 +246,11 @@ def _secrets(line: str, rule: _Rule, separators: str) -> Iterator[tuple[int, int
         elif value := bare.match(line, position):
             yield position, position + len(value.group().rstrip(",;"))
             position = value.end()
+
+
+def is_binary(content: bytes) -> bool:
+    """Whether masking would corrupt it. No reader takes such a file, unless it is in UTF-16."""
+    return content.startswith(BINARY_STARTS) or all(
+        len(some) - len(some.translate(None, _CONTROLS)) > len(some) / 25
+        for some in (content[:8192], content)
+    )

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO, Callable, Iterable
 
 from benchdash_agent.files import encoding_of
+from benchdash_agent.passwords import is_binary
 from benchdash_agent.redaction import Redactor
 
 _LARGEST_UNPACKED = 1024**3
@@ -50,7 +51,7 @@ def sanitise(content: bytes, redactor: Redactor, depth: int = 0) -> bytes:
             return _zip(content, redactor, depth)
         encoding = encoding_of(content)
         if encoding == "utf-8":
-            return redactor.content(content)
+            return content if is_binary(content) else redactor.content(content)
         whole_characters = len(content) & ~1
         text = content[:whole_characters].decode(encoding, "surrogatepass")
         return redactor.text(text).encode(encoding, "surrogatepass") + content[whole_characters:]

@@ -42,6 +42,7 @@ _OTHER_FORMATS = {
     b"\x89PNG": "a PNG image",
     b"\xff\xd8\xff": "a JPEG image",
     b"\x7fELF": "a program",
+    b"PERFILE2": "a recording of perf (attach the output of `perf script` to a run)",
     b"7z\xbc\xaf": "a 7-Zip archive",
     b"Rar!\x1a": "a RAR archive",
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard",

@@ -5,7 +5,13 @@ import re
 import sqlite3
 from typing import Any
 
-from benchdash_agent.passwords import MASK, names_a_password, remove_passwords
+from benchdash_agent.passwords import (
+    BINARY_STARTS,
+    MASK,
+    is_binary,
+    names_a_password,
+    remove_passwords,
+)
 from runs.limits import MIB, Limits
 from runs.memory import Budget, decoded_size
 from runs.problems import LimitExceeded, Refusal
@@ -30,7 +36,8 @@ _MOST_CONTROLS = 0.005
 def scrub(data: bytes, limits: Limits) -> bytes:
     """The upload without passwords: the very same bytes if it had none.
 
-    Equal input gives equal output, and scrubbing that again changes nothing.
+    Equal input gives equal output, and scrubbing that again changes nothing. In an archive, a
+    binary file that no reader takes is kept whole.
     """
     return _scrubbed(data, Allowance(limits, Budget(limits, len(data))), 1)
 
@@ -40,12 +47,14 @@ def scrub_attachment(data: bytes, limits: Limits) -> bytes:
     return _scrubbed(data, Allowance(limits, Budget(limits, len(data))), 1, keeps_binary=True)
 
 
-def _is_binary(data: bytes) -> bool:
-    """Whether control characters are common, both at its start and throughout."""
+def _is_kept(data: bytes, is_attachment: bool) -> bool:
+    """Whether it is binary. No reader takes an attachment, so fewer control characters will do."""
+    if not (is_attachment or is_binary(data)):
+        return False
     start = data[:4096]
     if (encoding := encoding_of(start)).startswith(("utf-16", "utf-32")):
         start = start.decode(encoding, "replace").encode()
-    return all(
+    return data.startswith(BINARY_STARTS) or all(
         len(some.translate(None, _IN_TEXT)) > _MOST_CONTROLS * len(some) for some in (start, data)
     )
 
@@ -59,7 +68,7 @@ def _scrubbed(data: bytes, allowance: Allowance, level: int, keeps_binary: bool 
             return _database(data, allowance.memory)
         except sqlite3.Error:
             pass  # No reader can use it either, so it may as well be treated as text.
-    elif keeps_binary and _is_binary(data):
+    elif (keeps_binary or level > 1) and _is_kept(data, keeps_binary):
         return data
     return _text(data, allowance.memory)
 
