@@ -13,7 +13,7 @@ from runs.ingest.delivery import Delivery, upload_slot
 from runs.ingest.ledger import Ledger
 from runs.models import Blob, Profile, Run
 from runs.problems import NotFound, Refusal
-from runs.profiles.reading import Stacks, positive, read_profile
+from runs.profiles.reading import Stacks, positive, read_profile, read_stored
 
 MOST_PER_RUN = 20
 #: What the sender may say of the recording.
@@ -71,20 +71,14 @@ def attached_to(run: Run) -> list[Profile]:
 
 
 def attached_stacks(profile_pk: int) -> Stacks:
-    return _stored(zlib.decompress(Profile.objects.get(pk=profile_pk).compressed))
+    return read_stored(zlib.decompress(Profile.objects.get(pk=profile_pk).compressed))
 
 
 def recorded_stacks(profile: Mapping[str, Any]) -> Stacks | None:
     """For the `profile` in the detail of a run that was made under a profiler."""
     if not (blob := Blob.objects.filter(key=bytes.fromhex(profile["blob"])).first()):
         return None
-    return _stored(blob.content).timed(profile["frequency_hz"], profile["duration_s"])
-
-
-def _stored(folded: bytes) -> Stacks:
-    """What was accepted once is read, whatever the limits are now."""
-    size = len(folded)
-    return read_profile(folded, replace(settings.LIMITS, profile_bytes=size, line_length=size))
+    return read_stored(blob.content).timed(profile["frequency_hz"], profile["duration_s"])
 
 
 def _number(timing: Mapping[str, Any], name: str) -> float | None:

@@ -6,9 +6,10 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from statistics import fmean
 from typing import TypedDict
+
+import numpy as np
 
 from runs.profiles.reading import KERNEL, Stacks
 
@@ -114,11 +115,7 @@ class Side:
                 f"{unnamed:.0%} of the time of {self.name} is in code without symbols, which is "
                 "listed by file. Install the debug symbols, and record again.",
             )
-        shallow = sum(
-            share
-            for stack, share in self.shares.items()
-            if stack.count(";") + 1 - stack.count(KERNEL) - stack.count("[unknown]") < _LEAST_DEPTH
-        )
+        shallow = sum(share for stack, share in self.shares.items() if _is_shallow(stack))
         if shallow > _MOST_SHALLOW:
             yield _warning(
                 "shallow-stacks",
@@ -133,6 +130,12 @@ class Side:
                 f"The profile of {self.name} has only {self.samples:,.0f} samples, so small "
                 "differences are chance. Record for longer.",
             )
+
+
+def _is_shallow(stack: str) -> bool:
+    if "[" not in stack:
+        return len(stack.split(";", _LEAST_DEPTH - 1)) < _LEAST_DEPTH
+    return stack.count(";") + 1 - stack.count(KERNEL) - stack.count("[unknown]") < _LEAST_DEPTH
 
 
 def difference(baseline: Side, variant: Side) -> Difference:
@@ -199,11 +202,13 @@ def _tree(baseline: Side, variant: Side, baseline_part: float) -> list[Frame]:
     Sorted stacks that begin alike are adjacent, so a frame is a range of them, and its width is
     the difference of two running totals. Frames that are left out are never visited.
     """
-    stacks = sorted(f"{stack};" for stack in baseline.shares.keys() | variant.shares.keys())
-    old, new = (
-        list(accumulate((side.shares.get(stack[:-1], 0.0) for stack in stacks), initial=0.0))
-        for side in (baseline, variant)
-    )
+    # A stack that both sides have is there twice. Stored stacks are nearly in order already.
+    both = [f"{stack};" for side in (baseline, variant) for stack in side.shares]
+    order = sorted(range(len(both)), key=both.__getitem__)
+    stacks = [both[at] for at in order]
+    shares = np.array([*baseline.shares.values(), *variant.shares.values()])[order]
+    is_old = np.array(order) < len(baseline.shares)
+    old, new = ([0.0, *np.cumsum(shares * own).tolist()] for own in (is_old, ~is_old))
     found: list[tuple[int, int, Frame]] = []
     # (-width, depth, first stack, end of the stacks, length of what they begin with, frame)
     waiting = [(-1.0, 0, 0, len(stacks), 0, "all")]
@@ -217,7 +222,8 @@ def _tree(baseline: Side, variant: Side, baseline_part: float) -> list[Frame]:
             "share": round(new[end] - new[start], 7),
         }
         found.append((start, depth, frame))
-        start += len(stacks[start]) == length
+        while start < end and len(stacks[start]) == length:
+            start += 1
         while start < end:
             stack = stacks[start]
             cut = stack.index(";", length)

@@ -29,7 +29,7 @@ _FREQUENCY = re.compile(r"sample_freq \} = (\d{1,9}),.*\bfreq = 1")
 _CLOCKS = ("cpu-clock", "task-clock")
 #: Where Linux is entered on x86-64 and on arm64, for stacks whose kernel frames have no mark.
 _KERNEL_ENTRY = re.compile(
-    r"(?:^|;)(?:entry_SYSCALL_|do_syscall_64|asm_exc_|asm_sysvec_|asm_common_interrupt"
+    r";(?:entry_SYSCALL_|do_syscall_64|asm_exc_|asm_sysvec_|asm_common_interrupt"
     r"|ret_from_fork|el0t?_(?:64_)?(?:sync|irq))"
 )
 
@@ -74,6 +74,18 @@ def read_profile(data: bytes, limits: Limits) -> Stacks:
     return stacks
 
 
+def read_stored(folded: bytes) -> Stacks:
+    """What `Stacks.folded` wrote, which needs no checking and no cleaning."""
+    weights, stated = {}, {}
+    for line in folded.decode().split("\n")[:-1]:
+        if line[0] != "#":
+            stack, _, weight = line.rpartition(" ")
+            weights[stack] = float(weight)
+        elif match := _STATED.match(line):
+            stated[match[1]] = float(match[2]) or None
+    return _counted(weights, stated)
+
+
 def too_large(limits: Limits) -> LimitExceeded:
     return LimitExceeded("profile_bytes", limits.profile_bytes, "The size of the profile")
 
@@ -101,28 +113,34 @@ def _folded(lines: Iterable[str]) -> Stacks:
     weights: dict[str, float] = defaultdict(float)
     stated = {}
     for number, line in enumerate(lines, 1):
-        if match := _STATED.match(line):
-            stated[match[1]] = float(match[2]) or None
-        elif line and not line.startswith("#"):
+        if line.startswith("#"):
+            if match := _STATED.match(line):
+                stated[match[1]] = float(match[2]) or None
+        elif line:
             if not (match := _FOLDED.fullmatch(line.lstrip())):
                 raise _bad(
                     f"Line {number} is neither a folded stack with its count, such as "
                     "`main;scan;read 12`, nor the output of `perf script`."
                 )
-            if (weight := round(float(match[2]), 6)) and (stack := match[1].strip("; \t")):
+            stack = match[1].lstrip("#; \t").rstrip("; \t")
+            if stack and (weight := round(float(match[2]), 6)):
                 weights[stack] += weight
     if not any(KERNEL in stack for stack in weights):
         weights = {_with_kernel_marked(stack): weight for stack, weight in weights.items()}
+    return _counted(dict(weights), stated)
+
+
+def _counted(weights: dict[str, float], stated: Mapping[str, float | None]) -> Stacks:
     # Some folding scripts add up periods, of which even one is more than any count of samples.
     are_periods = min(weights.values(), default=0) >= 1e6
     samples = None if are_periods else sum(weights.values())
-    return Stacks(dict(weights), samples, stated.get("cpu_s"), stated.get("duration_s"))
+    return Stacks(weights, samples, stated.get("cpu_s"), stated.get("duration_s"))
 
 
 def _with_kernel_marked(stack: str) -> str:
-    if not (entry := _KERNEL_ENTRY.search(stack)):
+    if not (entry := _KERNEL_ENTRY.search(f";{stack}")):
         return stack
-    start = entry.start() + entry[0].startswith(";")
+    start = entry.start()
     return stack[:start] + stack[start:].replace(";", f"{KERNEL};") + KERNEL
 
 

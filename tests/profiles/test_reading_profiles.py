@@ -4,15 +4,19 @@ The expected counts are those of `perf report --no-children -n` for the same rec
 """
 
 import gzip
+import io
 import random
+import zipfile
 
 import pytest
 
+from benchdash_agent.redaction import Redactor
+from benchdash_agent.sanitising import sanitise
 from runs.limits import Limits
 from runs.problems import LimitExceeded, Refusal
 from runs.profiles.difference import MOST_FRAMES, Recording, Side, difference
-from runs.profiles.reading import Stacks, read_profile
-from runs.readers.scrub import scrub_attachment
+from runs.profiles.reading import Stacks, read_profile, read_stored
+from runs.readers.scrub import scrub, scrub_attachment
 from tests.support.packing import zipped
 from tests.support.shared import FIXTURES
 
@@ -132,6 +136,28 @@ def test_password_removal_keeps_a_binary_part_whole_and_still_cleans_text():
         assert b"hunter2" not in scrub_attachment(text, Limits())
     wide = ("запуск " * 50 + line.decode()).encode("utf-16")
     assert "hunter2" not in scrub_attachment(wide, Limits()).decode("utf-16")
+
+
+@pytest.mark.parametrize(
+    "clean", [lambda data: scrub(data, Limits()), lambda data: sanitise(data, Redactor())]
+)
+def test_password_removal_keeps_the_binary_files_of_an_archive_whole(clean):
+    line = b"\nmysql --password=hunter2 \n"
+    kept = {
+        "image": random.Random(1).randbytes(5000) + line,
+        "perf.data": b"PERFILE2" + b"\1\2\0\0\0\0\0" * 20 + bytes(9000) + line,
+    }
+    logs = {"plain": line, "noisy": (b"\1" + line * 2) * 50, "late": b"\1" * 999 + line * 5000}
+    with zipfile.ZipFile(io.BytesIO(clean(zipped(kept | logs)))) as archive:
+        assert {name: archive.read(name) for name in kept} == kept
+        assert not any(b"hunter2" in archive.read(name) for name in logs)
+
+
+def test_what_is_stored_reads_as_it_was_sent():
+    sent = b"# cpu_s: 2.5\n #a b;entry_SYSCALL_64;c 1.5\nd;e 7\nd;e 1\n"
+    stacks = read_profile(sent, Limits())
+    assert stacks.weights == {"a b;entry_SYSCALL_64_[k];c_[k]": 1.5, "d;e": 8}
+    assert read_stored(stacks.folded()) == stacks
 
 
 def test_a_profile_that_is_left_out_of_the_mean_is_reported():
