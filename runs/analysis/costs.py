@@ -7,7 +7,7 @@ import numpy as np
 
 from runs.analysis.document import Cost
 from runs.analysis.results import Result, results_for
-from runs.metrics import Metric
+from runs.metrics import OPERATION_RATES, Metric, headline
 from runs.stats.arrays import Floats, Mask, counts, figures, pool
 from runs.stats.verdict import adjusted, geometric_means
 from runs.stats.welch import Welch
@@ -17,13 +17,19 @@ NEGLIGIBLE_EVENTS = 0.001
 NEGLIGIBLE = {"bytes/operation": 100.0, "µs/operation": 1.0}
 #: Costs that follow almost any change in speed count half as much as those that name a mechanism.
 _GENERAL = re.compile(r".*(_us|_cycles|_instructions|context_switches|disk_\w+)_per_op")
-#: A cost must change by this share of the result's change. Less can come from the time that a
-#: benchmark takes to start, which is counted as if it held operations.
-LEAST_SHARE = 0.25
+#: A cost must change by this share of the result's change. One that accounts for the time changes
+#: at least as much as the time does. Less can be steady work spread over fewer operations.
+LEAST_SHARE = 0.75
 #: These count every process on the host. At a steady rate a second they change per operation by
 #: just as much as the result, so their rate too must change by more than the result did.
 WHOLE_MACHINE = re.compile(r"((cpu_user|cpu_system|iowait)_us|context_switches|disk_\w+)_per_op")
-LEAST_SHARE_OF_MACHINE = 2.0
+LEAST_SHARE_OF_BACKGROUND = 2.0
+#: The same holds for a database's counter that its timers alone could account for, which is one
+#: under either of these on both sides.
+BACKGROUND_PER_OP, BACKGROUND_PER_S = 0.5, 100.0
+#: Bytes, rows, cached pages and calls take microseconds at most, and idle servers count many.
+_CHEAP = re.compile(r"bytes|log_written|tup_|handler_|blks_hit|read_requests|calls")
+CHEAP_BACKGROUND_PER_S = 10_000.0
 
 
 def ranked_costs(result: Result, metrics: Sequence[Metric]) -> list[Cost]:
@@ -45,6 +51,25 @@ def _p(cost: Result) -> Floats:
     return np.where(np.isnan(cost.p), otherwise, cost.p)
 
 
+def _may_be_background(cost: Result) -> Mask:
+    """By cell, whether the cost could tick with time, whatever work the benchmark does."""
+    name, layout = cost.metric.name, cost.layout
+    if WHOLE_MACHINE.fullmatch(name):
+        return np.ones(len(cost.side), bool)
+    if name.startswith("db.wait."):  # Only sessions at work are sampled.
+        return np.zeros(len(cost.side), bool)
+    events = np.array([cost.test.baseline.mean, cost.test.variant.mean])
+    is_rare = events.max(axis=0) < BACKGROUND_PER_OP
+    if not (operations := headline(layout.table.values.keys() & set(OPERATION_RATES))):
+        return np.ones(len(cost.side), bool)
+    rate = layout.table.values[operations]
+    known = np.isfinite(rate)
+    rates = pool(layout.side[known], len(layout.side_place), rate[known]).mean
+    per_second = events * rates[[cost.baseline_side, cost.side]]
+    most = CHEAP_BACKGROUND_PER_S if _CHEAP.search(name) else BACKGROUND_PER_S
+    return is_rare | (per_second.max(axis=0) < most)
+
+
 @np.errstate(all="ignore")
 def _entries(result: Result, cost: Result, proven: Mask) -> list[tuple[tuple[float, ...], Cost]]:
     """One for each variant, after its rank."""
@@ -57,7 +82,7 @@ def _entries(result: Result, cost: Result, proven: Mask) -> list[tuple[tuple[flo
     is_changed &= ~(np.abs(result.speedup - 1) <= margin / 2)
     changed = is_changed[theirs]
     agreeing = ((after > before) & (speedup < 1)) | ((after < before) & (speedup > 1))
-    share = LEAST_SHARE_OF_MACHINE if WHOLE_MACHINE.fullmatch(cost.metric.name) else LEAST_SHARE
+    share = np.where(_may_be_background(cost)[own], LEAST_SHARE_OF_BACKGROUND, LEAST_SHARE)
     least = np.fmax(np.log1p(margin), share * np.abs(np.log(speedup)))
     supporting = changed & agreeing & proven[own] & (np.abs(np.log(after / before)) > least)
     cells, agreed, confirmed, changes, supported = (

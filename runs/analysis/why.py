@@ -7,6 +7,7 @@ import numpy as np
 
 from runs.analysis import wording
 from runs.analysis.arrangement import Arrangement
+from runs.analysis.cost_names import cost_name
 from runs.analysis.costs import ranked_costs
 from runs.analysis.differences import Differences
 from runs.analysis.document import Cost, Explanation, Prediction, SyscallCost, Why
@@ -67,9 +68,11 @@ def _goes_with(cost: Cost) -> str:
     before, after = cost["supporting_baseline_mean"] or 0, cost["supporting_mean"] or 0
     changed, supporting = cost["changed_count"], cost["supporting_count"]
     where = f" in {supporting:,} of the {changed:,} cells that changed" if changed > 1 else ""
+    unit = cost["unit"].replace("/", " per ")
     return (
-        f"The change goes with {cost['metric']}, which {'rose' if after > before else 'fell'} "
-        f"from {wording.number(before)} to {wording.number(after)}{where}."
+        f"The change goes with {cost_name(cost['metric'])}, "
+        f"which {'rose' if after > before else 'fell'} "
+        f"from {wording.number(before)} to {wording.number(after)} {unit}{where}."
     )
 
 

@@ -21,7 +21,6 @@ from runs.analysis.last_builds import last_builds
 from runs.analysis.spec import Spec
 from runs.analysis.table import RunTable, State
 from runs.analysis.thumbnail import thumbnail_of
-from runs.analysis.why import CALL_COSTS
 from runs.background.dispatch import WorkKind, slot_for_long_work
 from runs.catalog.selection import Selection, select
 from runs.compare.evidence import freeze
@@ -176,6 +175,6 @@ def _in_time(table: RunTable, spec: Spec, started: Floats) -> Sequence[str]:
 def _companions(project: Project, available: set[str], latency: str | None) -> list[str]:
     """The metrics that the audit and the explanations read."""
     costs = [name for name in available if (m := describe(name, project.metrics)) and m.is_cost]
-    rates = OPERATION_RATES if available.issuperset(CALL_COSTS) else ()
+    rates = OPERATION_RATES if costs else ()
     wanted = [latency, *TROUBLE_METRICS, "tpm" in available and "nopm", *rates, *sorted(costs)]
     return [name for name in wanted if isinstance(name, str) and name in available]

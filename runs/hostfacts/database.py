@@ -165,6 +165,10 @@ def _read(
         if name in _IO_COSTS and change >= 0:
             totals[_IO_COSTS[name]] = change
     totals |= activity_totals(part, elapsed_s)
+    if "db_syscalls" in totals:
+        # perf slows the calls while it counts them. Reads and writes are counted without that.
+        exact = sum(totals.get(name, 0) for name in _IO_COSTS.values())
+        totals["db_syscalls"] = max(totals["db_syscalls"], exact)
     return Observation(
         facts=facts, metrics=per_operation(totals, operations_per_s, elapsed_s), counters=counters
     )

@@ -278,7 +278,8 @@ class _Outline:
             row = place_name(self.document, curve["row"])
             variant, *metric = self.subject(curve["variant"], curve["metric"])
             where = f"at {curve['peak_threads']}{'+' * curve['still_rising']}"
-            note = f"{where} threads, {_share(curve['efficiency'])} efficient"
+            threads = "thread" if where == "at 1" else "threads"
+            note = f"{where} {threads}, {_share(curve['efficiency'])} efficient"
             peaks.put([row, *metric], variant, Figure(wording.number(curve["peak"]), note))
             for point in curve["points"]:
                 title = wording.place_name({"threads": point["threads"]})

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 from runs import metrics
 from runs.access.rights import Right, Visitor, comparison_for, rights_of
 from runs.analysis import wording
+from runs.analysis.costs import WHOLE_MACHINE
 from runs.analysis.document import Document, MetricEntry, place_keys, reference_of
 from runs.analysis.wording import title_of
 from runs.catalog import details_of
@@ -165,7 +166,8 @@ def _costs(opened: _CellContext) -> Iterator[tuple[str, str, float, float, str]]
         if metric and metric.is_cost and (after := _values(variant, name)):
             old, new = fmean(_values(baseline, name)), fmean(after)
             if old or new:
-                yield name, metric.unit, old, new, wording.change(new / old if old else None)
+                unit = metric.unit + ", whole machine" * bool(WHOLE_MACHINE.fullmatch(name))
+                yield name, unit, old, new, wording.change(new / old if old else None)
 
 
 def _values(runs: Sequence[FrozenRun], name: str) -> list[float]:

@@ -1,3 +1,4 @@
+import os
 import secrets
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pytest
 
 from benchdash_agent import bundle
 from tests.support.agent import SYSBENCH_LOG, Agent, oldest_python
+from tests.support.processes import program
 
 
 @pytest.fixture(scope="session")
@@ -42,6 +44,13 @@ def python():
 def agent(python, compiled_pyz, tmp_path):
     """An agent that knows no server. `-S` keeps every installed package from it."""
     return Agent([python, "-S", str(compiled_pyz)], tmp_path)
+
+
+@pytest.fixture
+def perf():
+    program("perf", "linux-perf")
+    if os.geteuid():
+        pytest.skip("needs root, for perf to look at the kernel")
 
 
 @pytest.fixture

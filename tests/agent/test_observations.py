@@ -238,3 +238,6 @@ def test_counted_events_and_waits_become_costs_and_a_wait_never_seen_is_zero():
     }
     assert costs["db.wait.lock_us_per_op"] == 0
     assert all(describe(name).is_cost for name in costs)
+
+    part["process"] = {"io": {"syscr": [0, 240_000], "syscw": [0, 30_000]}}
+    assert read_database(part, 1000, 30).metrics["db_syscalls_per_op"] == 9

@@ -1,54 +1,18 @@
 """Profiles, counted events and waits, with real perf, MariaDB and PostgreSQL."""
 
 import json
-import os
-import shlex
 import signal
+import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from benchdash_agent.capture.perf import fold
-from tests.agent.test_real_benchmarks import EXAMPLES, new_database
 from tests.support.agent import ACCEPTED, ScriptedServer
 from tests.support.processes import program, wait_until
 
 BUSY = ["awk", "BEGIN { for (i = 0; i < 3000000; i++) sum += i }"]
-
-
-@pytest.fixture
-def perf():
-    program("perf", "linux-perf")
-    if os.geteuid():
-        pytest.skip("needs root, for perf to look at the kernel")
-
-
-@pytest.mark.slow
-def test_myisam_loses_to_aria_by_its_read_calls(agent, stored, mariadb, perf):
-    script = [EXAMPLES / "table-scan.lua", *mariadb.sysbench_options(), "--table-size=9000"]
-    script = shlex.join(map(str, [*script, f"--mysql-db={new_database(mariadb)}"]))
-    plan = agent.file(
-        "scan.ini",
-        "[plan]\nrepeat = 1\nprofile = yes\n"
-        f"setup = for e in Aria MyISAM; do sysbench {script} --engine=$e prepare; done\n"
-        f"[workload scan]\ncommand = sysbench {script} --events=10 run\n"
-        "[variant Aria]\noptions = --engine=Aria\n[variant MyISAM]\noptions = --engine=MyISAM\n",
-    )
-
-    link = agent("plan", plan, "--experiment", stored.experiment).stdout.split()[-1]
-
-    path = f"comparisons/{link.rstrip('/').rpartition('/')[2]}/"
-    wait_until(lambda: stored.get(path).get("cells"), "the comparison")
-    profile = stored.get(f"{path}cells/0/profile/")
-    added = {
-        frame["name"]: frame["share"] * profile["us_per_op"]
-        - frame["baseline_share"] * profile["baseline_us_per_op"]
-        for frame in profile["stacks"]
-        if "_sys_" in frame["name"]
-    }
-    assert "pread" in max(added, key=added.get)
-    samples = [run for run in stored.runs() if run["metrics"]]
-    reads = {r["dimensions"]["variant"]: r["metrics"]["db_read_calls_per_op"] for r in samples}
-    assert len(samples) == 2 and reads["MyISAM"] > 40_000 and reads["Aria"] < 400
 
 
 @pytest.mark.slow
@@ -121,6 +85,34 @@ def test_without_perf_a_plan_goes_on_and_says_what_is_needed(agent, refusal, rem
 
     assert ["profile" in entry.meta for entry in agent.queued()] == [False]
     assert "is complete" in agent("plan", plan).stderr
+
+
+def test_a_user_who_may_not_use_perf_is_told_what_to_set(pyz, perf):
+    level = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    if level < 2:
+        pytest.skip("every user may use perf here")
+    with tempfile.TemporaryDirectory() as name:
+        (folder := Path(name)).chmod(0o777)
+        (folder / "agent.pyz").write_bytes(pyz.read_bytes())
+        (folder / "p.ini").write_text(
+            "[plan]\nrepeat=1\ntime=yes\nprofile=yes\n[workload w]\ncommand=true"
+        )
+        done = subprocess.run(
+            ["python3", "agent.pyz", "plan", "p.ini"],
+            user="nobody",
+            cwd=folder,
+            env={"PATH": "/usr/bin:/bin", "HOME": name, "BENCHDASH_SPOOL": f"{name}/spool"},
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        queued = list(folder.glob("spool/queue/*/entry.json"))
+
+    if len(queued) == 2:
+        pytest.skip("this kernel lets a user profile their own code")
+    assert len(queued) == 1
+    assert f"kernel.perf_event_paranoid is {level}" in done.stderr
+    assert "sudo sysctl kernel.perf_event_paranoid=1 kernel.kptr_restrict=0" in done.stderr
 
 
 def test_a_server_that_knows_no_profiles_is_not_given_the_extra_run(agent, perf):

@@ -176,3 +176,35 @@ def test_a_counter_of_the_whole_machine_that_mirrors_throughput_is_no_cause(api,
     moved = [cost["metric"] for cost in found["why"]["costs"] if cost["moved_with_result"]]
     assert moved == [cause] * bool(cause)
     assert ("goes with" in found["finding"]) == bool(cause)
+
+
+@pytest.mark.parametrize("metric", ["qps", "latency_avg_ms"])
+@pytest.mark.parametrize(
+    ("counter", "qps", "per_second", "is_cause"),
+    [
+        ("db.buffers_checkpoint_per_op", 5000, (300, 300), False),
+        ("db.innodb_data_fsyncs_per_op", 5000, (1, 1.3), False),
+        ("db_write_calls_per_op", 4, (12, 12), False),
+        ("db.wal_bytes_per_op", 5000, (9000, 9000), False),
+        ("db.tup_returned_per_op", 200, (700, 700), False),
+        # Mostly the benchmark's own rows, and some that are read in the background.
+        ("db.tup_returned_per_op", 5000, (50_000, 35_000), False),
+        ("db.buffers_checkpoint_per_op", 5000, (30, 300), True),
+        # A disk at its limit, and two flushes for each operation in place of one.
+        ("db.innodb_data_fsyncs_per_op", 5000, (5000, 5000), True),
+        ("db.wait.wal_io_us_per_op", 4, (9e5, 9e5), True),
+    ],
+)
+def test_a_counter_that_ticks_with_time_is_no_cause(
+    api, metric, counter, qps, per_second, is_cause
+):
+    def level(run):
+        is_b = run["side"] == "b"
+        rate = qps / (1 + is_b) * (1 + run["repetition"] / 100)
+        return {"qps": rate, "latency_avg_ms": 1000 / rate, counter: per_second[is_b] / rate}
+
+    api.upload(table(design(level, side="ab", repetition=range(3))))
+    found = api.compare(by=["side"], metric=[metric])
+    assert only(found["cells"])["verdict"] == "worse"
+    assert only(found["why"]["costs"])["moved_with_result"] == is_cause
+    assert ("goes with" in found["finding"]) == is_cause
