@@ -58,7 +58,6 @@ def studies(page: Page, site: Site) -> None:
 def profile(page: Page, site: Site) -> None:
     page.goto(comparison(site, "table-scan", "MyISAM") + "/cells/0/")
     expect(page.locator(".flame-frames > *").first).to_be_visible()
-    page.locator(".flame-frames").evaluate("frames => frames.scrollTo(0, frames.scrollHeight)")
     page.locator(".flame-controls").locator("..").screenshot(path=_IMAGES / "flame.png")
 
 

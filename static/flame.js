@@ -21,9 +21,15 @@ customElements.define("flame-graph", class extends HTMLElement {
       ".flame-frames", ".flame-status", "input", "select",
     ].map((selector) => this.querySelector(selector));
 
-    this.search.addEventListener("input", () => this.highlight());
+    this.search.addEventListener("input", () => {
+      this.highlight();
+      this.reveal();
+    });
     this.side.addEventListener("change", () => this.draw(this.zoomed));
-    this.querySelector("button").addEventListener("click", () => this.draw(this.frames[0]));
+    this.querySelector("button").addEventListener("click", () => {
+      this.draw(this.frames[0]);
+      this.reveal();
+    });
     this.area.addEventListener("click", ({ target: { frame } }) => {
       if (!frame) return;
       this.draw(frame);
@@ -36,6 +42,35 @@ customElements.define("flame-graph", class extends HTMLElement {
     }
     this.area.addEventListener("keydown", (event) => this.onKey(event));
     this.draw(this.zoomed);
+    // In a dialog that is not yet open, there is nothing to scroll.
+    const shown = new ResizeObserver(() => {
+      if (!this.area.clientHeight) return;
+      shown.disconnect();
+      this.reveal();
+    });
+    shown.observe(this.area);
+  }
+
+  // Scrolls to the rows with most of what the search matches, or else of the change in own time.
+  reveal() {
+    const { ROW_PX } = this.constructor;
+    const isSearching = this.search.value.trim();
+    const change = ({ values }) => values[1] - values[0];
+    const rows = [];
+    for (const [frame, button] of this.buttons) {
+      const own = frame.children.reduce((rest, child) => rest - change(child), change(frame));
+      const matched = button.classList.contains("unmatched") ? 0 : this.widthOf(frame);
+      rows[frame.depth] = (rows[frame.depth] ?? 0) + (isSearching ? matched : Math.abs(own));
+    }
+    const fitting = Math.floor(this.area.clientHeight / ROW_PX);
+    const held = rows.map((_, top) => rows.slice(top, top + fitting).reduce((a, b) => a + b, 0));
+    const most = Math.max(...held);
+    if (!most) return;
+    // Of views that are about as good, the highest also shows the callers.
+    const top = held.findIndex((amount) => amount >= 0.995 * most);
+    this.area.scrollTop = top * ROW_PX;
+    const row = [...this.buttons.keys()].filter((frame) => frame.depth === top);
+    this.putTabStopOn(row.sort((a, b) => this.widthOf(b) - this.widthOf(a))[0]);
   }
 
   widthOf({ values }) {
@@ -111,8 +146,12 @@ customElements.define("flame-graph", class extends HTMLElement {
       : "No function in the graph matches.";
   }
 
-  moveTo(frame) {
+  putTabStopOn(frame) {
     for (const [other, button] of this.buttons) button.tabIndex = other === frame ? 0 : -1;
+  }
+
+  moveTo(frame) {
+    this.putTabStopOn(frame);
     this.buttons.get(frame).focus();
   }
 
