@@ -156,7 +156,7 @@ def compute(spec: Spec, selection: Selection) -> dict[str, Any]:
         "switched_document": freeze_switched(document, table, context),
         "frozen_procedure": freeze_procedure(project, layout, origins),
         "frozen_runs": freeze(layout),
-        "frozen_profiles": freeze_profiles(sources.differences(document)),
+        **freeze_profiles(sources.differences(document)),
         "finding": document["finding"],
         "headline": document["headline"],
         "thumbnail": thumbnail_of(document),

@@ -155,7 +155,12 @@ def describe(
         changes |= {"pinned_at": timezone.now(), "listed": True}
     elif pinned is False or listed is False:
         changes["pinned_at"] = None
-    Comparison.objects.filter(pk=comparison.pk, deleted_at__isnull=True).update(**changes)
+    row = Comparison.objects.filter(pk=comparison.pk, deleted_at__isnull=True)
+    if not (shares_profiles and shared is None):
+        row.update(**changes)
+    elif not row.filter(shared=True).update(**changes):
+        # Whoever shared it later would show the profiles without having chosen to.
+        raise Refusal("invalid", "The comparison is not shared. Share it, then its profiles.")
     for name, value in changes.items():
         setattr(comparison, name, value)
 
@@ -166,6 +171,7 @@ def delete(comparison: Comparison) -> None:
         deleted_at=timezone.now(), request={}, document=None, frozen_runs=None, error=None,
         finding="", title="", notes="", pinned_at=None, frozen_profiles=None,
         headline="", thumbnail=None, frozen_procedure=None, switched_document=None,
+        profiled_cells=None,
     )  # fmt: skip
 
 
@@ -225,6 +231,7 @@ def api_document(comparison: Comparison, site_url: str) -> dict[str, Any]:
 _COPIED = (
     "request", "status", "document", "frozen_runs", "finding", "fingerprint", "revision",
     "outdated", "frozen_profiles", "headline", "thumbnail", "frozen_procedure", "switched_document",
+    "profiled_cells",
 )  # fmt: skip
 
 

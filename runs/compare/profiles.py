@@ -5,7 +5,7 @@ They are kept apart from the document, which everyone with a shared link can rea
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any, TypedDict
@@ -22,7 +22,7 @@ from runs.ingest.profiles import attached_stacks, recorded_stacks
 from runs.metrics import OPERATION_RATES, THROUGHPUTS, operations_per_second
 from runs.models import Comparison, Profile
 from runs.models.sql import chunks
-from runs.profiles.difference import Difference, Function, Recording, Side, difference
+from runs.profiles.difference import Difference, Recording, Side, difference
 
 #: The newest profiles of a side that are averaged, and the differences that a comparison keeps.
 MOST_PER_SIDE, MOST_DIFFERENCES = 5, 100
@@ -133,26 +133,26 @@ def _read_attached(pk: int, rate: float | None) -> Recording | None:
     return Recording.of(attached_stacks(pk), rate)
 
 
-def freeze_profiles(profiles: Sequence[CellProfile]) -> bytes | None:
-    """A zlib stream of a line of JSON for the cells of all, and then one for each difference."""
-    lines = [[one["cells"] for one in profiles], *(one["difference"] for one in profiles)]
-    return zlib.compress(b"\n".join(map(orjson.dumps, lines)), 3) if profiles else None
+def freeze_profiles(profiles: Sequence[CellProfile]) -> dict[str, Any]:
+    """The comparison's fields. The differences are a zlib stream, with a line of JSON for each."""
+    lines = b"\n".join(orjson.dumps(one["difference"]) for one in profiles)
+    return {
+        "profiled_cells": [one["cells"] for one in profiles] or None,
+        "frozen_profiles": zlib.compress(lines, 3) if profiles else None,
+    }
 
 
 def profiles_for(
     visitor: Visitor, comparison: Comparison, cell: int | None = None
 ) -> Iterator[CellProfile]:
     """All that it froze, or that of one cell. Nothing, unless the visitor may see them."""
-    is_open = comparison.shared and comparison.shares_profiles
-    if not (is_open or Right.READ in rights_of(visitor, comparison.project)):
-        return
-    if comparison.frozen_profiles:
-        index, *lines = zlib.decompress(comparison.frozen_profiles).split(b"\n")
-        for cells, line in zip(orjson.loads(index), lines, strict=True):
-            if cell is None or cell in cells:
-                yield {"cells": cells, "difference": orjson.loads(line)}
+    index = comparison.profiled_cells or []
+    wanted = [at for at, cells in enumerate(index) if cell is None or cell in cells]
+    if wanted and may_see_profiles(comparison, rights_of(visitor, comparison.project)):
+        lines = zlib.decompress(comparison.frozen_profiles or b"").split(b"\n")
+        for at in wanted:
+            yield {"cells": index[at], "difference": orjson.loads(lines[at])}
 
 
-def top_functions(profiles: Iterable[CellProfile], most: int = 3) -> dict[int, list[Function]]:
-    """By the place of a cell, its functions that changed most."""
-    return {at: one["difference"]["functions"][:most] for one in profiles for at in one["cells"]}
+def may_see_profiles(comparison: Comparison, rights: Right) -> bool:
+    return Right.READ in rights or (comparison.shared and comparison.shares_profiles)

@@ -53,5 +53,5 @@ def seen_against(comparison: Comparison, against: str | None) -> Comparison:
     switched = copy(comparison)
     switched.document = zlib.decompress(comparison.switched_document)
     # Profiles are attached to the places of the other document's cells.
-    switched.frozen_profiles = None
+    switched.profiled_cells = None
     return switched

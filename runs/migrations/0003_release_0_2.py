@@ -361,6 +361,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="comparison",
+            name="profiled_cells",
+            field=models.JSONField(null=True),
+        ),
+        migrations.AddField(
+            model_name="comparison",
             name="shares_profiles",
             field=models.BooleanField(default=False),
         ),

@@ -49,6 +49,8 @@ class Comparison(models.Model):
     frozen_procedure = models.JSONField(null=True)
     #: As `runs.compare.profiles` writes them.
     frozen_profiles = models.BinaryField(null=True)
+    #: For each of those, the places in the document's `cells` that it serves.
+    profiled_cells = models.JSONField(null=True)
     finding = models.TextField(blank=True)
     #: For lists, which load no documents. Release 0.1.0 stored neither.
     headline = models.TextField(blank=True, default="")

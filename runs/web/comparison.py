@@ -19,6 +19,7 @@ from runs.analysis.geomeans import parse_document
 from runs.analysis.wording import title_of
 from runs.compare import lifecycle
 from runs.compare.evidence import finished_document
+from runs.compare.profiles import may_see_profiles
 from runs.compare.spec import read_spec
 from runs.compare.switched import asked_against, seen_against
 from runs.models import Comparison
@@ -63,6 +64,8 @@ def shown(comparison: Comparison, view: View, links: Links, rights: Right) -> di
     builder = builder_url(comparison.project) if Right.READ in rights else ""
     may_edit = Right.EDIT in rights
     context: dict[str, Any] = {"comparison": comparison, "may_edit": may_edit}
+    if may_see_profiles(comparison, rights):
+        context["profiled"] = comparison.profiled_cells
     if comparison.document is None:
         return context | {"question_url": builder and question_url(comparison)}
     links = replace(links, builder=builder, may_acknowledge=may_edit)

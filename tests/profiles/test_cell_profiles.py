@@ -125,11 +125,27 @@ def test_a_shared_link_shows_profiles_only_while_the_sharer_chooses_that(api, ru
     assert seen_after(shared=True) == []
     assert seen_after(shares_profiles=True) == showing
     assert seen_after(shared=False) == []
-    assert seen_after(shared=True) == []
     editor = signed_in("editor", api.project)
+    # From a page that was opened while it was still shared.
+    assert editor.post(f"/c/{id}/share/profiles/", {"profiles": "yes"}).status_code == 400
+    refusal = refused(api.patch(f"comparisons/{id}/", {"shares_profiles": True}))
+    assert "is not shared" in refusal["message"]
+    assert seen_after(shared=True) == []
+    assert b"flame graph" not in Client().get(f"/c/{id}").content
+    assert f'href="/c/{id}/cells/0/#profile"' in editor.get(f"/c/{id}").text
     assert b"Share the profiles too" in editor.get(f"/c/{id}").content
     editor.post(f"/c/{id}/share/profiles/", {"profiles": "yes"})
     assert seen_after() == showing
+
+
+def test_the_switched_document_has_other_cells_and_so_no_profiles(api):
+    api.upload("version,qps\n1,10\n2,20\n3,30\n")
+    for run in api.runs():
+        accepted(attach(api, run["id"], STACKS["myisam"]))
+    export = f"comparisons/{api.compare(by='version')['id']}/export.html"
+    assert b"vfs_read" in api.get(export).content
+    switched = api.get(f"{export}?against=previous")
+    assert switched.status_code == 200 and b"vfs_read" not in switched.content
 
 
 def test_the_run_page_attaches_and_removes_and_previews_follow(api, runs):
