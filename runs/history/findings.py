@@ -1,13 +1,13 @@
 """The steps and drifts of a timeline's series, in figures and in words."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
 
 from runs.analysis import wording
-from runs.analysis.build_changes import BuildChanges
+from runs.analysis.build_changes import Changed, changes_between, dimensions_of
+from runs.analysis.change_text import build_title, size_of
 from runs.analysis.table import RunTable
 from runs.history.document import (
     ChangePoint,
@@ -18,13 +18,13 @@ from runs.history.document import (
     SharedChange,
 )
 from runs.history.spec import TIME, HistorySpec
+from runs.history.story import ALPHA, Slope, State, Step, story_of
 from runs.history.timeline import Timeline
 from runs.metrics import Metric
 from runs.problems import Refusal
-from runs.stats.arrays import Floats, counts, figures
+from runs.stats.arrays import Floats, Indices, counts, figures
 from runs.stats.samples import Sides
 from runs.stats.series import points_of
-from runs.stats.series_changes import ALPHA, Slope, State, Step, changes_in
 from runs.stats.verdict import adjusted
 from runs.stats.welch import Welch
 
@@ -67,8 +67,15 @@ class Findings:
 
         self._logs, self._scale = self._logarithms()
         points = np.append(self._logs, np.nan)[self._point]
-        self._steps, self._slopes = changes_in(points, spec.margin, self._between_neighbours())
-        self._changes = BuildChanges(table, timeline.point, size, timeline.split)
+        self._runs_of_point = _members(timeline.point, size)
+        runs_of_build = _members(self._column[timeline.point], len(builds))
+        self._story = story_of(
+            points,
+            spec.margin,
+            self._between_neighbours(),
+            lambda build: dimensions_of(table, runs_of_build[build], timeline.split),
+            metric.direction == "higher",
+        )
 
     @np.errstate(all="ignore")
     def _logarithms(self) -> tuple[Floats, Floats]:
@@ -122,12 +129,12 @@ class Findings:
             }
             for cell, values in enumerate(timeline.series.values)
         ]
-        for step in self._steps:
+        for step in self._story.steps:
             if step.state == "suspected":
                 found[step.cell]["suspected"] = self._change_point(step)
             else:
                 found[step.cell]["change_points"].append(self._change_point(step))
-        for slope in self._slopes:
+        for slope in self._story.slopes:
             found[slope.cell]["drifts"].append(self._drift(slope))
         return sorted(
             found,
@@ -136,22 +143,17 @@ class Findings:
 
     def shared(self) -> list[SharedChange]:
         """Newest first."""
-        steps: dict[tuple[int, bool, bool], list[Step]] = defaultdict(list)
-        for step in self._steps:
-            steps[step.build, step.after > step.before, step.state == "suspected"].append(step)
-        timeline, builds = self._timeline, self._point.shape[1]
-        changes = BuildChanges(self._table, self._column[timeline.point], builds, timeline.split)
         found = []
-        for (build, *_), some in steps.items():
-            previous = max(int(self._column[self._point[s.cell, build] - 1]) for s in some)
-            states = {step.state for step in some}
-            state = states.pop() if len(states) == 1 else "confirmed"
-            entry = self._shared("step", some, previous, build, state)
-            entry["changed"] = _changed(changes, previous, build, entry["at"])
-            found.append((build, entry))
-        for group in _overlapping(self._slopes):
-            first, last = min(one.first for one in group), max(one.last for one in group)
-            found.append((last, self._shared("drift", group, first, last, "confirmed")))
+        for change in self._story.changes:
+            if some := change.steps:
+                last = some[0].build
+                entry = self._shared("step", some, last - 1, last, change.state)
+                entry["changed"] = _changed(self._story.changed[last], entry["at"])
+            else:
+                first = min(one.first for one in change.slopes)
+                last = max(one.last for one in change.slopes)
+                entry = self._shared("drift", change.slopes, first, last, change.state)
+            found.append((last, entry))
         found.sort(key=lambda one: (-one[0], -len(one[1]["series"])))
         return [entry for _, entry in found]
 
@@ -168,16 +170,14 @@ class Findings:
         cells = sorted({move.cell for move in moves})
         is_measured = self._point[:, build if kind == "step" else previous : build + 1] >= 0
         measured, at, since = int(is_measured.any(axis=1).sum()), *map(self._at, (build, previous))
-        size = ""
-        if ratio is not None:
-            share = abs(ratio - 1)
-            is_rounded = 0.02 <= share < 10 and not 0 < ratio < 0.01
-            size = f", by about {f'{share:.0%}' if is_rounded else wording.percent(share)}"
+        size = f", by {size_of(ratios)}" if ratios else ""
         verb = ("rose" if moves[0].after > moves[0].before else "fell") + (
             " gradually" if kind == "drift" else ""
         )
-        where = at if kind == "step" else f"{since} to {at}"
-        if where.replace(" to ", "").isdecimal():
+        where = self._title(build)
+        if kind == "drift":
+            where = f"{self._title(previous)} to {where}"
+        if self._spec.over != TIME and where.replace(" to ", "").isdecimal():
             where = f"{self._spec.over} {where}"
         how_many = f"{len(cells):,} of {wording.count(measured, 'cell')}"
         return {
@@ -192,6 +192,14 @@ class Findings:
             "changed": [],
             "headline": f"{where}: {how_many} {verb}{size}",
         }
+
+    def _title(self, build: int) -> str:
+        at = self._at(build)
+        return build_title(TIME, at, self._story.changed[build]) if self._spec.over == TIME else at
+
+    def _name(self, point: int) -> str:
+        at = self._timeline.at[point]
+        return build_title(TIME, at) if self._spec.over == TIME else at
 
     def _at(self, build: int) -> str:
         points = self._point[:, build]
@@ -217,17 +225,24 @@ class Findings:
         )
 
     def _change_point(self, step: Step) -> ChangePoint:
-        point, ats = int(self._point[step.cell, step.build]), self._timeline.at
-        among = self._timeline.points_of(step.cell)
+        own, ats = self._point[step.cell, step.build :], self._timeline.at
+        point, among = int(own[own >= 0][0]), self._timeline.points_of(step.cell)
+        around = [at for at in range(point - NEARBY - 1, point + NEARBY + 1) if at in among]
+        had = {
+            at: dimensions_of(self._table, self._runs_of_point[at], self._timeline.split)
+            for at in around
+        }
 
         def changes_at(at: int) -> list[DimensionChange]:
-            return _changed(self._changes, at - 1, at, ats[at], among) if at in among[1:] else []
+            found = (
+                changes_between(had[at - 1], had[at], self._story.times) if at - 1 in had else []
+            )
+            return _changed(found, ats[at])
 
         changed = changes_at(point)
         seen = {change["dimension"] for change in changed}
-        around = range(point - NEARBY, point + NEARBY + 1)
         nearby = [one for at in around for one in changes_at(at) if one["dimension"] not in seen]
-        sentences = [f"{self._moved(step)} at {ats[point]}."]
+        sentences = [f"{self._moved(step)} at {self._name(point)}."]
         if step.state == "suspected":
             sentences.append("Not yet confirmed: it may be one bad or lucky build.")
         for lead, found in (("Changed there", changed), ("Changed nearby", nearby)):
@@ -262,28 +277,21 @@ class Findings:
             "after": after,
             "ratio": ratio,
             "verdict": self._verdict(slope),
-            "finding": f"{self._moved(slope, ' gradually')} between {since} and {at}.",
+            "finding": f"{self._moved(slope, ' gradually')} between {self._name(first)} and "
+            f"{self._name(last)}.",
         }
 
 
-def _changed(
-    changes: BuildChanges, before: int, after: int, at: str, among: range | None = None
-) -> list[DimensionChange]:
+def _changed(changes: Iterable[Changed], at: str) -> list[DimensionChange]:
+    """A value that is missing differs from nothing."""
     return [
-        {"dimension": one.dimension, "before": one.before, "after": one.after, "at": at}
-        for one in changes.between(before, after, among)
+        {"dimension": key, "before": before, "after": after, "at": at}
+        for key, before, after, _ in changes
+        if before and after
     ]
 
 
-def _overlapping(slopes: Sequence[Slope]) -> list[list[Slope]]:
-    """Those that go the same way over the same builds, in groups."""
-    groups: list[list[Slope]] = []
-    for rises in (False, True):
-        end = -1
-        for slope in sorted(slopes, key=lambda slope: slope.first):
-            if (slope.after > slope.before) == rises:
-                if slope.first > end:
-                    groups.append([])
-                groups[-1].append(slope)
-                end = max(end, slope.last)
-    return groups
+def _members(group: Indices, count: int) -> list[Indices]:
+    """By group: the places that have it. -1 is none."""
+    order = np.argsort(group, kind="stable")
+    return np.split(order, np.searchsorted(group[order], np.arange(count)))[1:]

@@ -66,7 +66,7 @@ class Watch(models.Model):
     def health(self) -> str:
         if self.error:
             return "error"
-        if self.summary.get("failed_runs"):
+        if self.summary.get("failed_runs") or self.summary.get("missing_cells"):
             return "failing"
         if self.overdue_at and self.overdue_at <= timezone.now() and not self.project.demo:
             return "overdue"
@@ -91,7 +91,7 @@ class Alert(models.Model):
     previous = models.TextField()
     direction = models.CharField(max_length=6)
     state = models.CharField(max_length=9)
-    #: The rest of its `runs.analysis.findings.Finding`.
+    #: The rest of its `runs.analysis.level_change.Finding`.
     detail = JSONField(default=dict)
     #: The runs, as they are now, no longer show it. It is then `cleared`.
     is_withdrawn = models.BooleanField(default=False)

@@ -34,6 +34,8 @@ class Drift:
     #: The build that `ratio` is measured from, and the one at which the drift was found.
     since: str
     at: str
+    #: The logarithm of the level that it left.
+    level: float
     ratio: float
     #: 0 for a gradual change. Otherwise it was a step too small for one build to show, and this
     #: many of the cell's points, up to `at`, are at the new level.
@@ -151,7 +153,7 @@ def judge_drift(
     began = [name or (own[0] if own else "") for name, own in zip(state.began, builds, strict=True)]
     for move in judgement.confirmed:
         line = place[move.cell]
-        since_step[line], since_alert[line], began[line] = 2, 2, move.at
+        since_step[line], since_alert[line], began[line] = 2, 2, builds[line][-2]
     judgement = _without_trends(judgement, _newest(recent, since_step), place)
 
     stretch = _newest(recent, since_alert)
@@ -174,14 +176,18 @@ def judge_drift(
     for line in np.flatnonzero(slopes | has_left).tolist():
         own = stretch[line, -size[line] :]
         since, change = began[line], level[line] - first_level[line]
+        reached = level[line]
         if slopes[line]:
+            reached = lines.end[line]
             since, change = builds[line][-len(own)], lines.slope[line] * (len(own) - 1)
         if after := _points_after_step(own, lines.residual[line]):
-            change = np.median(own[-after:]) - np.median(own[:-after])
+            reached = np.median(own[-after:])
+            change = reached - np.median(own[:-after])
             if abs(np.expm1(change)) <= margin:
                 continue
             since, since_step[line] = builds[line][-after - 1], after
-        drifts.append(Drift(cells[line], since, build, float(np.exp(change)), after))
+        left, ratio = float(reached - change), float(np.exp(change))
+        drifts.append(Drift(cells[line], since, build, left, ratio, after))
         since_alert[line] = after or 1
         began[line] = builds[line][-since_alert[line]]
         first_level[line] = np.median(own[-since_alert[line] :])

@@ -7,13 +7,13 @@ from typing import Any
 
 import orjson
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from rest_framework import serializers
 
 from runs.access.rights import Right, Visitor, require
 from runs.analysis.builds import TIME
-from runs.analysis.findings import Finding, state_of
+from runs.analysis.level_change import Finding, is_recovery, state_of
 from runs.analysis.spec import Spec
 from runs.catalog import filter_for
 from runs.compare.loading import EARLIER, FIELDS, RECENCY
@@ -59,11 +59,9 @@ def alerts_of(project: Project) -> QuerySet[Alert]:
 
 
 def open_alerts(project: Project) -> QuerySet[Alert]:
-    """Those that await someone: losses first, then the newest. A recovery is not a second one."""
+    """Those that await someone: losses first, then the newest."""
     found = alerts_of(project).filter(triage="open", state__in=["suspected", "confirmed"])
-    return found.filter(Q(direction="worse") | Q(detail__is_return=False)).order_by(
-        "-direction", "-id"
-    )
+    return found.order_by("-direction", "-id")
 
 
 def alert_for(visitor: Visitor, public_id: str, right: Right = Right.READ) -> Alert:
@@ -85,6 +83,11 @@ def triage(alert: Alert, by: str, changes: Mapping[str, str]) -> None:
         record_change(alert.project, by, f"Triaged {alert.watch.name} at {alert.at} ({said})")
     for name, value in changes.items():
         setattr(alert, name, value)
+    # A confirmation that its triage kept quiet is sent when it is opened again.
+    was_muted = dict(current).get("triage") in messages.MUTED
+    is_reopened = was_muted and changed.get("triage") == "open" and alert.state == "confirmed"
+    if is_reopened and alert.detail["reached"]["confirmed"] > alert.watch.silent_through:
+        messages.announce(alert, "confirmed")
 
 
 def reconcile(watch: Watch, outcome: Outcome) -> list[Comparison]:
@@ -93,16 +96,18 @@ def reconcile(watch: Watch, outcome: Outcome) -> list[Comparison]:
     if outcome.in_doubt is not None:
         keys = [*outcome.findings, *outcome.in_doubt]
         stored = stored.filter(at__in={*outcome.names, *(key.split(" ", 2)[2] for key in keys)})
-    by_key = {f"{one.kind} {one.direction} {one.at}": one for one in stored.order_by("id")}
+    by_key = {one.detail["key"]: one for one in stored.order_by("id")}
+    # A recovery is told by the alert that it ends.
+    findings = {key: one for key, one in outcome.findings.items() if not is_recovery(one)}
+    in_doubt = None if outcome.in_doubt is None else {*outcome.in_doubt, *outcome.findings}
     gone = [
         alert
         for key, alert in by_key.items()
-        if key not in outcome.findings
-        and (alert.is_withdrawn or outcome.in_doubt is None or key in outcome.in_doubt)
+        if key not in findings and (alert.is_withdrawn or in_doubt is None or key in in_doubt)
     ]
     position = {name: at for at, name in enumerate(outcome.names)}
     changed = []
-    for key, finding in outcome.findings.items():
+    for key, finding in findings.items():
         alert = by_key.get(key)
         if state_of(finding) != "cleared" and not (alert and _has_record(alert)):
             heir = _moved(finding, gone, position, must_have_record=bool(alert))
@@ -145,8 +150,8 @@ def _moved(
     alike = [
         alert
         for alert in gone
-        if (alert.kind, alert.direction) == (finding["kind"], finding["direction"])
-        and distance(alert) <= _REACH[alert.kind]
+        if alert.direction == finding["direction"]
+        and distance(alert) <= min(_REACH[alert.kind], _REACH[finding["kind"]])
         and cells(alert.detail["moves"]) & cells(finding["moves"])
         and (_has_record(alert) or not must_have_record)
     ]
@@ -157,11 +162,11 @@ def _moved(
 
 def _store(watch: Watch, alert: Alert, finding: Finding, is_open: bool) -> bool:
     """Whether it needs a new permalink: it is new, or the figures of its own build have changed."""
-    standing = [move for move in finding["moves"].values() if move["state"] == "confirmed"]
     detail = orjson.loads(orjson.dumps(finding))
-    detail["is_return"] = 2 * sum(move["is_return"] for move in standing) > len(standing)
     detail["over"] = watch.summary["over"]
-    is_altered = alert.detail.get("compared") != finding["checksum"]
+    is_altered = (
+        alert.detail.get("compared") != finding["checksum"] or alert.kind != finding["kind"]
+    )
     if is_altered and is_open and alert.comparison and alert.at == finding["at"]:
         is_altered = timezone.now() - alert.comparison.created_at > _PERMALINK_PAUSE
     detail["compared"] = finding["checksum"] if is_altered else alert.detail["compared"]

@@ -1,13 +1,14 @@
 """What is said of an alert and of a watch's health, on the pages and to the channels."""
 
-from statistics import median
+from collections.abc import Sequence
 from typing import cast
 
 from django.conf import settings
 
 from runs.analysis import wording
-from runs.analysis.builds import TIME
-from runs.analysis.findings import Finding, MovedCell, cells_of
+from runs.analysis.build_changes import Changed
+from runs.analysis.change_text import build_title, size_of
+from runs.analysis.level_change import Finding, MovedCell, cells_of
 from runs.models.watch import Alert, Watch
 from runs.notification.outbox import notify
 from runs.stats.series import FEWEST_POINTS
@@ -15,15 +16,13 @@ from runs.watches.progress import Outcome
 
 EVENTS = ("suspected", "confirmed", "recovered", "better", "overdue", "failing")
 USUAL_EVENTS = ("confirmed", "recovered", "overdue", "failing")
+#: Nothing is sent about an alert with one of these.
+MUTED = (Alert.Triage.EXPECTED, Alert.Triage.FALSE_ALARM)
 _LISTED = 5
 
 
 def moved_cells(alert: Alert) -> list[MovedCell]:
     return cells_of(cast(Finding, alert.detail))
-
-
-def build_name(over: str, name: str) -> str:
-    return name if over == TIME else f"{over} {name[:40]}"
 
 
 def headline(alert: Alert) -> str:
@@ -33,12 +32,18 @@ def headline(alert: Alert) -> str:
     ways = {cell["ratio"] > 1 for cell in cells}
     verbs = ("drifted down", "drifted up") if alert.kind == "drift" else ("fell", "rose")
     verb = verbs[ways.pop()] if len(ways) == 1 else f"got {alert.direction}"
-    size = wording.percent(median(abs(cell["ratio"] - 1) for cell in cells))
     total = wording.count(max(alert.detail["cell_count"], len(cells)), "cell")
+    changed = alert.detail["changed"] if alert.kind == "step" else ()
     return (
-        f"{build_name(alert.detail['over'], alert.at)}: {wording.listing(metrics, 3)} {verb} in "
-        f"{len(cells):,} of {total}, by {'about ' * (len(cells) > 1)}{size}"
+        f"{build_title(alert.detail['over'], alert.at, changed)}: {wording.listing(metrics, 3)} "
+        f"{verb} in {len(cells):,} of {total}, by {size_of([cell['ratio'] for cell in cells])}"
     )
+
+
+def recovery(alert: Alert) -> str:
+    """`back at build 1040`, or nothing."""
+    back = alert.detail["back_at"]
+    return f"back at {build_title(alert.detail['over'], *back)}" if back else ""
 
 
 def health_sentence(watch: Watch) -> str:
@@ -47,39 +52,47 @@ def health_sentence(watch: Watch) -> str:
         return f"It cannot be judged. {watch.error}"
     if not summary:
         return "Its builds are being judged." if watch.is_pending else "It has no results yet."
-    newest = build_name(summary["over"], summary["unfinished_build"] or summary["last_build"])
+    newest = build_title(summary["over"], summary["unfinished_build"] or summary["last_build"])
+    if health == "failing" and not summary["failed_runs"]:
+        since = build_title(summary["over"], summary["missing_since"])
+        cells = wording.count(summary["missing_cells"], "cell has", "cells have")
+        return f"{cells} had no result from {since} on."
     if health == "failing":
         return f"{wording.count(summary['failed_runs'], 'run')} failed in {newest}."
     if health == "overdue":
         return f"No build has come within the usual interval. The last was {newest}."
     if health == "learning":
         return f"It has {summary['build_count']} of the {FEWEST_POINTS} builds that show the noise."
-    return f"Judged up to {build_name(summary['over'], summary['last_build'])}."
+    return f"Judged up to {build_title(summary['over'], summary['last_build'])}."
 
 
 def announce(alert: Alert, event: str) -> None:
-    """Gains are sent only on request, and then not those that are another alert's recovery."""
+    """Gains are sent only on request."""
     watch = alert.watch
-    wants_gain = "better" in watch.notify and not alert.detail["is_return"]
-    if event not in watch.notify or (alert.direction == "better" and not wants_gain):
+    if event not in watch.notify or (alert.direction == "better" and "better" not in watch.notify):
         return
-    if alert.triage in (Alert.Triage.EXPECTED, Alert.Triage.FALSE_ALARM):
+    if alert.triage in MUTED:
         return
-    cells = moved_cells(alert)
-    lines = [f"{headline(alert)}."]
-    if event == "recovered":
-        lines.append("The level has come back.")
+    title, lines = f"{event}: {headline(alert)}", [f"{headline(alert)}."]
+    if event == "recovered" and (back := recovery(alert)):
+        title = f"{event}, {back} (was {headline(alert)})"
+        lines = [f"The level is {back}.", *_changed_there(alert.detail["back_at"][1])]
+        lines.append(f"The alert was {headline(alert)}.")
     else:
-        for cell in cells[:_LISTED]:
+        for cell in moved_cells(alert)[:_LISTED]:
             name = wording.place_name(cell["place"]) or "all runs"
             lines.append(f"{name[:200]}: {cell['metric']} {wording.change(cell['ratio'])}")
-        changes = [
-            f"{key} ({before[:60] or 'none'} to {after[:60] or 'none'})"
-            for key, before, after, _ in alert.detail["changed"]
-        ]
-        lines += [f"Changed there: {wording.listing(changes, 12)}."] if changes else []
-    key, title = f"alert/{alert.public_id}/{event}", f"{event}: {headline(alert)}"
+        lines += _changed_there(alert.detail["changed"])
+    key = f"alert/{alert.public_id}/{event}"
     _send(watch, key, title, "\n".join(lines), alert.get_absolute_url())
+
+
+def _changed_there(changed: Sequence[Changed]) -> list[str]:
+    named = [
+        f"{key} ({before[:60] or 'none'} to {after[:60] or 'none'})"
+        for key, before, after, _ in changed
+    ]
+    return [f"Changed there: {wording.listing(named, 12)}."] if named else []
 
 
 def announce_health(watch: Watch, outcome: Outcome) -> None:
@@ -91,7 +104,9 @@ def announce_health(watch: Watch, outcome: Outcome) -> None:
         assert outcome.overdue_at and outcome.received_at
         if outcome.overdue_at <= outcome.received_at:  # Old results, loaded late.
             return
-    since = summary["failing_since"] if health == "failing" else str(summary["newest_run"])
+    since = str(summary["newest_run"])
+    if health == "failing":
+        since = summary["failing_since"] if summary["failed_runs"] else summary["missing_since"]
     key = f"watch/{watch.public_id}/{health}/{watch.project.key_for('build', since.encode()).hex()}"
     sentence = health_sentence(watch)
     _send(watch, key, f"{health}: {sentence}", sentence, watch.get_absolute_url())

@@ -17,18 +17,19 @@ from django.utils import timezone
 
 from runs.analysis import wording
 from runs.analysis.arrangement import Axis, in_order_of_trial
+from runs.analysis.build_changes import dimensions_of
 from runs.analysis.builds import BUILD_KEYS, TIME, Builds, builds_of, default_over, sorts_by_value
-from runs.analysis.findings import Build, Finding, Tracker
+from runs.analysis.level_change import Finding
 from runs.analysis.table import RunTable, State
+from runs.analysis.tracker import Build, Tracker
 from runs.compare.spec import check_keys, metric_of
-from runs.dimensions import UNKNOWN
 from runs.metrics import headline
 from runs.models import Run
 from runs.models.watch import Watch
 from runs.problems import Refusal
-from runs.stats.arrays import Floats, Indices, combine, figures, varies_within
+from runs.stats.arrays import Floats, combine, figures, varies_within
 from runs.stats.series import FEWEST_POINTS, points_of
-from runs.watches.reading import Reading, Seen, read_all, read_new
+from runs.watches.reading import Reading, Seen, read_all, read_new, why_no_runs
 
 #: Up to this many builds, all are read each time, and the defaults are chosen again.
 _BUILDS_FOR_DEFAULTS = 12
@@ -53,6 +54,9 @@ class Summary(TypedDict, total=False):
     #: builds in a row that have such runs.
     failed_runs: int
     failing_since: str
+    #: Cells that have stopped coming, and the first build without them.
+    missing_cells: int
+    missing_since: str
     newest_run: int
 
 
@@ -130,6 +134,8 @@ def judge_new(watch: Watch) -> Outcome | None:
 def judge_all(watch: Watch) -> Outcome:
     reading = read_all(watch)
     stored, catalog = reading.stored, reading.stored.selection.catalog
+    if not stored.columns["id"] and (reason := why_no_runs(watch)):
+        raise Refusal("no-runs", reason)
     if not (metrics := watch.metric or list(filter(None, [headline(stored.metrics)]))):
         return Outcome(reading.revision)
     if not len(table := stored.table(metrics)):
@@ -222,7 +228,7 @@ def _judge(
                 "newest_run": int(ids[runs].max()),
                 "points": {metric: figures(one[:, at]) for metric, one in points.items()},
             }
-            tracker.judge(build, _dimensions(table, good, progress.split))
+            tracker.judge(build, dimensions_of(table, good, progress.split))
 
     checksums = [crc32(name.encode()) for name in builds.names[:settled]]
     progress.settled = [*progress.settled, *checksums][-_REMEMBERED_NAMES:]
@@ -232,6 +238,7 @@ def _judge(
     progress.first_open = builds.names[settled]
     progress.tentative = sorted(tracker.findings.keys() - known)
     progress.seen = reading.seen(builds.of_run >= settled)
+    missing, missing_since = tracker.missing()
     summary: Summary = {
         "over": progress.over,
         "metric": list(points),
@@ -243,6 +250,8 @@ def _judge(
         "unfinished_build": builds.names[-1] if finished < count else "",
         "failed_runs": failed,
         "failing_since": failing_since,
+        "missing_cells": missing,
+        "missing_since": missing_since,
         "newest_run": int(ids[runs_of[-1]].max()),
     }
     return Outcome(
@@ -268,13 +277,3 @@ def _overdue_at(begun: Sequence[float]) -> datetime | None:
         return None
     patience = max(_PATIENCE * np.diff(times).max(), _LEAST_PATIENCE.total_seconds())
     return datetime.fromtimestamp(min(times[-1] + patience, 1e11), UTC)
-
-
-def _dimensions(table: RunTable, runs: Indices, split: Sequence[str]) -> dict[str, str]:
-    """What these runs had, beside what tells their cells apart."""
-    sets = [table.environments.sets[at] for at in np.unique(table.environment[runs]).tolist()]
-    sets += [table.cases.sets[at] for at in np.unique(table.case[runs]).tolist()]
-    values: dict[str, set[str]] = {}
-    for key, value in {pair for one in sets for pair in one.items() if pair[1] != UNKNOWN}:
-        values.setdefault(key, set()).add(value)
-    return {key: ", ".join(sorted(values[key])) for key in in_order_of_trial(values.keys() - split)}

@@ -10,6 +10,7 @@ from rest_framework.serializers import Serializer
 
 from runs.access.rights import Right, Visitor, project_for, rights_of
 from runs.analysis import wording
+from runs.analysis.change_text import build_title
 from runs.compare.evidence import document_of
 from runs.models import Project
 from runs.models.watch import Alert
@@ -68,6 +69,9 @@ def alert_page(request: HttpRequest, id: str) -> HttpResponse:
         "project": project,
         "alert": alert,
         "may_edit": Right.EDIT in rights_of(visitor, project),
+        "recovery": messages.recovery(alert),
+        "back_changes": [_change(project, *one) for one in (detail["back_at"] or ("", []))[1]],
+        "previous": build_title(detail["over"], alert.previous),
         "triages": Alert.Triage.values,
         "history_url": history_url(alert.watch),
         "changes": [_change(project, *change) for change in detail["changed"]],

@@ -4,7 +4,7 @@ from hashlib import sha1
 import numpy as np
 import pytest
 
-from runs.stats.series_changes import changes_in
+from runs.history.story import story_of
 from tests.support.api import accepted, refused
 from tests.support.people import signed_in
 from tests.support.shared import CORPUS, FIXTURES, needs_shared
@@ -20,6 +20,11 @@ def history(api, **query):
 
 def story(document):
     return [(one["kind"], one["at"], one["state"]) for one in document["changes"]]
+
+
+def changes_in(points, margin):
+    found = story_of(points, margin)
+    return found.steps, found.slopes
 
 
 def commit(night):

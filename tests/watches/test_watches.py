@@ -86,7 +86,7 @@ def test_a_loss_is_suspected_confirmed_and_recovered_with_two_messages(api, over
     assert Message.objects.get().link == alert["url"]
 
     send(api, build(17))
-    assert [one["state"] for one in send(api, build(18))] == ["confirmed", "recovered"]
+    assert brief(send(api, build(18))) == [(at, "worse", "recovered")]
     assert told() == ["confirmed", "recovered"]
     assert b"Open alerts" not in signed_in("viewer", api.project).get("/p/lab/").content
 

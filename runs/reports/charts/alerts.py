@@ -2,7 +2,7 @@
 
 from runs.analysis import wording
 from runs.analysis.builds import TIME
-from runs.analysis.findings import Series
+from runs.analysis.level_change import Series
 from runs.reports.charts import theme
 from runs.reports.charts.theme import Figure, axis, escape
 

@@ -1,0 +1,455 @@
+"""The watch rule's moves as findings: all cells that moved one way at one build are one.
+
+A `Tracker` is given builds in order. It holds what the next one needs and nothing that grows with
+their number, so it can be stored and taken up again.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from statistics import median
+from typing import Any, TypedDict
+from zlib import crc32
+
+import numpy as np
+
+from runs.analysis.build_changes import Changed, changes_between, differing
+from runs.analysis.document import Values
+from runs.analysis.level_change import Finding, MovedCell, Series, cells_of, state_of
+from runs.stats import sequels
+from runs.stats.arrays import Floats
+from runs.stats.auto import FLOOR
+from runs.stats.drift import Drift, DriftState, judge_drift
+from runs.stats.series import FEWEST_POINTS, NOISE_POINTS, series_noise
+from runs.stats.watch_rule import LEVEL_POINTS, Move, WatchState, judge_build
+
+#: A finding has the series of this many cells, until this many builds after it.
+CHARTED_CELLS, BUILDS_AFTER = 6, 10
+KEPT_BUILDS = NOISE_POINTS + 1 + BUILDS_AFTER
+#: A step is the start of a slide only if more follows within so many builds.
+SLIDE_BUILDS = 7
+#: A step of this many cells is likely to have taken others, whose noise hid it at first.
+WIDE_CELLS = 3
+
+
+class Build(TypedDict):
+    name: str
+    #: When its first and its last run started, in seconds since 1970.
+    span: list[float] | None
+    #: The id of its newest run.
+    newest_run: int
+    #: By metric: a logarithm, or None, for each of the cells that were known by then.
+    points: dict[str, list[float | None]]
+    #: Filled in by `Tracker.judge`.
+    changed: list[Changed]
+
+
+def _points(builds: Sequence[Build], metric: str, line: int) -> list[tuple[str, float]]:
+    return [
+        (build["name"], point)
+        for build in builds
+        for point in build["points"][metric][line : line + 1]
+        if point is not None
+    ]
+
+
+def _checksum(builds: Sequence[Build]) -> int:
+    """Whatever the order of the cells, which depends on the runs that were read together."""
+    sums = [
+        (build["name"], metric, round(sum(filter(None, points)), 7))
+        for build in builds
+        for metric, points in build["points"].items()
+    ]
+    return crc32(repr(sums).encode())
+
+
+@dataclass
+class Tracker:
+    margin: float
+    #: By metric.
+    higher_is_better: dict[str, bool]
+    cells: list[Values] = field(default_factory=list)
+    states: dict[str, WatchState] = field(default_factory=dict)
+    drifts: dict[str, DriftState] = field(default_factory=dict)
+    #: The last builds that measured something, and how many there have been.
+    recent: list[Build] = field(default_factory=list)
+    count: int = 0
+    #: Those of the last build, and how often each has changed.
+    dimensions: dict[str, str] = field(default_factory=dict)
+    changes: dict[str, int] = field(default_factory=dict)
+    findings: dict[str, Finding] = field(default_factory=dict)
+
+    def lines_of(self, places: Sequence[Values]) -> list[int]:
+        """Where these cells are in `cells`, to which the new ones are added."""
+        known = {tuple(place.values()): line for line, place in enumerate(self.cells)}
+        for place in places:
+            if known.setdefault(tuple(place.values()), len(self.cells)) == len(self.cells):
+                self.cells.append(place)
+        names = [str(line) for line in range(len(self.cells))]
+        for metric in self.higher_is_better:
+            self.states[metric] = self.states.get(metric, WatchState.empty()).for_cells(names)
+        return [known[tuple(place.values())] for place in places]
+
+    def judge(self, build: Build, dimensions: Mapping[str, str]) -> None:
+        """`dimensions` has what may differ from one build to the next."""
+        before, self.dimensions = self.dimensions, dict(dimensions)
+        before = before if self.count else dimensions
+        for key in differing(before, dimensions):
+            self.changes[key] = self.changes.get(key, 0) + 1
+        changed = changes_between(before, dimensions, self.changes)
+        self.recent = [*self.recent[1 - KEPT_BUILDS :], {**build, "changed": changed}]
+        self.count += 1
+        for metric in self.states:
+            self._judge_metric(metric, np.array(build["points"][metric], float))
+        for finding in self.findings.values():
+            self._end_if_back(finding)
+        young = {one["name"] for one in self.recent[-1 - BUILDS_AFTER :]}
+        for finding in self.findings.values():
+            if state_of(finding) != "recovered":
+                finding["back_at"] = None
+            elif not finding["back_at"]:
+                first = self._first_back(finding)
+                finding["back_at"] = first["name"], first["changed"]
+            finding["reached"].setdefault(state_of(finding), build["newest_run"])
+            if finding["at"] in young or finding["grew_at"] == self.count:
+                finding["series"] = [self._series(m) for m in cells_of(finding)[:CHARTED_CELLS]]
+
+    def missing(self) -> tuple[int, str]:
+        """How many cells that every build used to measure the last few lack, and from which on."""
+        lines = range(len(self.cells))
+        builds = self.recent[-LEVEL_POINTS - FEWEST_POINTS :]
+        grids = [self._grid(metric, lines, builds) for metric in self.states]
+        has = np.isfinite(grids).any(axis=0).reshape(len(lines), len(builds))
+        for gap in range(len(builds) - FEWEST_POINTS, 1, -1):
+            used_to = has[:, -gap - FEWEST_POINTS : -gap].all(axis=1)
+            if (used_to & ~has[:, -gap:].any(axis=1)).any():
+                is_gone = has[:, :-gap].any(axis=1) & ~has[:, -2:].any(axis=1)
+                return int(is_gone.sum()), builds[-gap]["name"]
+        return 0, ""
+
+    def restart(self, metric: str, lines: Sequence[int], build: str) -> None:
+        """These cells are known to step at `build`, which is the next."""
+        state = self.states[metric]
+        drift = self.drifts.get(metric, DriftState.empty()).for_cells(state.cells)
+        kept = ~np.isin(np.arange(len(state.cells)), lines)
+        for move in state.suspected:
+            if not (kept[int(move.cell)] or self._has(self.findings[move.at], metric, move)):
+                self._note(self.findings[move.at], metric, move, "cleared")
+        waiting = tuple(move for move in state.suspected if kept[int(move.cell)])
+        self.states[metric] = replace(state, since_step=state.since_step * kept, suspected=waiting)
+        self.drifts[metric] = replace(
+            drift,
+            since_step=drift.since_step * kept,
+            since_alert=drift.since_alert * kept,
+            began=tuple(name if kept[at] else build for at, name in enumerate(drift.began)),
+        )
+
+    def _judge_metric(self, metric: str, points: Floats) -> None:
+        name = self.recent[-1]["name"]
+        judged = judge_build(self.states[metric], name, points, margin=self.margin)
+        judged, drifts, self.drifts[metric] = judge_drift(
+            self.drifts.get(metric, DriftState.empty()), judged, points, margin=self.margin
+        )
+        self.states[metric] = judged.state
+        for move in judged.cleared:
+            if not self._has(found := self.findings[move.at], metric, move):
+                self._note(found, metric, move, "cleared")
+        confirmed: dict[str, list[Move]] = {}
+        for move in judged.confirmed:
+            self._note(self.findings[move.at], metric, move, "confirmed")
+            confirmed.setdefault(move.at, []).append(move)
+        for key, moves in confirmed.items():
+            self._call_drift_if_it_slides(self.findings[key], metric, moves)
+        for move in judged.recovered:
+            if not (own := self.findings[move.at]["moves"][f"{metric} {move.cell}"])["is_gradual"]:
+                own["state"] = "recovered"
+        self._suspect(metric, judged.suspected)
+        for drift in drifts:
+            self._add_drift(metric, drift)
+
+    def _suspect(self, metric: str, moves: Sequence[Move]) -> None:
+        """Each goes to the finding that it is more of, or else to one at this build."""
+        state = self.states[metric]
+        waiting = [move for move in state.suspected if move not in moves]
+        for direction in ("worse", "better"):
+            if not (some := [one for one in moves if self._direction(metric, one) == direction]):
+                continue
+            slide = self._slide_behind(metric, some)
+            for move in some:
+                found = (
+                    slide
+                    or self._step_behind(metric, move, len(some))
+                    or self._finding("step", direction, move.at)
+                )
+                if not self._has(found, metric, move):
+                    self._note(found, metric, move, "suspected")
+                # From here on a move's `at` names its finding.
+                waiting.append(replace(move, at=found["key"]))
+        self.states[metric] = replace(state, suspected=tuple(waiting))
+
+    def _has(self, finding: Finding, metric: str, move: Move | Drift) -> bool:
+        own = finding["moves"].get(f"{metric} {move.cell}")
+        return bool(own and own["state"] == "confirmed")
+
+    def _build_before(self, metric: str, move: Move) -> str:
+        """The cell's last before this one."""
+        return self.drifts[metric].builds[int(move.cell)][-2]
+
+    def _grid(self, metric: str, lines: Iterable[int], builds: Sequence[Build] = ()) -> Floats:
+        """These cells' points at these builds, by default the `recent` ones."""
+        columns = [build["points"][metric] for build in builds or self.recent]
+        return np.array(
+            [[one[line] if line < len(one) else None for one in columns] for line in lines], float
+        )
+
+    def _error(self, metric: str, move: Move | Drift) -> float:
+        if isinstance(move, Move):
+            return move.standard_error
+        return float(self._errors(metric)[int(move.cell)])
+
+    def _errors(self, metric: str) -> Floats:
+        """By cell: the noise of one build."""
+        return np.sqrt(np.nan_to_num(series_noise(self.states[metric].recent).variance) + FLOOR**2)
+
+    def _standing(self, direction: str) -> Iterator[tuple[Finding, int]]:
+        """Newest first, each with the place of its build in `recent`, or -1."""
+        places = {build["name"]: place for place, build in enumerate(self.recent)}
+        for one in reversed(self.findings.values()):
+            is_alike = one["direction"] == direction and self._may_grow(one)
+            if is_alike and state_of(one) == "confirmed":
+                yield one, places.get(one["at"], -1)
+
+    def _slide_behind(self, metric: str, moves: Sequence[Move]) -> Finding | None:
+        """A steep drift passes for a step every few builds. These moves are such if their cells,
+        taken together, went on as they had been going since an earlier finding."""
+        points = self._grid(metric, (int(move.cell) for move in moves))
+        error, sign = median(move.standard_error for move in moves), np.log(moves[0].ratio)
+        levels, has_later_step = np.array([move.level for move in moves]), False
+        for found, place in self._standing(self._direction(metric, moves[0])):
+            builds = LEVEL_POINTS
+            if found["kind"] == "step":
+                if self.count - found["grew_at"] > SLIDE_BUILDS or has_later_step:
+                    continue
+                has_later_step = any(self._has(found, metric, move) for move in moves)
+                # Without the step itself.
+                builds = min(len(self.recent) - 2 - place, builds)
+            if sequels.was_under_way(points, levels, 1) or sequels.slides_on(
+                points, np.sign(sign), error, builds, self.margin
+            ):
+                return found
+        return None
+
+    def _step_behind(self, metric: str, move: Move | Drift, together: int = 1) -> Finding | None:
+        """A step's noisier cells pass a test some builds late. A cell belongs to a confirmed step
+        if it went over half way there, or if it is one of few and its noise may have hidden it."""
+        [points], change = self._grid(metric, [int(move.cell)]), float(np.log(move.ratio))
+        best, most = None, 0.0
+        for step, place in self._standing(self._direction(metric, move)):
+            if step["kind"] != "step" or not 0 < place < len(self.recent) - 1:
+                continue
+            is_new = not self._has(step, metric, move)
+            share = sequels.share_taken(points, place, change) * is_new
+            if share <= 0.5:
+                sizes = [abs(np.log(one["ratio"])) for one in cells_of(step)]
+                size, error = np.copysign(median(sizes), change), self._error(metric, move)
+                is_wide = len(sizes) >= max(WIDE_CELLS, 2 * together)
+                share = 0.5 * (is_wide and sequels.may_have_stepped(points, place, size, error))
+            if share > most:
+                best, most = step, share
+            if not is_new:
+                break
+        return best
+
+    def _call_drift_if_it_slides(self, finding: Finding, metric: str, moves: list[Move]) -> None:
+        """`moves` have just been confirmed. A slide began before its first step, or went on."""
+        names, cells = [build["name"] for build in self.recent], cells_of(finding)
+        is_sequel = finding["at"] != self._build_before(metric, moves[0])
+        if is_sequel and 4 * len(moves) >= len(cells):
+            finding["grew_at"] = self.count
+        if finding["kind"] == "drift" or finding["at"] not in names[1:]:
+            return
+        place, cells = names.index(finding["at"]), [c for c in cells if c["metric"] == metric]
+        points = self._grid(metric, (cell["line"] for cell in cells))
+        if is_sequel:
+            sign, has_grown = np.sign(moves[0].ratio - 1), finding["grew_at"] == self.count
+            slides = has_grown and sequels.went_on(points, place, sign, self.margin)
+        else:
+            levels = np.array([cell["level"] for cell in cells])
+            is_wide = len(cells) >= 2 * WIDE_CELLS
+            slides = is_wide and sequels.was_under_way(points[:, : place + 1], levels, 2)
+        if slides:
+            self._call(finding, "drift", finding["previous"])
+
+    def _direction(self, metric: str, move: Move | Drift) -> str:
+        return "better" if move.has_risen == self.higher_is_better[metric] else "worse"
+
+    def _add_drift(self, metric: str, drift: Drift) -> None:
+        """One finding, though a drift is found cell by cell, and again as it goes on. It is a step
+        for as long as most of its cells took one, too small for a single build to show."""
+        direction, found = self._direction(metric, drift), self._step_behind(metric, drift)
+        if found and not self._is_late(found):
+            if not self._has(found, metric, drift):
+                self._note(found, metric, drift, "confirmed")["is_gradual"] = False
+            return
+        standing = (one for one, _ in self._standing(direction))
+        found = next((f for f in standing if f["kind"] == "drift" or self._is_late(f)), None)
+        names = [build["name"] for build in self.recent]
+        if not found:
+            at = self.drifts[metric].builds[int(drift.cell)][-(drift.points_after_step or 1)]
+            found = self._finding("drift", direction, at if at in names[1:] else drift.at)
+        found["grew_at"] = self.count
+        self._note(found, metric, drift, "confirmed")
+        if self._is_late(found) and found["at"] in names[1:]:
+            cells = cells_of(found)
+            if 2 * sum(cell["is_gradual"] for cell in cells) < len(cells):
+                self._call(found, "step", found["window"][-2])
+            elif found["kind"] == "step" or len(cells) == 1:
+                self._call(found, "drift", next(iter(found["moves"].values()))["since"])
+
+    def _is_late(self, finding: Finding) -> bool:
+        """Whether the drift rule found it."""
+        return finding["key"].startswith("drift")
+
+    def _call(self, finding: Finding, kind: str, previous: str) -> None:
+        """With what changed from `previous` to its build."""
+        names = [build["name"] for build in self.recent]
+        first = names.index(previous) + 1 if previous in names else 0
+        net: dict[str, Changed] = {}
+        for build in self.recent[first : names.index(finding["at"]) + 1]:
+            for key, before, after, times in build["changed"]:
+                net[key] = (key, net[key][1] if key in net else before, after, times)
+        changed = [one for one in net.values() if one[1] != one[2]]
+        finding["changed"] = sorted(changed, key=lambda one: (one[3], one[0]))
+        finding["kind"], finding["previous"] = kind, previous
+
+    def _may_grow(self, finding: Finding) -> bool:
+        return self.count - finding["grew_at"] < KEPT_BUILDS
+
+    def _finding(self, kind: str, direction: str, at: str) -> Finding:
+        if (key := f"{kind} {direction} {at}") not in self.findings:
+            last = max(place for place, build in enumerate(self.recent) if build["name"] == at)
+            window = self.recent[: last + 1][-1 - NOISE_POINTS :]
+            times = [time for build in window for time in build["span"] or ()]
+            measured = window[-1]["points"].values()
+            self.findings[key] = {
+                "key": key,
+                "kind": kind,
+                "at": at,
+                "previous": window[-2]["name"],
+                "direction": direction,
+                "moves": {},
+                "cell_count": sum(point is not None for line in measured for point in line),
+                "changed": window[-1]["changed"],
+                "window": [build["name"] for build in window],
+                "span": [min(times), max(times)] if times else None,
+                "checksum": _checksum(window),
+                "series": [],
+                "reached": {},
+                "back_at": None,
+                "grew_at": self.count,
+            }
+        return self.findings[key]
+
+    def _note(self, finding: Finding, metric: str, move: Move | Drift, state: str) -> MovedCell:
+        """A cell that moves again is measured from the level that it first left."""
+        line, name = int(move.cell), f"{metric} {move.cell}"
+        is_late = isinstance(move, Drift)
+        since = move.since if isinstance(move, Drift) else finding["previous"]
+        level, ratio = move.level, move.ratio
+        is_gradual = isinstance(move, Drift) and not move.points_after_step
+        if self._has(finding, metric, move):
+            first = finding["moves"][name]
+            level, since, is_gradual = first["level"], first["since"], True
+            ratio *= float(np.exp(move.level - level))
+        finding["moves"][name] = cell = MovedCell(
+            metric=metric,
+            line=line,
+            place=self.cells[line],
+            level=level,
+            ratio=ratio,
+            since=since,
+            until=self.recent[-1]["name"],
+            state=state,
+            is_return=False,
+            is_late=is_late,
+            is_gradual=is_gradual,
+        )
+        if finding["direction"] == "better":
+            for loss in self._undone_by(metric, move):
+                cell["is_return"] = True
+                if state == "confirmed":
+                    loss["state"] = "recovered"
+        return cell
+
+    def _undone_by(self, metric: str, gain: Move | Drift) -> Iterator[MovedCell]:
+        """The cell's losses that this takes it back from: to about the level that they left."""
+        change = np.log(gain.ratio)
+        for finding in self.findings.values():
+            loss = finding["moves"].get(f"{metric} {gain.cell}")
+            if not loss or finding["direction"] != "worse" or not self._is_kept(finding):
+                continue
+            if loss["state"] in ("confirmed", "recovered"):
+                beyond = (gain.level + change - loss["level"]) * np.sign(change)
+                noise = max(self.margin, sequels.TOLERANCE * self._error(metric, gain))
+                near = min(noise, abs(np.log(loss["ratio"])) / 2)
+                if -near < beyond < near + self.margin:
+                    yield loss
+
+    def _end_if_back(self, finding: Finding) -> None:
+        """Once most of its cells have recovered, so have the others, unless one is clearly away."""
+        if state_of(finding) != "confirmed" or not self._is_kept(finding):
+            return
+        moves = finding["moves"].values()
+        away = [move for move in moves if move["state"] == "confirmed"]
+        back = sum(move["state"] == "recovered" for move in moves)
+        if back <= sum(not move["is_late"] for move in away):
+            return
+        errors = {metric: self._errors(metric) for metric in {move["metric"] for move in away}}
+        for move in away:
+            metric, line = move["metric"], move["line"]
+            last = self.states[metric].recent[line, -2:].mean()
+            left = (last - move["level"]) * np.sign(move["ratio"] - 1)
+            if left > max(self.margin, 2 * errors[metric][line]):
+                return
+        for move in away:
+            move["state"] = "recovered"
+
+    def _first_back(self, finding: Finding) -> Build:
+        """Of the last builds in a row whose cells are, together, over half way back."""
+        cells, first = cells_of(finding), self.recent[-1]
+        for build in reversed(self.recent):
+            left = [
+                (point - cell["level"]) / np.log(cell["ratio"])
+                for cell in cells
+                for _, point in _points([build], cell["metric"], cell["line"])
+            ]
+            if build["name"] == finding["at"] or (left and median(left) > 0.5):
+                break
+            first = build if left else first
+        return first
+
+    def _is_kept(self, finding: Finding) -> bool:
+        """Whether a later build can change it."""
+        return self._may_grow(finding) or any(
+            move.at == finding["key"]
+            for state in self.states.values()
+            for move in (*state.suspected, *state.confirmed)
+        )
+
+    def _series(self, move: MovedCell) -> Series:
+        line, metric = move["line"], move["metric"]
+        points = [(name, float(np.exp(one))) for name, one in _points(self.recent, metric, line)]
+        return {"metric": metric, "place": move["place"], "ratio": move["ratio"], "points": points}
+
+    def as_json(self) -> dict[str, Any]:
+        """Without the findings that no later build can change. It shares the rest with `self`."""
+        return vars(self) | {
+            "states": {metric: state.as_json() for metric, state in self.states.items()},
+            "drifts": {metric: state.as_json() for metric, state in self.drifts.items()},
+            "findings": {key: one for key, one in self.findings.items() if self._is_kept(one)},
+        }
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> "Tracker":
+        states = {metric: WatchState.from_json(one) for metric, one in saved["states"].items()}
+        drifts = {metric: DriftState.from_json(one) for metric, one in saved["drifts"].items()}
+        return cls(**{**saved, "states": states, "drifts": drifts})
