@@ -28,6 +28,8 @@ REPLACEABLE = frozenset({"workload", "host", "db"})
 UNKNOWN = "unknown"
 #: `socket` or `tcp`. Comparisons list it among the differences, though no run stores it.
 CONNECTION = "connection"
+#: With `last`: whether a run is of the newest selected build or of an earlier one.
+RECENCY, EARLIER, NEWEST = "recency", "earlier", "newest"
 
 #: Keys that do not bear on a result: addresses, user names, seeds and how output is reported.
 INERT = (

@@ -18,6 +18,7 @@ from runs.analysis.wording import (
     place_name,
     variant_name,
 )
+from runs.dimensions import RECENCY
 from runs.stats.arrays import Indices, Mask
 from runs.stats.cold_start import cold_start
 from runs.stats.samples import NOISY_CV
@@ -90,9 +91,10 @@ def _confounded(audit: Audit) -> AuditWarning | None:
     sides = differences.anywhere(differences.confounded)
     variants = [layout.variants.values[i] for i in np.unique(layout.side_variant[sides]).tolist()]
     named = variant_name(variants[0]) if len(variants) == 1 else count(len(variants), "variant")
+    by = listing(key for key in layout.spec.by if key != RECENCY)
     return {
         "code": "confounded",
-        "message": f"Besides {listing(layout.spec.by)}, the baseline and {named} differ in "
+        "message": f"{f'Besides {by}, the' if by else 'The'} baseline and {named} differ in "
         f"{listing(keys, 8)}, which could explain a change. Measure with the rest held equal, "
         "or acknowledge the difference if it is expected.",
         "dimensions": keys,

@@ -9,8 +9,8 @@ import numpy as np
 from runs.analysis.arrangement import Arrangement, in_order_of_trial
 from runs.analysis.document import EnvironmentEntry
 from runs.analysis.settings import SettingsSource, intended, sample_settings
-from runs.analysis.table import Coded, RunTable
-from runs.dimensions import RESTATES
+from runs.analysis.table import BUILD, Coded, RunTable
+from runs.dimensions import RECENCY, RESTATES
 from runs.stats.arrays import Indices, Mask, combine, common_keys, varies_within
 
 SHOWN_VALUES = 6
@@ -100,6 +100,8 @@ def find_differences(
             if len(described.column(key).values) < 2 or key in layout.per_build:
                 continue
             known = _known(described, key)
+            if layout.spec.last and _changed_earlier(layout, described, runs, key):
+                continue
             differing[key], mixed[key] = strata.differing(known), strata.mixed(known)
             if layout.stratum.any() and not mixed[key].any() and key not in layout.spec.pair_by:
                 pooled = varies_within(layout.side[runs], count, known).any()
@@ -130,6 +132,23 @@ def find_differences(
         for key, sides in found.confounded.items()
     }
     return replace(found, varied=varied, confounded={k: v for k, v in rest.items() if v.any()})
+
+
+def _changed_earlier(layout: Arrangement, described: RunTable, runs: Indices, key: str) -> bool:
+    """Whether it changed only between baseline builds before the last two. Its level had no step
+    there, or the builds before that would have been left out."""
+    if key in layout.table.keys:
+        described, runs = layout.table, np.arange(len(layout.table))
+    code, side = _known(described, key), layout.side[runs]
+    build, count = layout.table.fields[BUILD].codes[runs], len(layout.side_place)
+    newest = np.zeros(count, np.int64)
+    np.maximum.at(newest, side, build)
+    is_recent = (layout.side_variant[side] > 0) | (build >= newest[side] - 1)
+    point, example = combine(side, build)
+    return not (
+        varies_within(layout.side_place[side][is_recent], count, code[is_recent]).any()
+        or varies_within(point, len(example), code).any()
+    )
 
 
 def _known(runs: RunTable, key: str) -> Indices:
@@ -163,7 +182,7 @@ def environment(layout: Arrangement, differences: Differences) -> list[Environme
         column, variant = differences.column(key)
         distinct = combine(variant, column.codes)[1]
         distinct = distinct[column.codes[distinct] >= 0]
-        if not len(distinct):
+        if not len(distinct) or (key == RECENCY and layout.spec.last):
             continue
         codes = column.codes[distinct].tolist()
         ends = np.cumsum(np.bincount(variant[distinct], minlength=count)).tolist()

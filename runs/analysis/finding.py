@@ -12,6 +12,7 @@ from runs.analysis.differences import Differences
 from runs.analysis.document import Explanation, Overall, Summary
 from runs.analysis.results import Result
 from runs.analysis.summaries import by_variant
+from runs.dimensions import RECENCY
 from runs.stats.arrays import Indices
 from runs.stats.moderation import MIN_VARIANCES
 
@@ -114,8 +115,7 @@ def _measured(result: Result, entry: Overall, cells: Indices) -> str:
     if not len(cells):
         return f"{variant} and {baseline} have no cell in common, so {metric} cannot be compared."
     if layout.spec.last:
-        builds = wording.count(int(result.test.baseline.n[cells].max()), "build")
-        baseline = f"the last {builds.removeprefix('1 ')} of {baseline}"
+        baseline = wording.last_builds(int(result.test.baseline.n[cells].max()), baseline)
     direction = result.test.direction[cells]
     lower, higher = int((direction < 0).sum()), int((direction > 0).sum())
     if not lower and not higher:
@@ -223,7 +223,7 @@ def _caveats(result: Result, differences: Differences, cells: Indices) -> tuple[
         caveats.append("Engines and HammerDB releases count tpm differently: compare nopm instead.")
     if confounded:
         # `recency` only tells the newest build from earlier ones, and causes nothing.
-        named = wording.listing(key for key in result.layout.spec.by if key != "recency")
+        named = wording.listing(key for key in result.layout.spec.by if key != RECENCY)
         doubt = f"so the cause may not be {named}" if named else "which may be the cause"
         caveats.append(f"The sides also differ in {wording.listing(confounded, 4)}, {doubt}.")
     if mixed:

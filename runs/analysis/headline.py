@@ -92,9 +92,7 @@ def _of_two_variants(document: Document, summary: Summary, noun: str) -> Iterato
         size = f"{wording.higher_or_lower(ratio)} {noun}{overall} than"
     baseline = reference_name(document)
     if builds := document["baseline_builds"]:
-        baseline = (
-            f"the last {wording.count(len(builds), 'build').removeprefix('1 ')} of {baseline}"
-        )
+        baseline = wording.last_builds(len(builds), baseline)
     variant = wording.variant_name(summary["variant"], by)
     yield f"{variant} measured {size} {baseline}{proof}"
     yield f"{variant} measured {size} the baseline{proof}"

@@ -4,9 +4,12 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from runs.analysis.names import dimension_title
+from runs.dimensions import EARLIER, NEWEST, RECENCY
 
 NO_FIGURE = "–"
 NO_VALUE = "(none)"
+EARLIER_BUILDS = "the builds before"
+_BY_RECENCY = {(RECENCY, EARLIER): EARLIER_BUILDS, (RECENCY, NEWEST): "this build"}
 
 #: A symbol repeats the colour. Only proven changes get a filled one.
 SYMBOLS = {"better": "▲", "worse": "▼", "equivalent": "=", "inconclusive": "?", "untested": "·"}
@@ -131,7 +134,14 @@ def listing(items: Iterable[str], most: int = 5) -> str:
 
 def variant_name(values: Mapping[str, str], keys: Sequence[str] | None = None) -> str:
     """`pti=on, malloc=glibc`, in the order of `keys`."""
-    return ", ".join(f"{key}={values[key] or NO_VALUE}" for key in keys or values)
+    pairs = ((key, values[key]) for key in keys or values)
+    return ", ".join(_BY_RECENCY.get(one) or f"{one[0]}={one[1] or NO_VALUE}" for one in pairs)
+
+
+def last_builds(amount: int, baseline: str) -> str:
+    """`the last 10 builds of branch=main`."""
+    whose = "before it" if baseline == EARLIER_BUILDS else f"of {baseline}"
+    return f"the last {count(amount, 'build').removeprefix('1 ')} {whose}"
 
 
 def place_name(values: Mapping[str, str], keys: Sequence[str] | None = None) -> str:

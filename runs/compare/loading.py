@@ -17,7 +17,7 @@ from runs.analysis.builds import builds_of, default_over
 from runs.analysis.table import Coded, RunTable, Sets, State
 from runs.catalog.records import details_of
 from runs.catalog.selection import Selection
-from runs.dimensions import LABEL_FIELDS
+from runs.dimensions import EARLIER, LABEL_FIELDS, NEWEST, RECENCY
 from runs.metrics import THROUGHPUTS
 from runs.models import Run, Upload
 from runs.models.ids import KEY_BYTES
@@ -27,8 +27,6 @@ from runs.stats.steadiness import mean_after
 
 #: The day (UTC) on which a run started, for projects with no label of this name.
 DATE = "date"
-#: With `last`: whether a run is of the newest selected build or of an earlier one.
-RECENCY, EARLIER, NEWEST = "recency", "earlier", "newest"
 #: What a spec may name as if it were a dimension.
 FIELDS = (*LABEL_FIELDS, "upload", DATE, RECENCY)
 

@@ -12,7 +12,8 @@ from runs.analysis import wording
 from runs.analysis.spec import DEFAULT_PAIR_BY, TESTS, Spec
 from runs.catalog.index import Catalog
 from runs.catalog.selection import Selection, select
-from runs.compare.loading import DATE, FIELDS, RECENCY
+from runs.compare.loading import DATE, FIELDS
+from runs.dimensions import RECENCY
 from runs.metrics import Metric, describe
 from runs.models import Project
 from runs.problems import Refusal, did_you_mean
@@ -265,10 +266,10 @@ def check_spec(project: Project, spec: Spec) -> None:
 
 def check_keys(catalog: Catalog, named: Mapping[str, Iterable[str]]) -> None:
     """`named` has the keys by the field of the request that names them."""
-    known = {*catalog.keys, *FIELDS}
+    known = {*catalog.keys, *(key for key in FIELDS if key != RECENCY)}
     for field, keys in named.items():
         for key in keys:
-            if key in known or key in _ALWAYS_KNOWN:
+            if key in known or key in _ALWAYS_KNOWN or (key == RECENCY and field == "by"):
                 continue
             remedy = did_you_mean(key, known)
             if key in catalog.metrics:

@@ -11,6 +11,7 @@ from runs.analysis.document import AuditWarning
 from runs.analysis.table import RunTable
 from runs.catalog.selection import Selection, select
 from runs.compare.loading import Stored
+from runs.compare.no_runs import why_no_runs
 from runs.compare.spec import check_keys, check_metrics, metric_of
 from runs.dimensions import RESTATES
 from runs.history.document import History
@@ -47,6 +48,7 @@ def history_of(selection: Selection, spec: HistorySpec) -> History:
     metric = metric_of(selection.project, spec.metric or headline(stored.metrics) or "qps")
     table, started = stored.table([metric.name]), stored.started
     del stored  # Its rows take far more memory than the analysis does.
+    no_runs = "" if len(table) else why_no_runs(selection.project, spec.filter)
     measured = table.has_any([metric.name])
     table, started = table[measured], started[measured]
     if not len(table) or (spec.over == TIME and np.isnan(started).all()):
@@ -68,7 +70,7 @@ def history_of(selection: Selection, spec: HistorySpec) -> History:
         "series_count": len(timeline.starts) - 1,
         "series": [],
         "changes": [],
-        "warnings": [],
+        "warnings": [{"code": "no-runs", "message": no_runs}] if no_runs else [],
     }
     if len(table):
         findings = Findings(table, timeline, metric, spec)

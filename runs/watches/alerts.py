@@ -13,11 +13,12 @@ from rest_framework import serializers
 
 from runs.access.rights import Right, Visitor, require
 from runs.analysis.builds import TIME
+from runs.analysis.change_text import build_title
 from runs.analysis.level_change import Finding, is_recovery, state_of
 from runs.analysis.spec import Spec
 from runs.catalog import filter_for
-from runs.compare.loading import EARLIER, FIELDS, RECENCY
-from runs.dimensions import is_version
+from runs.compare.loading import FIELDS
+from runs.dimensions import EARLIER, RECENCY, is_version
 from runs.ingest.changes import record_change
 from runs.models import Comparison, Project
 from runs.models.watch import Alert, Watch
@@ -208,7 +209,7 @@ def _compare(watch: Watch, alert: Alert) -> Comparison:
         project=watch.project,
         request=spec.as_json(),
         queued_at=timezone.now(),
-        title=f"{watch.name}: {alert.at} against the builds before it"[:200],
+        title=f"{watch.name}: {build_title(over, alert.at)} against the builds before it"[:200],
         listed=False,
     )
     alert.save(update_fields=["comparison"])

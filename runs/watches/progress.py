@@ -22,6 +22,7 @@ from runs.analysis.builds import BUILD_KEYS, TIME, Builds, builds_of, default_ov
 from runs.analysis.level_change import Finding
 from runs.analysis.table import RunTable, State
 from runs.analysis.tracker import Build, Tracker
+from runs.compare.no_runs import why_no_runs
 from runs.compare.spec import check_keys, metric_of
 from runs.metrics import headline
 from runs.models import Run
@@ -29,7 +30,7 @@ from runs.models.watch import Watch
 from runs.problems import Refusal
 from runs.stats.arrays import Floats, combine, figures, varies_within
 from runs.stats.series import FEWEST_POINTS, points_of
-from runs.watches.reading import Reading, Seen, read_all, read_new, why_no_runs
+from runs.watches.reading import Reading, Seen, read_all, read_new
 
 #: Up to this many builds, all are read each time, and the defaults are chosen again.
 _BUILDS_FOR_DEFAULTS = 12
@@ -134,7 +135,7 @@ def judge_new(watch: Watch) -> Outcome | None:
 def judge_all(watch: Watch) -> Outcome:
     reading = read_all(watch)
     stored, catalog = reading.stored, reading.stored.selection.catalog
-    if not stored.columns["id"] and (reason := why_no_runs(watch)):
+    if not stored.columns["id"] and (reason := why_no_runs(watch.project, watch.filter)):
         raise Refusal("no-runs", reason)
     if not (metrics := watch.metric or list(filter(None, [headline(stored.metrics)]))):
         return Outcome(reading.revision)

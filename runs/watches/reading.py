@@ -15,7 +15,6 @@ from runs.compare.loading import Stored
 from runs.models import Run
 from runs.models.sql import Among, fetch
 from runs.models.watch import Watch
-from runs.problems import did_you_mean
 from runs.stats.arrays import Mask
 
 #: Adding a run to a bucket that is older than this many others has every build judged again.
@@ -70,21 +69,6 @@ def selection_of(watch: Watch) -> Selection:
     """A project without runs knows no key yet, and its watch waits for them."""
     filters = watch.filter if catalog_of(watch.project).occupied.any() else []
     return select(watch.project, [*filters, "excluded=false"])
-
-
-def why_no_runs(watch: Watch) -> str:
-    """A sentence, if the project has runs and the filters pass none of them."""
-    everything = select(watch.project)
-    if not watch.filter or not everything.at_most():
-        return ""
-    for text in watch.filter:
-        if not select(watch.project, [text]).count():
-            one = parse_filter(text)
-            facet = everything.facet(one.key) if one.operator == "=" and one.values else None
-            known = [value for value, _ in facet.values] if facet else []
-            remedy = f" {did_you_mean(one.values[0], known)}" if known else ""
-            return f"No run passes the filter {text[:100]}.{remedy}"
-    return "No run that is not excluded passes all of its filters."
 
 
 def read_all(watch: Watch) -> Reading:

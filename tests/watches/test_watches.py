@@ -187,6 +187,60 @@ def test_a_watch_says_once_that_runs_fail_and_that_no_build_comes(api):
     assert told() == ["failing", "overdue"]
 
 
+def test_a_watch_says_once_that_cells_have_stopped_coming(api):
+    def health(runs):
+        send(api, [run | {"started_at": None} for run in runs])
+        found = accepted(api.get("~/watches/nightly/"))
+        return found["health"], found["message"]
+
+    api.upload(json.dumps(nightlies(range(15), started_at=None)))
+    watch(api, over="build", quiet_s=0)
+    assert health(build(15, threads=(1, 2)))[0] == "ok"
+    for number in (16, 17):
+        missing = "2 cells have had no result from build 15 on."
+        assert health(build(number, threads=(1, 2))) == ("failing", missing)
+    assert health(build(18))[0] == "ok"
+    assert told() == ["failing"]
+
+
+def test_a_mistyped_filter_is_named_until_a_run_passes_it(api):
+    api.upload(json.dumps(nightlies(range(3))))
+    made, said = watch(api, filter=["branch=mian"]), "branch=mian. Did you mean 'main'?"
+    assert made["health"] == "error" and made["message"].endswith(said)
+    [warning] = accepted(api.get("~/history/", filter="branch=mian"))["warnings"]
+    assert warning["message"].endswith(said)
+    page = signed_in("viewer", api.project).get("/p/lab/history/?filter=branch=mian").text
+    assert "Did you mean" in page and "on this axis" not in page
+    send(api, build(3, branch="mian"))
+    assert Watch.objects.get().health == "learning"
+
+
+@pytest.mark.parametrize(("upgrade", "is_suspect"), [(10, False), (14, True), (15, True)])
+def test_only_a_change_next_to_the_loss_is_offered_as_its_cause(api, upgrade, is_suspect):
+    for number in range(17):
+        kernel, level = "6.1" if number < upgrade else "6.8", 1 if number < 15 else 0.9
+        api.upload(json.dumps(build(number, level=level, kernel=kernel)))
+    watch(api, over="build")
+    [alert] = judge(api)
+    codes = {one["code"] for one in grid_of(api, alert)["warnings"]}
+    assert ("confounded" in codes) == is_suspect
+    page = signed_in("viewer", api.project).get(f"/a/{alert['id']}").text
+    assert ("kernel" in page) == is_suspect
+    assert "recency" not in page and "lower qps than the last 10 builds before it" in page
+
+
+def test_a_confirmation_that_triage_held_back_is_sent_once_when_the_alert_is_opened(api):
+    api.upload(json.dumps(nightlies(range(15))))
+    watch(api, over="build")
+    [alert] = send(api, build(15, level=0.9))
+    for expected in ([], ["confirmed"]):
+        accepted(api.patch(f"alerts/{alert['id']}/", {"triage": "false-alarm"}))
+        send(api, build(16 + len(expected), level=0.9))
+        assert told() == expected
+        accepted(api.patch(f"alerts/{alert['id']}/", {"triage": "open"}))
+        assert told() == ["confirmed"]
+
+
 def test_one_more_build_reads_only_itself_and_the_one_before(api):
     api.upload(json.dumps(nightlies(range(40))))
     watch(api, over="build")
@@ -238,6 +292,8 @@ def test_a_watch_outlasts_builds_that_all_failed_and_runs_that_have_no_build(api
     assert health(nightlies([1, 2], status="failed")) == "failing"
     assert health(nightlies(range(3, 10), started_at=None)) == "ok"
     refused(api.post("~/comparisons/", {"by": ["recency"]}))
+    assert refused(api.get("~/history/", over="recency"))["code"] == "unknown-key"
+    assert "recency" not in refused(api.get("~/history/", over="recent"))["message"]
 
 
 def test_mistakes_are_refused_by_name(api, regressed):
