@@ -259,4 +259,4 @@ def _draw_legend(canvas: _Canvas, report: Report, grids: Sequence[FlatGrid]) -> 
         key.append(f"{noise.PROVISIONAL} {noise.PROVISIONAL_MEANING}")
     bars = "A bar marks a change that is measured but not tested."
     rules = " An upright line is a large step in several cells." * any(grid.steps for grid in grids)
-    canvas.paragraph(f"{'; '.join(key)}. " * bool(key) + bars + rules, 11)
+    canvas.paragraph(f"Key: {'; '.join(key)}. " * bool(key) + bars + rules, 11)
