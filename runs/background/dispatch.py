@@ -7,6 +7,7 @@ process are the workers.
 """
 
 import logging
+import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -34,8 +35,18 @@ FAULTS = ("worker-lost", "internal-error")
 #: Every kind of work, by the name of its Celery task.
 KINDS: dict[str, "WorkKind"] = {}
 
-_threads = ThreadPoolExecutor(4, thread_name_prefix="background")
+_threads: ThreadPoolExecutor
 _long = Slots(2)
+
+
+def _make_threads() -> None:
+    global _threads
+    _threads = ThreadPoolExecutor(4, thread_name_prefix="background")
+
+
+_make_threads()
+# A forked pool has none of its threads, but still counts on the idle ones to take new work.
+os.register_at_fork(after_in_child=_make_threads)
 
 
 class WorkKind(ABC):
