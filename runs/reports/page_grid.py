@@ -16,6 +16,8 @@ from runs.stats.estimate import REASONABLE_RUNS
 
 #: More columns than this do not fit a screen, so variants are stacked.
 WIDEST = 14
+#: The same where the cells also show their intervals.
+WIDEST_WITH_INTERVALS = 10
 #: A browser lays out this many entries at once; further rows wait to be asked for.
 MOST_ENTRIES = 3000
 FLAG = "*"
@@ -50,7 +52,9 @@ def grid_table(document: Document, view: View, links: Links) -> GridTable:
     has_layouts = len(blocks) > 1 and bool(document["spec"]["columns"])
     layout = view.layout if has_layouts else "across"
     if layout in ("auto", "map"):
-        layout = "stacked" if len(grid.columns) > WIDEST else "across"
+        has_intervals = any(cell["ci_low"] is not None for cell in document["cells"])
+        widest = WIDEST_WITH_INTERVALS if has_intervals and not is_values else WIDEST
+        layout = "stacked" if len(grid.columns) > widest else "across"
 
     ordinary = [row for row in grid.rows if row.kind != "total"]
     room = max(MOST_ENTRIES // max(len(grid.columns), 1), 1)
