@@ -206,7 +206,8 @@ def explain(document: Document, cell: Cell) -> list[str]:
             f"tested, q = {wording.probability(cell['q'])}; "
             f"a change needs q below {spec['alpha']:g}."
         )
-    sentences.append(f"Verdict: {wording.VERDICTS[cell['verdict']]}.")
+    verdict = wording.VERDICTS[cell["verdict"]].replace("the baseline", f"the {spec['against']}")
+    sentences.append(f"Verdict: {verdict}.")
     if "provisional" in cell["flags"]:
         sentences.append(f"It is provisional: {wording.PROVISIONAL_NOTE}.")
     if spec["last"] and cell["smallest_loss"] is not None:
