@@ -24,6 +24,7 @@ from runs.problems import NotFound
 from runs.reports.charts.comparison import metric_entry
 from runs.reports.charts.runs import CellSide, dots_figure, series_figure
 from runs.reports.charts.theme import variant_colours
+from runs.reports.charts.thinning import thinning_note
 from runs.reports.grid import shade_of
 from runs.reports.noise import verdict_of
 from runs.reports.profiles import profile_html
@@ -67,6 +68,7 @@ def cell_page(request: HttpRequest, id: str, index: int) -> HttpResponse:
         for run in side.runs
     ]
     profile = next(profiles_for(Visitor.of(request), opened.seen, index), None)
+    lengths = [len(one["seconds"]) for one in _series(opened).values()]
     context = {
         "project": comparison.project if opened.is_member else None,
         "back_url": opened.links.page if comparison.saved else question_url(comparison),
@@ -83,7 +85,8 @@ def cell_page(request: HttpRequest, id: str, index: int) -> HttpResponse:
         "explanation": opened.evidence.explanation,
         "warnings": [one for one in opened.document["warnings"] if one["code"] in cell["flags"]],
         "sides": opened.sides,
-        "has_series": bool(_series(opened)),
+        "has_series": bool(lengths),
+        "thinning": thinning_note(max(lengths, default=0)),
         "costs": list(_costs(opened)),
         "profile": profile_html(opened.document, profile) if profile else "",
         "runs": listed,

@@ -73,7 +73,7 @@ def test_a_run_has_only_the_charts_that_it_has_data_for():
 
     charts = runs.charts_of({"series": series, "histogram": [[2, 3], [1, 1]]}, {"qps": 20})
 
-    assert list(charts) == ["throughput", "histogram"]
+    assert list(charts) == ["throughput", "histogram"] and not charts["throughput"].caption
     assert [trace["y"] for trace in charts["throughput"].figure["data"]] == [[10, 30], [20, 20]]
     assert charts["histogram"].figure["data"][0]["customdata"] == [0.25, 1]
 
@@ -88,3 +88,18 @@ def test_a_long_series_is_thinned_without_losing_a_stall():
     [trace], [warmup] = figure["data"], figure["layout"]["shapes"]
     assert len(trace["x"]) <= 800 and trace["x"][trace["y"].index(0)] == 4321
     assert (warmup["x0"], warmup["x1"]) == (0, 30)
+
+
+def test_a_long_run_keeps_each_lines_extremes_and_gaps_and_says_that_it_is_thinned():
+    user, steal = [50.0] * 10_000, [1.0] * 10_000
+    user[4321], user[7000], steal[4330] = 0.0, None, 40.0
+    series = {"seconds": range(10_000), "cpu_user_percent": user, "steal_percent": steal}
+
+    chart = runs.charts_of({"host_series": series}, {})["cpu"]
+
+    first, second = chart.figure["data"]
+    assert first["x"] == second["x"] and len(first["x"]) <= 800
+    assert (first["x"][0], first["x"][-1]) == (0, 9999)
+    assert [first["x"][first["y"].index(value)] for value in (0, None)] == [4321, 7000]
+    assert second["x"][second["y"].index(40)] == 4330
+    assert chart.caption.startswith("Thinned from 10,000 intervals")

@@ -23,12 +23,12 @@ from runs.reports.charts.theme import (
     variant_style,
     wrapped,
 )
+from runs.reports.charts.thinning import kept_places, thinning_note
 
-#: A longer series is drawn as the extremes of this many stretches, so that a stall stays visible.
-_STRETCHES = 400
 HEIGHT = 240
 #: A line with more points than this is drawn without markers.
 _MARKED_POINTS = 40
+_MARKED_HISTORY_POINTS = 400
 _PROCEDURE_FIGURES = ("p50_ms", "avg_ms", "p95_ms", "p99_ms")
 #: Each of sysbench's 1,024 buckets between 0.001 ms and 100 s is this much wider than the last.
 _BUCKET_WIDTH = 0.018
@@ -49,6 +49,7 @@ class RunChart:
     name: str
     title: str
     figure: Figure
+    caption: str = ""
 
 
 def charts_of(detail: Mapping[str, Any], results: Mapping[str, float]) -> dict[str, RunChart]:
@@ -64,19 +65,20 @@ def charts_of(detail: Mapping[str, Any], results: Mapping[str, float]) -> dict[s
 def _of_intervals(series: Columns, results: Mapping[str, float]) -> Iterator[RunChart]:
     latencies = [name for name in series if name.startswith("latency")]
     rates = set(series) - {"seconds", *latencies, *_FAULTS}
+    note = thinning_note(len(series.get("seconds", ())))
     if rate := metrics.headline(rates):
         metric = metrics.describe(rate)
         figure = _over_time(series, {rate: rate}, metric.unit if metric else rate)
         if rate in results:
             figure["data"].append(_level(series["seconds"], results[rate]) | {"name": "whole run"})
-        yield RunChart("throughput", "Throughput over time", figure)
+        yield RunChart("throughput", "Throughput over time", figure, note)
     if latencies:
         names = {name: _short(name) for name in latencies}
-        yield RunChart("latency", "Latency over time", _over_time(series, names, "ms"))
+        yield RunChart("latency", "Latency over time", _over_time(series, names, "ms"), note)
     if faults := {
         name: name.removesuffix("_per_s") for name in _FAULTS if any(series.get(name, ()))
     }:
-        yield RunChart("errors", "Errors over time", _over_time(series, faults, "per second"))
+        yield RunChart("errors", "Errors over time", _over_time(series, faults, "per second"), note)
 
 
 def _of_latencies(detail: Mapping[str, Any]) -> Iterator[RunChart]:
@@ -95,27 +97,31 @@ def _of_latencies(detail: Mapping[str, Any]) -> Iterator[RunChart]:
 
 
 def _of_host(series: Columns) -> Iterator[RunChart]:
+    note = thinning_note(len(series.get("seconds", ())))
     if states := {name: text for name, text in _CPU.items() if any(series.get(name, ()))}:
         figure = _over_time(series, states, "% of all CPUs")
         for trace in figure["data"]:
             fill = theme.translucent(trace["line"]["color"], 0.3)
             trace.update(stackgroup="cpu", mode="lines", fillcolor=fill)
         figure["layout"]["yaxis"]["range"] = [0, 101]
-        yield RunChart("cpu", "CPU of the database's host", figure)
+        yield RunChart("cpu", "CPU of the database's host", figure, note)
     if any(any(series.get(name, ())) for name in _DISK):
         flows = {name: text for name, text in _DISK.items() if name in series}
-        yield RunChart("disk", "Disks of the database's host", _over_time(series, flows, "bytes/s"))
+        figure = _over_time(series, flows, "bytes/s")
+        yield RunChart("disk", "Disks of the database's host", figure, note)
 
 
 def _over_time(series: Columns, names: Mapping[str, str], unit: str) -> Figure:
-    seconds = series["seconds"]
+    # Stacked lines, and the label that lists them all, need the same moments in each.
+    kept = kept_places(len(series["seconds"]), [series[name] for name in names])
+    seconds = [series["seconds"][place] for place in kept]
     traces = [
         {
             "type": "scatter",
             "mode": "lines+markers" if len(seconds) <= _MARKED_POINTS else "lines",
             "name": escape(text),
             "x": seconds,
-            "y": series[name],
+            "y": [series[name][place] for place in kept],
             "line": {"color": theme.series_colour(index), "width": 1.5},
             "marker": {"size": 5},
         }
@@ -243,7 +249,8 @@ def series_figure(
     for side in sides:
         style = variant_style(side.variant, side.name, side.colour)
         for index, run in enumerate(run for run in side.runs if run["id"] in series):
-            points = _thinned(series[run["id"]]["seconds"], series[run["id"]][metric["name"]])
+            seconds, values = series[run["id"]]["seconds"], series[run["id"]][metric["name"]]
+            kept = kept_places(len(seconds), [values])
             traces.append(
                 {
                     **style,
@@ -251,8 +258,9 @@ def series_figure(
                     "opacity": 0.7,
                     "showlegend": not index,
                     "line": {**style["line"], "width": 1.25},
-                    "x": [second for second, _ in points],
-                    "y": [value for _, value in points],
+                    "x": [seconds[place] for place in kept],
+                    "y": [values[place] for place in kept],
+                    "connectgaps": True,
                     "hoverinfo": "x+y+text",
                     "hovertext": escape(f"{side.name}, run {run['id'][:8]}"),
                 }
@@ -277,17 +285,6 @@ def _describe(run: FrozenRun, metric: str) -> str:
     return ", ".join(filter(None, parts))
 
 
-def _thinned(seconds: Sequence[float], values: Sequence[Any]) -> list[tuple[float, float]]:
-    points = [point for point in zip(seconds, values, strict=False) if point[1] is not None]
-    if len(points) <= 2 * _STRETCHES:
-        return points
-    size, kept = len(points) // _STRETCHES, set()
-    for start in range(0, len(points), size):
-        stretch = sorted(points[start : start + size], key=lambda point: point[1])
-        kept |= {stretch[0], stretch[-1]}
-    return sorted(kept)
-
-
 def history_figure(history: History, series: HistorySeries) -> Figure:
     """One series: its points, its levels and where they change."""
     points, is_timed = series["points"], history["over"] == TIME
@@ -295,7 +292,7 @@ def history_figure(history: History, series: HistorySeries) -> Figure:
     traces: list[Trace] = [
         {
             "type": "scatter",
-            "mode": "lines+markers" if len(points) <= _STRETCHES else "lines",
+            "mode": "lines+markers" if len(points) <= _MARKED_HISTORY_POINTS else "lines",
             "x": places,
             "y": [point["mean"] for point in points],
             "customdata": [run_url(point["run"]) for point in points],
