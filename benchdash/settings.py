@@ -2,7 +2,6 @@
 
 import sqlite3
 from datetime import timedelta
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -198,12 +197,7 @@ TEMPLATES = [
 
 # Static files are served from where they were installed, so there is no collectstatic step.
 STATIC_URL = "/static/"
-_plotly = find_spec("plotly")
-assert _plotly and _plotly.origin
-STATICFILES_DIRS = [
-    environment.ASSETS / "static",
-    ("plotly", Path(_plotly.origin).parent / "package_data"),
-]
+STATICFILES_DIRS = [environment.ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_MAX_AGE = 3600
 

@@ -1,6 +1,7 @@
 // Draws each <div class="chart" data-chart="URL of a figure"> once it is nearly in view.
 // A figure that the page has already is in `data-figure` instead.
-// plotly.js is several megabytes, so a page fetches it only when its first chart is due.
+// plotly.js is large, so a page runs it only when its first chart is due. Its basic bundle has
+// the traces `scatter` and `bar`, and draws any other kind as `scatter`.
 // Each gets buttons that download it, under the title and the caption of its <figure>.
 // An element announces "chart:drawn"; a point whose `customdata` is a path on this site is a link.
 "use strict";
@@ -15,6 +16,7 @@
     modeBarButtons: [["zoom2d", "pan2d", "resetScale2d"]],
   };
   let plotly;
+  let lastTurn = Promise.resolve();
 
   function loadPlotly() {
     plotly ??= new Promise((resolve, reject) => {
@@ -178,10 +180,18 @@
     return response.text();
   }
 
+  // Plotly does not yield, so charts that are due together would all show only when the last is done.
+  function nextTurn() {
+    const turn = lastTurn;
+    lastTurn = turn.then(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))));
+    return turn;
+  }
+
   async function draw(element) {
     try {
       const [figure] = await Promise.all([figureOf(element), loadPlotly()]);
       figures.set(element, figure);
+      await nextTurn();
       if (!element.isConnected) return;
       element.replaceChildren();
       await plot(element);
