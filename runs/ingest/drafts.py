@@ -12,7 +12,7 @@ from runs.dimensions import HOST_FACTS, LABEL_FIELDS, resolve
 from runs.jsontext import storable
 from runs.problems import Notice
 from runs.readers.merging import gives_way, merged_fields
-from runs.readers.parsed import ParsedRun
+from runs.readers.parsed import ParsedRun, split_fields
 
 _RATES = ("tps", "eps", "tpm", "qps")
 
@@ -215,11 +215,6 @@ class Draft:
     def _is_cut_off(self) -> bool:
         is_open = self.parsed and self.parsed.is_open and not self.parsed.result_key
         return bool(is_open) and "execution" not in self.detail
-
-
-def split_fields(labels: Mapping[str, str]) -> tuple[dict[str, str], tuple[str, ...]]:
-    rest = dict(labels)
-    return rest, (rest.pop("experiment", ""), rest.pop("batch", ""), rest.pop("repetition", ""))
 
 
 def edited(labels: Mapping[str, str], edits: Mapping[str, str | None]) -> dict[str, str]:

@@ -16,7 +16,7 @@ from runs.hostfacts.database import read_database
 from runs.hostfacts.facts import HostFacts, Observation
 from runs.hostfacts.samples import read_samples
 from runs.ingest.delivery import SNAPSHOTS, Delivery, Execution, read_execution
-from runs.ingest.drafts import Detail, Draft, split_fields
+from runs.ingest.drafts import Detail, Draft
 from runs.ingest.profiled import mark_profiled
 from runs.jsontext import load_json, storable
 from runs.limits import MIB, Limits
@@ -26,7 +26,7 @@ from runs.models import Project, Upload
 from runs.problems import LimitExceeded, Notice, Refusal
 from runs.readers import read_upload
 from runs.readers.command import only_prepares, read_command, read_config_options
-from runs.readers.parsed import ParsedRun, Reading, ReadOptions, Status
+from runs.readers.parsed import ParsedRun, Reading, ReadOptions, Status, split_fields
 from runs.readers.text import decode
 
 

@@ -79,24 +79,23 @@ _PER_LOG_RUN = 4000
 _PER_FIGURE = 64
 #: Runs that differ in a dimension are stored in different buckets.
 _PER_BUCKET, _PER_BUCKET_DIMENSION = 1600, 150
-_FIELDS = ("experiment", "batch", "repetition")
 
 
 def counted(runs: Iterable[ParsedRun], memory: Budget) -> Iterator[ParsedRun]:
-    """The same runs, each taken from the budget before the next is made."""
+    """The same runs of a log, each taken from the budget before the next is made."""
     buckets: set[int] = set()
     for run in runs:
-        dimensions = len(run.facts) + len(run.labels)
-        text = sys.getsizeof(run.identity)
-        size = text + PER_DIMENSION * dimensions + PER_METRIC * (len(run.metrics) + len(run.sd))
-        size += PER_ROW + text if run.from_table else _PER_LOG_RUN + _details_size(run)
-        labels = [value for key, value in run.labels.items() if key not in _FIELDS]
-        bucket = hash((*labels, *run.facts.values(), *run.metrics))
-        if bucket not in buckets:
+        size = sys.getsizeof(run.identity) + _PER_LOG_RUN + _details_size(run)
+        size += PER_DIMENSION * len(run.facts) + PER_METRIC * len(run.metrics)
+        if (bucket := hash((*run.facts.values(), *run.metrics))) not in buckets:
             buckets.add(bucket)
-            size += _PER_BUCKET + _PER_BUCKET_DIMENSION * dimensions + 4 * sum(map(len, labels))
+            size += bucket_size(len(run.facts))
         memory.take(size)
         yield run
+
+
+def bucket_size(dimensions: int, labels: Iterable[str] = ()) -> int:
+    return _PER_BUCKET + _PER_BUCKET_DIMENSION * dimensions + 4 * sum(map(len, labels))
 
 
 def _details_size(run: ParsedRun) -> int:

@@ -12,7 +12,7 @@ from runs.memory import Budget, decoded_size
 from runs.problems import LimitExceeded, Refusal
 from runs.readers import hammerdb, pgbench, sysbench, tables
 from runs.readers.other_tools import refuse_other_tools
-from runs.readers.parsed import ParsedRun, Reading, ReadOptions
+from runs.readers.parsed import ParsedRun, Reading, ReadOptions, split_fields
 from runs.readers.sqlite_file import is_sqlite
 from runs.readers.text import decode, normalise
 from runs.readers.wrappers import lines_size
@@ -94,7 +94,10 @@ def check_limits(runs: Sequence[ParsedRun], limits: Limits) -> None:
     cases = [{**run.facts, **run.labels} if run.facts else run.labels for run in runs]
     if max(map(len, cases), default=0) > (most := limits.dimensions_per_run):
         raise LimitExceeded("dimensions_per_run", most, "A run's count of dimensions")
-    values = chain.from_iterable(case.values() for case in cases)
+    # A table's rows share their cases and fields, so each of those is looked at once.
+    halves = list(map(split_fields, cases))
+    distinct = {id(rest): rest for rest, _ in halves}.values()
+    values = chain(*(rest.values() for rest in distinct), *{fields for _, fields in halves})
     if (longest := max(map(len, values), default=0)) > limits.value_length:
         key = next(key for case in cases for key, value in case.items() if len(value) == longest)
         raise LimitExceeded("value_length", limits.value_length, f"The length of '{key}'")

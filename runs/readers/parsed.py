@@ -49,8 +49,26 @@ class Series:
     columns: Mapping[str, Sequence[float | None]]
 
 
-@dataclass(frozen=True, slots=True)
+class RowLabels(dict[str, str]):
+    """The labels of a table's row, with what `split_fields` gives for them, which rows share."""
+
+    __slots__ = ("case", "fields")
+    case: Mapping[str, str]
+    fields: tuple[str, ...]
+
+
+def split_fields(labels: Mapping[str, str]) -> tuple[Mapping[str, str], tuple[str, ...]]:
+    """The labels without `experiment`, `batch` and `repetition`; and those three."""
+    if isinstance(labels, RowLabels):
+        return labels.case, labels.fields
+    rest = dict(labels)
+    return rest, (rest.pop("experiment", ""), rest.pop("batch", ""), rest.pop("repetition", ""))
+
+
+@dataclass(slots=True)
 class ParsedRun:
+    """Never changed once it is made. It is not frozen, since that makes it far slower to make."""
+
     status: Status
     #: What tells this execution from others, with its occurrence number in its file: for a log,
     #: its own normalised text; for a table, the row's cells. It is hashed and stored, so the same

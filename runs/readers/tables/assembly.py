@@ -2,17 +2,20 @@
 
 import json
 import struct
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
-from itertools import repeat
-from operator import getitem
-from typing import Any
+from functools import cache, partial
+from itertools import compress, repeat
+from sys import getsizeof
+from typing import Any, TypeVar
 
+import orjson
+
+from runs.dimensions import LABEL_FIELDS
 from runs.problems import LimitExceeded, Notice, Refusal
-from runs.readers.collecting import PER_METRIC, PER_ROW, counted
-from runs.readers.parsed import ParsedRun, Status
+from runs.readers.collecting import PER_DIMENSION, PER_METRIC, PER_ROW, bucket_size
+from runs.readers.parsed import ParsedRun, RowLabels, Status
 from runs.readers.tables import fields
 from runs.readers.tables.choices import Choices
 from runs.readers.tables.fields import read_times
@@ -29,7 +32,7 @@ from runs.readers.tables.values import (
 )
 
 Figures = dict[str, float]
-_SORTED_JSON = json.JSONEncoder(sort_keys=True)
+T = TypeVar("T")
 #: One for all runs, whose mappings are never changed.
 _NONE: dict[str, Any] = {}
 #: The bytes that a row's figures for one variant take, be there any or not.
@@ -42,7 +45,7 @@ class _Variant:
 
     values: Values
     metrics: Sequence[Figures]
-    deviations: Sequence[Figures] | None
+    deviations: Sequence[Figures]
 
 
 class RunMaker:
@@ -57,11 +60,6 @@ class RunMaker:
         self, table: Table, uses: Sequence[Use], given: Mapping[str, str], warnings: list[Notice]
     ) -> None:
         """`given` are labels for all of the table's runs."""
-        self.runs += counted(self._runs_of(table, uses, given, warnings), self._memory)
-
-    def _runs_of(
-        self, table: Table, uses: Sequence[Use], given: Mapping[str, str], warnings: list[Notice]
-    ) -> Iterator[ParsedRun]:
         variants = len({use.values for use in uses if use.role == "metric"})
         self._memory.check(
             len(table.rows) * (PER_ROW + _PER_PART * variants + PER_METRIC * len(uses))
@@ -82,66 +80,66 @@ class RunMaker:
         ]
         by_name = {name: [value] * len(table.rows) for name, value in given.items()}
         by_name.update(zip((use.name for use in dimensions), columns, strict=True))
-        cases = _Cases(by_name, len(table.rows))
         excluded = {i for u in uses if u.role == "excluded" for i in fields.excluded_rows(u.column)}
         if excluded:
             numbers = (table.rows[index] for index in excluded)
             warnings.append(rows_left_out(numbers, "excluded runs are not imported"))
 
-        rows = zip(table.rows, self._fields(uses), strict=False)
-        for index, (number, (status, started_at, n)) in enumerate(rows):
-            if index in excluded:
-                continue
-            filled = [place for place, part in enumerate(parts) if part.metrics[index]]
-            if not filled and status == "ok":
-                raise _no_result(number, index, uses)
-            for place in filled or [0]:
-                part = parts[place]
-                run_labels, case = cases.of(index, part.values)
-                metrics = part.metrics[index]
-                sd = part.deviations[index] if part.deviations and n > 1 else _NONE
-                sd = sd and {name: value for name, value in sd.items() if name in metrics}
-                yield (
-                    ParsedRun(
-                        status,
-                        self._identity(case, metrics, sd, n, status, started_at),
-                        metrics,
-                        facts=_NONE,
-                        labels=run_labels,
-                        from_table=True,
-                        started_at=started_at,
-                        n=n,
-                        sd=sd,
-                        details=_NONE,
-                        index_in_file=len(self.runs),
-                        lines=(number, number),
-                    )
-                )
-
-    def _fields(self, uses: Sequence[Use]) -> Iterator[tuple[Status, datetime | None, int]]:
-        columns = {use.role: use.column for use in uses}
-        status, time, count = columns.get("status"), columns.get("started_at"), columns.get("n")
-        return zip(
-            fields.read_statuses(status) if status else repeat("ok"),
-            read_times(time, self._choices.date_order) if time else repeat(None),
-            fields.read_counts(count) if count else repeat(1),
-            strict=False,
+        statuses, times, counts = self._fields(uses, len(table.rows))
+        cells = _Cells.of(table.rows, parts, statuses, excluded, uses)
+        by_run = (statuses, times, _written(times), counts, table.rows)
+        self._make(
+            zip(*cells.labels(by_name), *cells.figures(), *map(cells.spread, by_run), strict=True)
         )
 
-    def _identity(
-        self,
-        case: str,
-        metrics: Figures,
-        sd: Figures,
-        n: int,
-        status: Status,
-        time: datetime | None,
-    ) -> str:
-        """Stored identities depend on this very text: it must never change."""
-        when = time.isoformat() if time else ""
-        cells = f"{case}|{_packed(metrics)}|{_packed(sd) if sd else ''}|{n}|{status}|{when}"
-        occurrence = self._occurrences[cells] = self._occurrences.get(cells, 0) + 1
-        return f"{cells}#{occurrence}"
+    def _make(self, rows: Iterable[tuple[Any, ...]]) -> None:
+        """Each run is taken from the budget before the next is made."""
+        runs, occurrences, take = self.runs, self._occurrences, self._memory.take
+        buckets = set()
+        for labels, members, metrics, deviations, status, time, when, n, number in rows:
+            sd = _NONE
+            if deviations and n > 1:
+                sd = {name: value for name, value in deviations.items() if name in metrics}
+            # Stored identities depend on this very text: it must never change.
+            first = identity = (
+                f"{{{members[2:]}}}|{_packed(metrics)}|{_packed(sd) if sd else ''}|{n}|{status}"
+                f"|{when or ''}#1"
+            )
+            if (occurrence := occurrences.get(first, 0) + 1) > 1:
+                identity = f"{first[:-1]}{occurrence}"
+            occurrences[first] = occurrence
+            size = PER_ROW + 2 * getsizeof(identity) + PER_DIMENSION * len(labels)
+            if (bucket := hash((id(labels.case), *metrics))) not in buckets:
+                buckets.add(bucket)
+                size += bucket_size(len(labels), labels.case.values())
+            take(size + PER_METRIC * (len(metrics) + len(sd)))
+            runs.append(
+                ParsedRun(
+                    status,
+                    identity,
+                    metrics,
+                    facts=_NONE,
+                    labels=labels,
+                    from_table=True,
+                    started_at=time,
+                    n=n,
+                    sd=sd,
+                    details=_NONE,
+                    index_in_file=len(runs),
+                    lines=(number, number),
+                )
+            )
+
+    def _fields(
+        self, uses: Sequence[Use], rows: int
+    ) -> tuple[Sequence[Status], Sequence[datetime | None], Sequence[int]]:
+        columns = {use.role: use.column for use in uses}
+        status, time, count = columns.get("status"), columns.get("started_at"), columns.get("n")
+        return (
+            fields.read_statuses(status) if status else ["ok"] * rows,
+            read_times(time, self._choices.date_order) if time else [None] * rows,
+            fields.read_counts(count) if count else [1] * rows,
+        )
 
     def _check_limits(self, table: Table, dimensions: Sequence[Use], parts: list[_Variant]) -> None:
         limits = self._limits
@@ -155,29 +153,98 @@ class RunMaker:
                 raise LimitExceeded(limit, getattr(limits, limit), what)
 
 
-class _Cases:
-    """The labels of each row and variant, and their JSON with sorted keys."""
+@dataclass(frozen=True, slots=True)
+class _Cells:
+    """Where the runs are in a table. It turns columns by row into columns by run."""
 
-    def __init__(self, columns: Mapping[str, Sequence[str]], count: int) -> None:
-        self._names = sorted(columns)
-        ordered = [columns[name] for name in self._names]
-        self._rows = list(zip(*ordered, strict=True)) or [()] * count
-        # Encoding each distinct label once is many times quicker than encoding each row.
-        self._members = [
-            {value: _member(name, value) for value in set(columns[name])} for name in self._names
-        ]
+    parts: Sequence[_Variant]
+    #: For each run, the index of its row and that of its variant.
+    rows: Sequence[int]
+    places: Sequence[int]
 
-    def of(self, index: int, variant: Values) -> tuple[dict[str, str], str]:
-        row = self._rows[index]
-        run_labels = dict(zip(self._names, row, strict=True))
-        if not variant and all(row):
-            return run_labels, f"{{{', '.join(map(getitem, self._members, row))}}}"
-        run_labels = {key: value for key, value in (*run_labels.items(), *variant) if value}
-        return run_labels, _SORTED_JSON.encode(run_labels)
+    @classmethod
+    def of(
+        cls,
+        numbers: Sequence[int],
+        parts: Sequence[_Variant],
+        statuses: Sequence[Status],
+        excluded: set[int],
+        uses: Sequence[Use],
+    ) -> "_Cells":
+        if len(parts) == 1 and not excluded and all(parts[0].metrics):
+            return cls(parts, range(len(statuses)), [0] * len(statuses))
+        rows, places = [], []
+        for index, status in enumerate(statuses):
+            if index not in excluded:
+                filled = [place for place, part in enumerate(parts) if part.metrics[index]]
+                if not filled and status == "ok":
+                    raise _no_result(numbers[index], index, uses)
+                places += filled or [0]
+                rows += [index] * (len(filled) or 1)
+        return cls(parts, rows, places)
+
+    def spread(self, column: Sequence[T]) -> Iterable[T]:
+        return column if isinstance(self.rows, range) else map(column.__getitem__, self.rows)
+
+    def figures(self) -> tuple[Iterable[Figures], Iterable[Figures]]:
+        """The metrics and the standard deviations."""
+        return (
+            self._by_variant([part.metrics for part in self.parts]),
+            self._by_variant([part.deviations for part in self.parts]),
+        )
+
+    def labels(
+        self, columns: Mapping[str, Sequence[str]]
+    ) -> tuple[Iterable[RowLabels], Iterable[str]]:
+        """The labels, and their members in JSON by sorted key, each after a comma and a space."""
+        variants = [dict(part.values) for part in self.parts]
+        in_headers = {key: None for values in variants for key in values}
+
+        def values_of(name: str) -> Iterable[str]:
+            own = self.spread(columns[name]) if name in columns else repeat("", len(self.rows))
+            if name not in in_headers:
+                return own
+            return (variants[at].get(name) or one for at, one in zip(self.places, own, strict=True))
+
+        def named(keys: Sequence[str]) -> Iterator[tuple[dict[str, str], tuple[str, ...]]]:
+            """One dictionary for each distinct combination of values."""
+            rows = zip(*map(values_of, keys), strict=True) if keys else repeat(())
+            return map(cache(partial(_named, keys)), rows)
+
+        # The fields are always among them, so that there is a column.
+        names = dict.fromkeys([*sorted(columns), *in_headers, *LABEL_FIELDS])
+        cases = named([name for name in names if name not in LABEL_FIELDS])
+        members = (map(cache(partial(_member, name)), values_of(name)) for name in sorted(names))
+        return (
+            map(_row_labels, cases, named(LABEL_FIELDS)),
+            map("".join, zip(*members, strict=True)),
+        )
+
+    def _by_variant(self, columns: Sequence[Sequence[Figures]]) -> Iterable[Figures]:
+        if len(columns) == 1:
+            return self.spread(columns[0]) if columns[0] else repeat(_NONE, len(self.rows))
+        cells = zip(self.rows, map(columns.__getitem__, self.places), strict=True)
+        return (column[row] if column else _NONE for row, column in cells)
+
+
+def _named(keys: Sequence[str], row: tuple[str, ...]) -> tuple[dict[str, str], tuple[str, ...]]:
+    return dict(compress(zip(keys, row, strict=True), row)), row
+
+
+def _row_labels(case: tuple[Any, ...], fields: tuple[Any, ...]) -> RowLabels:
+    labels = RowLabels(case[0])
+    labels.update(fields[0])
+    labels.case, labels.fields = case[0], fields[1]
+    return labels
 
 
 def _member(name: str, value: str) -> str:
-    return _SORTED_JSON.encode({name: value})[1:-1]
+    return f", {json.dumps(name)}: {json.dumps(value)}" if value else ""
+
+
+def _written(times: Sequence[datetime | None]) -> list[str | None]:
+    """As `isoformat` writes each, in a fraction of its time."""
+    return orjson.loads(orjson.dumps(times))
 
 
 def _packed(figures: Figures) -> str:
@@ -206,9 +273,7 @@ def _parts(uses: Sequence[Use], marks: DecimalSeparators, warnings: list[Notice]
         ]
 
     variants = dict.fromkeys(use.values for use in uses if use.role == "metric")
-    return [
-        _Variant(each, figures("metric", each), figures("sd", each) or None) for each in variants
-    ]
+    return [_Variant(each, figures("metric", each), figures("sd", each)) for each in variants]
 
 
 def _no_result(number: int, index: int, uses: Sequence[Use]) -> Refusal:

@@ -393,13 +393,13 @@ def without_notes(use: Use, uses: Sequence[Use]) -> Use:
     column = use.column
     if use.role != "dimension" or use.is_settled:
         return use
-    is_sparse = "" in column.cells
+    is_sparse = "" in column.counts
     is_aside = not column.header and is_sparse and column.position > 1
     if (names.NOTES.fullmatch(use.name) or is_aside) and (is_sparse or not rows_collide(uses, use)):
         return left_out(use, f"it holds notes. {_how_to_keep(use)}")
     if (
         names.IDENTIFIERS.fullmatch(use.name)
-        and len(set(column.cells)) == len(column.cells)
+        and len(column.counts) == len(column.cells)
         and sum(other.role == "dimension" for other in uses) > 1
     ):
         return left_out(use, f"it would set every run apart from the others. {_how_to_keep(use)}")

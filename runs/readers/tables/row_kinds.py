@@ -66,7 +66,7 @@ def _names_computed(cell: str) -> bool:
 
 def _named_rows(table: Table, column: TableColumn, known: set[int]) -> set[int]:
     """Rows whose cell in this column says `Total` or the like, where that is not a workload."""
-    words = set(filter(_names_computed, filter(_WORD.search, set(column.cells))))
+    words = set(filter(_names_computed, filter(_WORD.search, column.counts)))
     if not words:
         return set()
     others = [

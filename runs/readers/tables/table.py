@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -201,9 +202,14 @@ class TableColumn:
         return "\n".join(self.cells)
 
     @cached_property
+    def counts(self) -> Counter[str]:
+        """How often each cell is there, in the order of their first rows."""
+        return Counter(self.cells)
+
+    @cached_property
     def is_plain(self) -> bool:
         """Whether it holds only digits, points and commas, which allows short cuts."""
-        return bool(_PLAIN.fullmatch(self.text))
+        return bool(_PLAIN.fullmatch("".join(self.cells[:1])) and _PLAIN.fullmatch(self.text))
 
     @cached_property
     def sample(self) -> list[str]:

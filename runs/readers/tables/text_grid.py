@@ -4,7 +4,7 @@ import csv
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from runs.problems import LimitExceeded, Refusal
@@ -31,6 +31,7 @@ from runs.readers.tables.table import (
 FENCE = re.compile(r"^ {0,3}(```|~~~)[\w+-]* *$", re.MULTILINE)
 _EXCEL_HINT = re.compile(r'"?sep=([,;|\t])"?[,;\t]*$', re.IGNORECASE)
 
+_RECENT_CELLS = 4096
 _BARS = str.maketrans("│┃║", "|||")
 
 
@@ -59,7 +60,9 @@ def text_grid(text: str, choices: Choices) -> CellRows:
         if grid := aligned_grid(lines, choices):
             return grid
         raise not_a_table("no row of column names with rows of numbers under it was found")
-    return _split(lines, separator, tidy if _needs_tidying(text, separator) else str.strip)
+    clean = tidy if _needs_tidying(text, separator) else str.strip
+    # Cells that repeat are then one object, which makes each later pass over a column quicker.
+    return _split(lines, separator, lru_cache(_RECENT_CELLS)(clean))
 
 
 def _needs_tidying(text: str, separator: str) -> bool:

@@ -103,7 +103,7 @@ class DecimalSeparators:
         proven = {mark for evidence in self._evidence.values() for mark in evidence.proofs}
         if not proven:
             # A count has no fraction, so the mark in 1,024 threads parts thousands.
-            cells = {cell for column in counts for cell in column.cells}
+            cells = {cell for column in counts for cell in column.counts}
             proven = {
                 OTHER_MARK[cell[-4]]
                 for cell in cells
@@ -315,7 +315,7 @@ def fill_blanks(
     to_the_left: list[Sequence[str]] = []
     for use in uses:
         cells = use.column.cells
-        distinct = set(cells)
+        distinct = use.column.counts.keys()
         fills_blanks = choices.blanks == "above"
         if "" in distinct and not fills_blanks:
             blanks = [index for index, cell in enumerate(cells) if not cell]
@@ -328,7 +328,7 @@ def fill_blanks(
             )
             warnings.append(use.column.notice("blanks-assumed", remark))
         to_the_left.append(cells)
-        if (fills_blanks and "" in distinct) or distinct & _DITTO:
+        if (fills_blanks and "" in distinct) or not distinct.isdisjoint(_DITTO):
             carried = _carried(cells, _DITTO | {""} if fills_blanks else _DITTO)
             use = replace(use, column=replace(use.column, cells=carried))
         filled.append(use)
@@ -351,7 +351,8 @@ def read_labels(
     use: Use, table: Table, mark: str, choices: Choices, warnings: list[Notice]
 ) -> list[str]:
     column = use.column
-    counts = Counter(filter(None, column.cells))
+    counts = column.counts.copy()
+    del counts[""]
     limit = choices.limits.value_length
     if len(longest := max(counts, key=len, default="")) > limit:
         raise column.refusal(
