@@ -67,21 +67,26 @@ class _DraftBuilder:
         self, project: Project, sent: Mapping[str, str], execution: Execution, limits: Limits
     ) -> None:
         self._project, self._sent, self._execution, self._limits = project, sent, execution, limits
-        self._sent_text = orjson.dumps(sent, option=orjson.OPT_SORT_KEYS)
+        self._row_key = project.keyer("row", orjson.dumps(sent, option=orjson.OPT_SORT_KEYS))
+        self._log_key = project.keyer("log")
         self._overruled: set[str] = set()
 
     def draft(self, run: ParsedRun, position: int, captured: "_Captured") -> Draft:
         execution = self._execution
         facts = {**run.facts, **captured.facts} if captured.facts else run.facts
-        labels, detail = self._labels(run), _detail(run) | captured.detail
-        host = labels.get("host") or facts.get("host", "")
-        if renamed := self._project.host_names.get(host):
-            labels, detail["sent_host"] = {**labels, "host": renamed}, host
-        elif host in self._project.host_names.values():
-            detail["sent_host"] = host
+        labels, detail = self._with_sent(run.labels) if self._sent else run.labels, _detail(run)
+        if captured.detail:
+            detail |= captured.detail
+        if host_names := self._project.host_names:
+            host = labels.get("host") or facts.get("host", "")
+            if renamed := host_names.get(host):
+                labels, detail["sent_host"] = {**labels, "host": renamed}, host
+            elif host in host_names.values():
+                detail["sent_host"] = host
         labels, fields = split_fields(labels)
+        identity = run.identity.encode("utf-8", "replace")
         draft = Draft(
-            key=self._key(run),
+            key=self._row_key(identity) if run.from_table else self._log_key(identity),
             position=position,
             status=run.status,
             facts=facts,
@@ -117,18 +122,11 @@ class _DraftBuilder:
             for key in sorted(self._overruled)
         ]
 
-    def _labels(self, run: ParsedRun) -> Mapping[str, str]:
-        labels = run.labels
-        if self._sent:
-            labels = {**self._sent, **labels}
+    def _with_sent(self, own: Mapping[str, str]) -> Mapping[str, str]:
+        labels = {**self._sent, **own}
+        if not self._sent.items() <= labels.items():
             self._overruled.update(key for key, value in self._sent.items() if labels[key] != value)
         return labels
-
-    def _key(self, run: ParsedRun) -> bytes:
-        identity = run.identity.encode(errors="replace")
-        if run.from_table:
-            return self._project.key_for("row", self._sent_text + identity)
-        return self._project.key_for("log", identity)
 
     def _check_size(self, draft: Draft) -> None:
         limits = self._limits
@@ -141,7 +139,7 @@ class _DraftBuilder:
 
 
 def _detail(run: ParsedRun) -> Detail:
-    detail = cast(Detail, dict(run.details))
+    detail = cast(Detail, {**run.details})
     if run.series and run.series.seconds:
         detail["series"] = {"seconds": run.series.seconds, **run.series.columns}
     if run.error:

@@ -1,6 +1,7 @@
 """A project, its former names, and the revisions that its runs have been at."""
 
 import secrets
+from collections.abc import Callable
 from hashlib import blake2b
 from typing import Any
 
@@ -63,9 +64,22 @@ class Project(models.Model):
 
     def key_for(self, kind: str, content: bytes) -> bytes:
         """A content address that is stable within this project and unguessable outside it."""
-        return blake2b(
-            content, digest_size=KEY_BYTES, salt=bytes.fromhex(self.salt), person=kind.encode()
-        ).digest()
+        return self._hash(kind, content).digest()
+
+    def keyer(self, kind: str, prefix: bytes = b"") -> Callable[[bytes], bytes]:
+        """`key_for` of the prefix followed by some content, set up once for many contents."""
+        start = self._hash(kind, prefix)
+
+        def key(content: bytes) -> bytes:
+            whole = start.copy()
+            whole.update(content)
+            return whole.digest()
+
+        return key
+
+    def _hash(self, kind: str, content: bytes) -> blake2b:
+        salt = bytes.fromhex(self.salt)
+        return blake2b(content, digest_size=KEY_BYTES, salt=salt, person=kind.encode())
 
 
 class FormerName(models.Model):

@@ -95,9 +95,11 @@ def check_limits(runs: Sequence[ParsedRun], limits: Limits) -> None:
     if max(map(len, cases), default=0) > (most := limits.dimensions_per_run):
         raise LimitExceeded("dimensions_per_run", most, "A run's count of dimensions")
     # A table's rows share their cases and fields, so each of those is looked at once.
-    halves = list(map(split_fields, cases))
-    distinct = {id(rest): rest for rest, _ in halves}.values()
-    values = chain(*(rest.values() for rest in distinct), *{fields for _, fields in halves})
+    rests, all_fields = {}, set()
+    for rest, fields in map(split_fields, cases):
+        rests[id(rest)] = rest
+        all_fields.add(fields)
+    values = chain(*all_fields, *(rest.values() for rest in rests.values()))
     if (longest := max(map(len, values), default=0)) > limits.value_length:
         key = next(key for case in cases for key, value in case.items() if len(value) == longest)
         raise LimitExceeded("value_length", limits.value_length, f"The length of '{key}'")

@@ -4,9 +4,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import pairwise
+
+import orjson
 
 from runs.metrics import describe
 from runs.problems import Notice, Refusal
@@ -194,16 +197,17 @@ def read_measures(use: Use, mark: str, warnings: list[Notice]) -> list[float | N
 
 def _plain_numbers(column: TableColumn, mark: str) -> list[float | None] | None:
     """The short way, for a column of digits and decimal marks and nothing else."""
-    cells = column.text.replace(mark, ".").split("\n")
-    if OTHER_MARK[mark] in column.text or len(cells) != len(column.cells):
+    text = column.text.replace(mark, ".")
+    if OTHER_MARK[mark] in column.text or text.count("\n") + 1 != len(column.cells):
         return None
-    try:
-        numbers: list[float | None] = (
-            list(map(float, cells)) if all(cells) else [float(c) if c else None for c in cells]
-        )
-    except ValueError:
-        return None
-    return None if math.inf in numbers else numbers
+    with suppress(ValueError):
+        # Four times as quick as `float`, but it takes no blank, `.5` or `05`.
+        if listed := orjson.loads("[" + text.replace("\n", ",") + "]"):
+            return list(map(float, listed))
+    with suppress(ValueError):
+        numbers = [float(cell) if cell else None for cell in text.split("\n")]
+        return None if math.inf in numbers else numbers
+    return None
 
 
 class _CellReader:
