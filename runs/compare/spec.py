@@ -1,6 +1,7 @@
 """Reading a comparison's spec from a request, and checking its names against the project."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from itertools import combinations
 from typing import Any, TypeVar
 
@@ -52,8 +53,10 @@ class NamesField(TextsField):
 
 
 class NameField(serializers.CharField):
+    _names = NamesField(required=False)
+
     def run_validation(self, data: Any = serializers.empty) -> Any:
-        names = NamesField(required=False).run_validation(data)
+        names = self._names.run_validation(data)
         if len(names) > 1:
             raise ValidationError(f"takes one name, not {len(names)}.")
         return names[0] if names else None
@@ -92,15 +95,22 @@ class StrictSerializer(serializers.Serializer):
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         """Raises a Refusal that names the field at fault. A null is the same as no field."""
-        reader = cls(data={name: value for name, value in given.items() if value is not None})
+        reader = _reader(cls)
         for name in given:
             if name not in reader.fields:
                 remedy = did_you_mean(name, list(reader.fields))
                 raise Refusal("unknown-field", f"There is no field '{name}'. {remedy}", field=name)
-        if not reader.is_valid():
-            name, problems = next(iter(reader.errors.items()))
-            raise _invalid(name, problems[0])
-        return reader.validated_data
+        try:
+            return reader.run_validation({k: v for k, v in given.items() if v is not None})
+        except ValidationError as error:
+            name, problems = next(iter(serializers.as_serializer_error(error).items()))
+            raise _invalid(name, problems[0]) from None
+
+
+@cache
+def _reader(kind: type[StrictSerializer]) -> StrictSerializer:
+    """One for all requests, since making its fields takes far longer than validating with them."""
+    return kind()
 
 
 class SpecSerializer(StrictSerializer):
