@@ -11,9 +11,10 @@ import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
+from weakref import WeakValueDictionary
 
 from celery import shared_task
 from django.conf import settings
@@ -66,6 +67,7 @@ class WorkKind(ABC):
             self.work_on(pk)
 
         self.task = shared_task(name=task_name)(task)
+        self._in_threads: WeakValueDictionary[int, Future[Any]] = WeakValueDictionary()
         KINDS[task_name] = self
 
     @abstractmethod
@@ -96,7 +98,7 @@ class WorkKind(ABC):
         """Tells a worker of a row whose `queued_at` is set. Returns promptly; False if no Redis."""
         if not settings.REDIS_URL:
             with suppress(RuntimeError):  # The process is stopping.
-                _threads.submit(self.task.apply, (pk,))
+                self._in_threads[pk] = _threads.submit(self.task.apply, (pk,))
             return True
         try:
             self.task.delay(pk)
@@ -104,6 +106,11 @@ class WorkKind(ABC):
             logger.warning("Redis is not available, so %s waits for it: %s", self.task.name, error)
             return False
         return True
+
+    def wait_for_thread(self, pk: int, seconds: float) -> None:
+        """Returns at once unless this process has queued the work for a thread of its own."""
+        if future := self._in_threads.get(pk):
+            wait([future], seconds)
 
     def work_on(self, pk: int) -> None:
         """Does the work, unless it is finished or a living worker has it.

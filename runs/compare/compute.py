@@ -89,14 +89,15 @@ def start(comparison: Comparison) -> None:
 def wait(comparison: Comparison, seconds: float = 1.0) -> Comparison:
     """The comparison as it stands once it is no longer pending, or after so many seconds."""
     deadline = time.monotonic() + seconds
-    pause = 0.003
+    COMPARISONS.wait_for_thread(comparison.pk, seconds)
+    pause = 0.002
     with connection.cursor() as cursor:
         while time.monotonic() < deadline:
             cursor.execute("SELECT status FROM runs_comparison WHERE id = %s", [comparison.pk])
             if cursor.fetchone() != (Comparison.Status.PENDING,):
                 break
             time.sleep(pause)
-            pause = min(pause * 1.1, 0.05)
+            pause = min(pause * 1.04, 0.05)
     # Another visitor who waited for the same preview may have removed it when it failed.
     latest = Comparison.objects.defer("frozen_runs").filter(pk=comparison.pk).first() or comparison
     latest.project = comparison.project
