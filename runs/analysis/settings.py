@@ -9,7 +9,7 @@ import numpy as np
 from runs.analysis.arrangement import BUILD_NAMES, Arrangement
 from runs.analysis.table import RunTable, Sets
 from runs.dimensions import CASE_FACTS, CONNECTION, FIELDS, is_environment, is_version
-from runs.hostfacts.settings import connection_of
+from runs.hostfacts.settings import ADDRESS_OPTIONS, connection_of
 from runs.stats.arrays import Indices, Mask, combine
 
 #: Given runs' ids, each one's `setting.*` and `connection`.
@@ -26,7 +26,7 @@ def sample_settings(layout: Arrangement, source: SettingsSource | None) -> tuple
     environments, cases = table.environments.sets, table.cases.sets
     # A run has no setting if the agent asked no server, or the wrong one.
     was_asked = _having(table.environments, is_setting)
-    has_address = _having(table.cases, lambda key: key.endswith(("host", "socket")))
+    has_address = _having(table.cases, lambda key: key in ADDRESS_OPTIONS)
     has_part = was_asked[table.environment]
     runs = _few_of_each_side(layout, np.flatnonzero(has_part | has_address[table.case]))
     read = runs[has_part[runs]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from django.db.models import Count, F, Max, Q, QuerySet
+from django.db.models import Count, Expression, F, Max, Q, QuerySet
 from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
@@ -46,7 +46,7 @@ class Selection:
         is_broad = len(self.candidates) > _MOST_LISTED_BUCKETS
         return self._within(self._bucket_counts[0] if is_broad else self.candidates)
 
-    def rows(self, *columns: str) -> list[tuple[Any, ...]]:
+    def rows(self, *columns: str | Expression) -> list[tuple[Any, ...]]:
         """Plain tuples of `Run`'s columns, such as `key` and `values`, in order of arrival."""
         # Adding zero keeps the planner from walking the whole table in order of id.
         ordered = self.queryset().order_by(F("id") + 0)

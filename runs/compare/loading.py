@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 import orjson
-from django.db.models import F
+from django.db.models import F, TextField
+from django.db.models.functions import Cast
 from django.utils.functional import cached_property
 
 from runs.analysis.builds import builds_of, default_over
@@ -48,6 +49,11 @@ NEWEST_RUNS = 30_000
 NEWEST_OF_A_SERIES = (45, 600)
 
 
+def _selected(names: Sequence[str]) -> list[str | Cast]:
+    """With a column to convert, Django would copy every row. Few runs have warnings."""
+    return [Cast(name, TextField()) if name == "warnings" else name for name in names]
+
+
 def _as_columns(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, list[Any]]:
     return {name: list(map(itemgetter(place), rows)) for place, name in enumerate(names)}
 
@@ -69,7 +75,9 @@ class Stored:
             names.append("started_at")
         if "upload" in keys or "upload_id" in keys:
             names.append("upload_id")
-        return cls(selection, _as_columns(names, selection.rows(*names)), "upload" in keys)
+        return cls(
+            selection, _as_columns(names, selection.rows(*_selected(names))), "upload" in keys
+        )
 
     @classmethod
     def read_newest(cls, selection: Selection, series: Indices) -> "Stored":
@@ -87,11 +95,10 @@ class Stored:
         is_large = buckets["count"][places] > most
         passes = np.zeros_like(selection.passes)
         passes[places[~is_large]] = True
-        rows = replace(selection, passes=passes).rows(*names)
+        rows = replace(selection, passes=passes).rows(*_selected(names))
         for bucket in buckets["id"][places[is_large]].tolist():
-            rows += fetch(
-                Run.objects.filter(bucket=bucket).order_by("-id").values_list(*names)[:most]
-            )
+            newest = Run.objects.filter(bucket=bucket).order_by("-id")
+            rows += fetch(newest.values_list(*_selected(names))[:most])
         rows.sort(key=itemgetter(0))
         return cls(selection, _as_columns(names, rows))
 
@@ -164,7 +171,7 @@ class Stored:
         stored = self.columns["warnings"]
         warned: dict[str, Mask] = defaultdict(lambda: np.zeros(len(stored), bool))
         for run, warnings in compress(enumerate(stored), stored):
-            for warning in orjson.loads(warnings) if isinstance(warnings, str) else warnings:
+            for warning in orjson.loads(warnings):
                 warned[warning["code"]][run] = True
         return dict(warned)
 

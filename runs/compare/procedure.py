@@ -49,23 +49,26 @@ class Origins(NamedTuple):
     uploads: Indices
 
     def uploads_of(self, keys: list[bytes]) -> dict[bytes, int]:
-        kind = f"S{self.ids.shape[1]}"
-        wanted = np.isin(np.ascontiguousarray(self.ids).view(kind).ravel(), np.array(keys, kind))
-        return {self.ids[run].tobytes(): int(self.uploads[run]) for run in np.flatnonzero(wanted)}
+        """For these keys, and for the few others that begin as one of them does."""
+        is_wanted = np.zeros((256, 256), bool)
+        is_wanted[[key[0] for key in keys], [key[1] for key in keys]] = True
+        runs = np.flatnonzero(is_wanted[self.ids[:, 0], self.ids[:, 1]])
+        return dict(zip(map(bytes, self.ids[runs]), self.uploads[runs].tolist(), strict=True))
 
 
 def freeze_procedure(project: Project, layout: Arrangement, origins: Origins) -> Procedure:
     places = _last_runs(layout)
     keys = list(places)[:MOST_SIDES]
     upload_of = origins.uploads_of(keys)
-    found = Upload.objects.filter(pk__in=set(upload_of.values()))
+    found = Upload.objects.filter(pk__in={upload_of[key] for key in keys})
     uploads = {row[0]: row[1:] for row in found.values_list("pk", "meta__command", "received_at")}
-    experiments = layout.table.column("experiment").texts()
+    runs = [places[key] for key in keys]
+    experiments = layout.table.column("experiment")[np.array(runs)].texts()
     arrivals: set[tuple[str, datetime]] = set()
     commands: dict[str, str] = {}
-    for key in keys:
+    for key, experiment in zip(keys, experiments, strict=True):
         argv, received_at = uploads[upload_of[key]]
-        if experiment := experiments[places[key]]:
+        if experiment:
             arrivals.add((experiment, received_at))
         if isinstance(argv, list) and argv:
             # Release 0.1.0 stored some passwords that are recognised today.
@@ -85,11 +88,10 @@ def freeze_procedure(project: Project, layout: Arrangement, origins: Origins) ->
 
 def _last_runs(layout: Arrangement) -> dict[bytes, int]:
     """Keys and places in the table. Each row comes once before any comes at a second column."""
-    side = np.zeros(len(layout.table), np.int64)
-    for axis in (layout.columns, layout.rows, layout.variants):
-        side = side * len(axis.values) + axis.codes
-    _, from_end = np.unique(side[::-1], return_index=True)
-    chosen = (len(side) - 1 - from_end[: MOST_SIDES + 1]).tolist()
+    last = np.zeros(len(layout.side_place), np.int64)
+    np.maximum.at(last, layout.side, np.arange(len(layout.side)))
+    row, column = layout.place_row[layout.side_place], layout.place_column[layout.side_place]
+    chosen = last[np.lexsort((layout.side_variant, row, column))[: MOST_SIDES + 1]].tolist()
     return {layout.table.ids[run].tobytes(): run for run in chosen}
 
 
@@ -110,7 +112,8 @@ def _plans(project: Project, arrivals: set[tuple[str, datetime]]) -> list[Plan]:
         filter__startswith="experiment=",
         started_at__lte=max(at for _, at in arrivals),
     ).order_by("-started_at")
-    starts = list(named.values_list("pk", "name", "started_at")[:_MOST_EXPERIMENTS])
+    if not (starts := list(named.values_list("pk", "name", "started_at")[:_MOST_EXPERIMENTS])):
+        return []
     chosen = {
         next((pk for pk, one, start in starts if one == name and start <= at), 0)
         for name, at in arrivals

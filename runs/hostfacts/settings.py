@@ -68,6 +68,10 @@ def printable(value: str) -> str:
     return "".join(filter(str.isprintable, " ".join(value.split())))[:_LONGEST_VALUE]
 
 
+#: A run with none of these has no `connection_of`.
+ADDRESS_OPTIONS = ("param.host", "param.pgsql_host", "param.mysql_host", "param.mysql_socket")
+
+
 def connection_of(dimensions: Mapping[str, str]) -> str:
     """`socket` or `tcp`, where the options of sysbench or pgbench say which; else ""."""
     if dimensions.get("tool") == "pgbench":

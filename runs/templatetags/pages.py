@@ -1,6 +1,7 @@
 """Tags and filters that every template has."""
 
 from datetime import datetime
+from functools import cache
 
 from django import template
 from django.conf import settings
@@ -24,6 +25,7 @@ _SPANS = ((86_400, "day"), (3600, "hour"), (60, "minute"))
 
 
 @register.simple_tag
+@cache
 def asset(path: str) -> str:
     """A static file's address, which changes with each release so that no old copy is used."""
     return f"{static(path)}?v={settings.VERSION}"
