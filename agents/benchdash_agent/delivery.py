@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import shlex
 import time
-from contextlib import suppress
+from collections import deque
+from contextlib import ExitStack, suppress
 from typing import Any, Callable, Mapping
 
 from benchdash_agent.messages import counted, duration, say, warn
 from benchdash_agent.server import Refused, Server, ServerError, Unavailable, Unreachable
 from benchdash_agent.spool import Entry, Spool, Unreadable
-from benchdash_agent.uploading import PROFILED, check_uploads, report, upload
+from benchdash_agent.uploading import PROFILED, Grouped, check_uploads, report, upload, upload_group
 from benchdash_agent.values import timestamp
 
 #: Between runs, a server that has stopped answering is given up on sooner than by `flush`.
@@ -23,6 +24,8 @@ _LONGEST_RETRY_AFTER_S = 600
 _BACKOFF_PER_SECOND_LOST = 10
 #: Of the entries that have failed alone before, an attempt stops after this many fail again.
 _MOST_REPEATED_FAILURES = 3
+#: Bounds on a request with several results. Its bytes stay under the 1 MB that proxies often allow.
+_GROUP_ENTRIES, _GROUP_BYTES = 100, 600_000
 _TAKES_NO_PROFILES = "This run is for a profile, which needs a server of release 0.2.0 or later."
 
 
@@ -42,6 +45,9 @@ class Uploader:
 
     When an upload fails, an empty dry run shows whether every upload would. If not, the entry
     has failed alone: the others are sent, and from then on they go before it.
+
+    Once the server has taken one entry, those after it go in groups. Whatever a group does not
+    deliver is then sent alone, which finds the reason.
     """
 
     def __init__(self, spool: Spool, server: Server, *, retarget: bool = False) -> None:
@@ -52,6 +58,7 @@ class Uploader:
         #: By an entry's name, what takes the server's receipt for it in place of `report`.
         self.receivers: dict[str, Callable[[Mapping[str, Any]], None]] = {}
         self._retarget = retarget
+        self._takes_groups = True
         self._waiting = 0
         #: Projects to skip for the rest of an attempt. None stands for all.
         self._skipped_projects: set[str | None] = set()
@@ -101,7 +108,10 @@ class Uploader:
         self._skipped_projects = set()
         self.spool.remove_abandoned()
         entries = [(_failed_alone_at(entry), entry) for entry in self.spool.entries()]
-        for failed_at, entry in sorted(entries, key=lambda pair: pair[0]):
+        queue = deque(sorted(entries, key=lambda pair: pair[0]))
+        while queue:
+            failed_at, entry = queue.popleft()
+            sent_before = self.sent
             if None in self._skipped_projects or (failed_at and not repeats):
                 self._waiting += 1
                 continue
@@ -117,11 +127,70 @@ class Uploader:
                 except OSError as error:
                     self._problems[str(error)] = None
                     self._waiting += 1
+            while self._takes_groups and self.sent > sent_before and self._deliver_group(queue):
+                pass
+
+    def _deliver_group(self, queue: deque[tuple[str, Entry]]) -> bool:
+        """Sends the start of the queue in one request. True if that left none of it there."""
+        with ExitStack() as claims:
+            project, group = self._claim_group(queue, claims)
+            if len(group) < 2:
+                return False
+            try:
+                receipts = upload_group(self.server, project, [one for _, _, one in group])
+            except ServerError as error:
+                # Release 0.1.0 has no such route, and a proxy may refuse its size.
+                self._takes_groups = isinstance(error, Unreachable) or bool(error.retry_after)
+                if self._takes_groups:
+                    self._postpone_all(group[0][0], project, error)
+                return False
+            self._takes_groups, left = any(receipts), []
+            for (entry, record, _), receipt in zip(group, receipts):
+                item = queue.popleft()
+                with suppress(OSError, Unreadable):
+                    if receipt:
+                        self._delivered(entry, record, record["meta"], receipt)
+                        continue
+                left.append(item)
+            queue.extendleft(reversed(left))
+            return not left
+
+    def _claim_group(
+        self, queue: deque[tuple[str, Entry]], claims: ExitStack
+    ) -> tuple[str, list[tuple[Entry, dict[str, Any], Grouped]]]:
+        """The first entries that are finished, small, for one project and have not failed."""
+        group: list[tuple[Entry, dict[str, Any], Grouped]] = []
+        project, contents, room = "", {b"": b""}, _GROUP_BYTES
+        with suppress(OSError, Unreadable):
+            for failed_at, entry in queue:
+                if failed_at or len(group) == _GROUP_ENTRIES:
+                    break
+                if not claims.enter_context(entry).claim():
+                    break
+                record = entry.read()
+                project = project or self._project_of(record)
+                is_alike = project == self._project_of(record) and record["finished"]
+                if not (is_alike and project) or project in self._skipped_projects:
+                    break
+                parts = entry.read_parts(_GROUP_BYTES)
+                # Results of one machine have equal snapshots, which are held and sent once.
+                room -= sum(len(one) for one in set(parts.values()) if one not in contents)
+                room -= len(str(record))
+                if "file" not in parts or room < 0:
+                    break
+                parts = {name: contents.setdefault(one, one) for name, one in parts.items()}
+                grouped = Grouped(record["meta"], parts, record["filename"], record["query"])
+                group.append((entry, record, grouped))
+        return project, group
+
+    def _project_of(self, record: Mapping[str, Any]) -> str:
+        config = self.server.config
+        return config.project if self._retarget else record["project"] or config.project
 
     def _deliver(self, entry: Entry) -> bool:
         """True if the entry left the queue."""
         config, record = self.server.config, entry.read()
-        project = config.project if self._retarget else record["project"] or config.project
+        project = self._project_of(record)
         if not (config.url and config.token and project):
             self._problems[config.missing()] = None
             return False
@@ -158,7 +227,17 @@ class Uploader:
             now = time.monotonic()
             self._backoff_until = now + (now - began) * _BACKOFF_PER_SECOND_LOST
             return False
-        entry.write_receipt()
+        self._delivered(entry, record, meta, reply)
+        return True
+
+    def _delivered(
+        self,
+        entry: Entry,
+        record: Mapping[str, Any],
+        meta: Mapping[str, Any],
+        reply: Mapping[str, Any],
+    ) -> None:
+        entry.write_receipt(record)
         entry.remove()
         self.sent += 1
         name = describe(record) + (" (interrupted)" if meta.get("interrupted") else "")
@@ -166,7 +245,6 @@ class Uploader:
             receiver(reply)
         else:
             report(name, reply, known=meta.get("warnings", ()))
-        return True
 
     def _problem_for_all(
         self, entry: Entry, project: str, error: ServerError
@@ -212,8 +290,8 @@ class Uploader:
             entry.record_failure(error.status, error.code, reason, alone=True)
 
     def _set_aside(self, entry: Entry, error: ServerError, reason: str) -> None:
-        name = describe(entry.read())
-        entry.write_receipt()
+        name = describe(record := entry.read())
+        entry.write_receipt(record)
         entry.set_aside(error.status, error.code, reason)
         self.refused += 1
         again = self.server.config.command_line("flush", "--refused")

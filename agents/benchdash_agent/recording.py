@@ -133,7 +133,7 @@ class Recorder:
                     result["profile"] = {**meta["profile"], "duration_s": ended.elapsed_s}
                 # Finished before the database is asked again, which may take long or never end.
                 entry.finish(result)
-                entry.write_receipt()
+                entry.write_receipt(entry.read())
                 if database:
                     database.part.update(writer.observed)
                 if database and (notice := _read_final_counters(database, entry, redactor)):

@@ -89,14 +89,20 @@ class Entry:
     def parts(self) -> list[Path]:
         return _visible(self.path / "parts")
 
+    def read_parts(self, most_bytes: int) -> dict[str, bytes]:
+        """Every part by name, or none if together they are larger than that."""
+        paths = self.parts()
+        if sum(path.stat().st_size for path in paths) > most_bytes:
+            return {}
+        return {path.name: path.read_bytes() for path in paths}
+
     def finish(self, meta: Mapping[str, Any]) -> None:
         record = self.read()
         record.update(finished=True, meta={**record["meta"], **meta})
         files.write_json(self.path / "entry.json", record)
 
-    def write_receipt(self) -> None:
+    def write_receipt(self, record: Mapping[str, Any]) -> None:
         """Record the exit status for the run's plan, before the entry leaves the queue."""
-        record = self.read()
         if record["finished"] and not record["meta"].get("interrupted"):
             self.spool.write_receipt(record.get("receipt", ""), record["meta"].get("exit_status"))
 

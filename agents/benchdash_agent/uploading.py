@@ -1,12 +1,13 @@
-"""One upload: its multipart request, and the server's reply."""
+"""Uploads, alone or in a group: their requests, and the server's replies."""
 
 from __future__ import annotations
 
+import base64
 import json
 import os
 import re
 from pathlib import Path
-from typing import Any, Iterator, Mapping, Sequence
+from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 from urllib.parse import urlencode
 
 from benchdash_agent.messages import counted, say, warn
@@ -22,6 +23,7 @@ _LONGEST_TARGET = 8176
 _CHECK_TIMEOUT_S = 10
 _LISTED_FILES = 5
 _RECEIPT = {"run_count": int, "duplicate_count": int, "warnings": [dict]}
+_STORED = {**_RECEIPT, "id": str, "files": [dict]}
 
 
 def upload(
@@ -45,6 +47,39 @@ def upload(
             if error.status not in (414, 431) or len(in_body[1]) == len(query):
                 raise
     return _post(server, project, parts, filename, *in_body)
+
+
+class Grouped(NamedTuple):
+    """The arguments of `upload`, for an upload that is small enough to hold in memory."""
+
+    meta: Mapping[str, Any]
+    parts: Mapping[str, bytes]
+    filename: str
+    query: Query
+
+
+def upload_group(
+    server: Server, project: str, uploads: Sequence[Grouped]
+) -> list[dict[str, Any] | None]:
+    """The receipt of each upload that is now stored, and None for any other."""
+    places: dict[bytes, int] = {}
+    listed = []
+    for meta, parts, filename, query in uploads:
+        named = {"meta": json.dumps(meta).encode(), **parts}
+        listed.append(
+            {
+                "query": _encoded(query),
+                "name": _plain(filename).encode("utf-8", "replace").decode(),
+                "parts": {name: places.setdefault(one, len(places)) for name, one in named.items()},
+            }
+        )
+    contents = [base64.b64encode(content).decode() for content in places]
+    path = server.project_path("uploads/several", project)
+    reply = server.post(path, {"uploads": listed, "contents": contents}, {"results": [dict]})
+    if len(reply["results"]) != len(uploads):
+        raise server.unexpected_reply()
+    receipts = [result.get("receipt") for result in reply["results"]]
+    return [one if has_shape(one, _STORED) and one["id"] else None for one in receipts]
 
 
 def check_uploads(server: Server, project: str) -> None:
@@ -105,8 +140,12 @@ def _post(
 
 
 def _path(server: Server, project: str, query: Query) -> str:
-    encoded = urlencode([(key, value) for key, value in query], errors="replace")
+    encoded = _encoded(query)
     return server.project_path("uploads", project) + (encoded and f"?{encoded}")
+
+
+def _encoded(query: Query) -> str:
+    return urlencode([(key, value) for key, value in query], errors="replace")
 
 
 def _labels_in_meta(meta: Mapping[str, Any], query: Query) -> tuple[Mapping[str, Any], Query]:

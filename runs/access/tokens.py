@@ -4,10 +4,12 @@ import hashlib
 import secrets
 from datetime import timedelta
 
+from django.db import connection
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from runs.models import Project, Token, User
+from runs.models import Project, Token, User, sql
+from runs.models.writes import without_waiting
 from runs.problems import NotAuthenticated
 
 #: A token's last use is recorded this coarsely, so that reading does not mean writing.
@@ -41,10 +43,8 @@ def issue_token(
 
 def token_for(secret: str) -> Token:
     remedy = "Make a new one on your account page, or in the project's settings."
-    try:
-        token = Token.objects.select_related("project").get(digest=digest_of(secret))
-    except Token.DoesNotExist:
-        raise NotAuthenticated("bad-token", f"This token is not known. {remedy}") from None
+    if not (token := _with_digest(digest_of(secret))):
+        raise NotAuthenticated("bad-token", f"This token is not known. {remedy}")
     now = timezone.now()
     if token.state == "revoked":
         raise NotAuthenticated("bad-token", f"This token was revoked. {remedy}")
@@ -53,7 +53,24 @@ def token_for(secret: str) -> Token:
     if token.user and not token.user.is_active:
         raise NotAuthenticated("bad-token", "This token's account is disabled.")
     if not token.last_used_at or now - token.last_used_at > _LAST_USE_PRECISION:
-        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+        without_waiting(lambda: Token.objects.filter(pk=token.pk).update(last_used_at=now))
+    return token
+
+
+def _with_digest(digest: str) -> Token | None:
+    """`select_related("project")` would take a seventh of an upload's time to write its query."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT {sql.columns_of(Token)}, {sql.columns_of(Project)} FROM runs_token "
+            "LEFT JOIN runs_project ON runs_project.id = project_id WHERE digest = %s",
+            [digest],
+        )
+        if not (row := cursor.fetchone()):
+            return None
+    values = iter(row)
+    token = sql.instance_from(Token, values)
+    if token.project_id:
+        token.project = sql.instance_from(Project, values)
     return token
 
 

@@ -21,7 +21,7 @@ from runs.jsontext import load_json, storable
 from runs.limits import MIB
 from runs.problems import Refusal
 
-_MOST_PARTS = 50
+MOST_PARTS = 50
 _LARGEST_BODY = 16 * MIB
 
 
@@ -114,8 +114,8 @@ class _MultipartForm:
         name = storable(described["name"]).strip()[:200]
         if name in self.parts:
             raise _bad_form(f"It has two parts named `{name}`. Send one file in a request.")
-        if len(self.parts) == _MOST_PARTS:
-            raise _bad_form(f"It has more than {_MOST_PARTS} parts.")
+        if len(self.parts) == MOST_PARTS:
+            raise _bad_form(f"It has more than {MOST_PARTS} parts.")
         self.parts[name] = content
         if name == "file":
             self.file_name = storable(described.get("filename", "")).strip()

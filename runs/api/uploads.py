@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from django.conf import settings
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import (
@@ -32,7 +32,7 @@ from runs.problems import LimitExceeded, NotFound
 
 #: How many runs the reply to a dry run lists.
 PREVIEW = 1000
-_PARAMETERS = {
+PARAMETERS = {
     "label": "KEY=VALUE, given to every run. Repeat it for each.",
     "name": "The file's name or relative path.",
     "dry_run": "1 shows what would be stored, and stores nothing.",
@@ -146,9 +146,14 @@ def _previewed(draft: Draft) -> dict[str, Any]:
 def delivery_from(request: Request) -> Delivery:
     query, limits = request.query_params, settings.LIMITS
     labels = parse_labels(query.getlist("label"))
-    too_large = LimitExceeded("upload_bytes", limits.upload_bytes, "The upload's size in bytes")
-    parts, name = upload_parts(request._request, limits.upload_bytes, too_large)
-    meta = json_object(parts.pop("meta"), "meta", limits) if "meta" in parts else {}
+    parts, name = upload_parts(request._request, limits.upload_bytes, too_large())
+    return delivery_of(query, labels, parts, name)
+
+
+def delivery_of(
+    query: QueryDict, labels: dict[str, str], parts: dict[str, bytes], name: str
+) -> Delivery:
+    meta = json_object(parts.pop("meta"), "meta", settings.LIMITS) if "meta" in parts else {}
     return Delivery(
         content=parts.pop("file"),
         name=query.get("name") or name,
@@ -159,6 +164,10 @@ def delivery_from(request: Request) -> Delivery:
     )
 
 
+def too_large() -> LimitExceeded:
+    return LimitExceeded("upload_bytes", settings.LIMITS.upload_bytes, "The upload's size in bytes")
+
+
 class Uploads(base.ProjectView):
     @operation(
         "upload",
@@ -167,7 +176,7 @@ class Uploads(base.ProjectView):
             OpenApiParameter(
                 name, bool if name in _FLAGS else str, description=text, many=name in _REPEATED
             )
-            for name, text in _PARAMETERS.items()
+            for name, text in PARAMETERS.items()
         ],
         body={"application/octet-stream": _BINARY, "multipart/form-data": _FORM},
         right=Right.UPLOAD,

@@ -11,6 +11,7 @@ from runs.api import (
     run_exports,
     runs,
     schema,
+    upload_groups,
     uploads,
     watches,
 )
@@ -23,6 +24,7 @@ _PROJECT = "projects/<str:project>/"
 
 urlpatterns: list[URLPattern] = [
     path(f"{_PROJECT}uploads/", uploads.Uploads.as_view(), name="uploads"),
+    path(f"{_PROJECT}uploads/several/", upload_groups.UploadGroup.as_view(), name="upload-group"),
     path(f"{_PROJECT}experiments/", experiments.Experiments.as_view(), name="experiments"),
     path(f"{_PROJECT}facts/", uploads.Facts.as_view(), name="facts"),
     path("uploads/<str:id>/", uploads.OneUpload.as_view(), name="upload"),

@@ -20,6 +20,7 @@ from runs.compare.spec import check_spec, read_spec, selection_for
 from runs.models import Comparison, Project, User
 from runs.models.project import has_reached
 from runs.models.snapshot import snapshot, snapshot_memo
+from runs.models.writes import without_waiting
 from runs.problems import LimitExceeded, Refusal
 
 #: This is done while a visitor waits.
@@ -107,7 +108,8 @@ def is_outdated(comparison: Comparison) -> bool:
     comparison.revision = revision
     if snapshot_memo() is None:  # A caller's own snapshot cannot be written in.
         row = Comparison.objects.filter(has_reached(revision), public_id=comparison.public_id)
-        row.filter(revision__lt=revision).update(revision=revision, outdated=comparison.outdated)
+        found = {"revision": revision, "outdated": comparison.outdated}
+        without_waiting(lambda: row.filter(revision__lt=revision).update(**found))
     return comparison.outdated
 
 

@@ -5,7 +5,7 @@
 1. request: `delivery`
 2. parse: `parsing`, which gives `drafts`
 3. deduplicate: `matching`, with `partial_logs`
-4. store: `rows` and `ledger`, and `corrections` if it replaces another upload
+4. store: `originals`, `rows` and `ledger`, and `corrections` if it replaces another upload
 
 Later changes are `curation`, `host_names`, `undo` and `reread`. Each is recorded by `changes`.
 """

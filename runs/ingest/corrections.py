@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import Any
 
 from django.db.models import F
@@ -122,7 +123,7 @@ class Reversal:
     def _insert(self, ledger: Ledger, upload_pk: int) -> None:
         back = [(run, held) for pk, run, held in self.restored.values() if pk == upload_pk]
         drafts = [run for run, _ in back]
-        rows.insert(ledger, upload_pk, drafts, list(BucketKey.of_each(drafts)))
+        rows.insert(ledger, repeat(upload_pk), drafts, list(BucketKey.of_each(drafts)))
         ids = matching.known_runs(drafts)
         curated = [Run(pk=ids[run.key], curation=run.curation) for run in drafts if run.curation]
         Run.objects.bulk_update(curated, ["curation"], 500)

@@ -148,10 +148,14 @@ _PER_LINE = 40
 large_upload_slots = Slots(settings.LIMITS.large_uploads_at_once, may_wait=8)
 
 
+def is_large(delivery: Delivery) -> bool:
+    return unpacks_beyond((delivery.content, *delivery.parts.values()), _LARGE_BYTES, _PER_LINE)
+
+
 @contextmanager
 def upload_slot(delivery: Delivery) -> Iterator[None]:
     """Limits the large uploads in progress: reading one needs many times its size in memory."""
-    if not unpacks_beyond((delivery.content, *delivery.parts.values()), _LARGE_BYTES, _PER_LINE):
+    if not is_large(delivery):
         yield
         return
     with large_upload_slots.take() as has_slot:

@@ -1,9 +1,11 @@
 """An upload from request to commit: all of it or none, and once however often it is sent."""
 
-import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from itertools import repeat
+from typing import TypeVar
 
 from django.conf import settings
 from django.db import IntegrityError, connection, transaction
@@ -11,22 +13,27 @@ from django.dispatch import Signal
 
 from runs.catalog.filters import upload_of
 from runs.catalog.records import conflict_notices
-from runs.ingest import corrections, matching, partial_logs, rows
-from runs.ingest.delivery import Delivery, upload_slot
+from runs.ingest import corrections, matching, originals, partial_logs, rows
+from runs.ingest.delivery import Delivery, is_large, upload_slot
 from runs.ingest.drafts import Draft
 from runs.ingest.earlier_masking import use_earlier_keys
 from runs.ingest.ledger import BucketKey, Ledger, LockNeeded, send_on_commit
 from runs.ingest.matching import MatchResult
+from runs.ingest.originals import Original
 from runs.ingest.parsing import parse
 from runs.jsontext import storable
-from runs.models import Blob, Part, Project, Upload, sql
-from runs.problems import Notice
+from runs.limits import MIB
+from runs.models import Alias, Blob, Project, Run, Upload, sql, writes
+from runs.problems import Notice, Refusal
 from runs.readers.parsed import Reading
 
 #: Sent with `project` and `receipt` once an upload is committed, even one with only duplicates.
 upload_committed = Signal()
 
 _WARNINGS_PER_CODE = 5
+#: Uploads that share a transaction are stored once reading them has taken this much.
+_MEMORY_TOGETHER = 64 * MIB
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,32 +62,132 @@ def ingest(
 ) -> Receipt:
     """Returns after the commit. Raises `Refusal`, having stored nothing, for bad input."""
     with upload_slot(delivery):
-        delivery = delivery.cleaned(settings.LIMITS)
-        if replaces := delivery.option("replaces"):
-            upload_of(project, replaces)
-        receipt = None
-        while not receipt:
-            with suppress(_HostRenamed):
-                receipt = _Ingestion(project, delivery, sender, dry_run).commit()
-    if not dry_run:
+        return _Ingestion.of(project, delivery, sender, dry_run).receipt()
+
+
+def ingest_each(
+    project: Project, deliveries: Iterable[Delivery | Refusal], *, sender: str = ""
+) -> Iterator[Receipt | Refusal]:
+    """Like `ingest` for each in turn, but new runs from agents share a transaction."""
+    waiting: list[_Ingestion] = []
+    for delivery in deliveries:
+        if isinstance(delivery, Delivery) and not is_large(delivery):
+            read = _or_refusal(partial(_Ingestion.of, project, delivery, sender))
+            if isinstance(read, _Ingestion) and read.is_one_execution:
+                waiting.append(read)
+                if sum(one.read.reading.memory for one in waiting) > _MEMORY_TOGETHER:
+                    yield from _receipts(waiting)
+                continue
+            yield from _receipts(waiting)
+            yield read if isinstance(read, Refusal) else _or_refusal(read.receipt)
+        else:
+            yield from _receipts(waiting)
+            if isinstance(delivery, Refusal):
+                yield delivery
+            else:
+                yield _or_refusal(partial(ingest, project, delivery, sender=sender))
+    yield from _receipts(waiting)
+
+
+def _receipts(waiting: "list[_Ingestion]") -> Sequence[Receipt | Refusal]:
+    """Stores them, and empties the list."""
+    receipts = waiting and (_store_if_new(waiting) or [_or_refusal(one.receipt) for one in waiting])
+    answers = list(receipts)
+    waiting.clear()
+    return answers
+
+
+def _or_refusal(action: Callable[[], T]) -> T | Refusal:
+    try:
+        return action()
+    except Refusal as refusal:
+        return refusal
+
+
+def _store_if_new(ingestions: "Sequence[_Ingestion]") -> list[Receipt]:
+    """Stores agents' executions with few statements; or none, if any is not simply new."""
+    project = ingestions[0].project
+    drafts = [one.drafts[0] for one in ingestions]
+    bucket_keys = [key for one in ingestions for key in one.bucket_keys.values()]
+    upload_keys, run_keys = [one.key for one in ingestions], [draft.key for draft in drafts]
+    blob_keys = list({key for one in ingestions for key in one.read.part_keys.values()})
+    ledger, revision = Ledger(project), project.revision
+    try:
+        ledger.buckets_for(bucket_keys)
+        with transaction.atomic(), writes.combined():
+            ledger.share(is_import=len(ingestions) > 1)
+            wanted = {Upload: upload_keys, Run: run_keys, Alias: run_keys, Blob: blob_keys}
+            stored = sql.stored_keys(wanted)
+            if not stored.issubset(blob_keys):
+                return []
+            matches = [MatchResult(new=one.drafts) for one in ingestions]
+            receipts = list(map(_Ingestion.outcome, ingestions, matches))
+            received = list(map(_Ingestion.original, ingestions, receipts))
+            originals.store(received, stored)
+            rows.insert(ledger, [one.upload.pk for one in received], drafts, bucket_keys)
+            ledger.close()
+            if any(one.host_names != project.host_names for one in ingestions):
+                raise _HostRenamed
+    except (IntegrityError, Project.DoesNotExist, _HostRenamed):
+        project.revision = revision
+        return []
+    receipts = [
+        replace(receipt, upload=one.upload) for receipt, one in zip(receipts, received, strict=True)
+    ]
+    for receipt in receipts:
         send_on_commit(upload_committed, project, receipt=receipt)
-    return receipt
+    return receipts
 
 
 class _Ingestion:
-    """A checked delivery, which is parsed once and then deduplicated and stored by `commit`."""
+    """A checked delivery, which is parsed once and then deduplicated and stored by `receipt`."""
 
     def __init__(self, project: Project, delivery: Delivery, sender: str, dry_run: bool) -> None:
         self.project, self.delivery, self.sender, self.dry_run = project, delivery, sender, dry_run
+        self._parse()
+
+    @classmethod
+    def of(
+        cls, project: Project, delivery: Delivery, sender: str, dry_run: bool = False
+    ) -> "_Ingestion":
+        delivery = delivery.cleaned(settings.LIMITS)
+        if replaces := delivery.option("replaces"):
+            upload_of(project, replaces)
+        return cls(project, delivery, sender, dry_run)
+
+    def _parse(self) -> None:
+        project = self.project
         self.host_names = project.host_names
-        self.read = parse(project, delivery, settings.LIMITS)
+        self.read = parse(project, self.delivery, settings.LIMITS)
+        self.key = project.key_for("upload", self.delivery.digest_input(self.read.part_keys))
         use_earlier_keys(project, self.read.drafts)
         self.warnings = list(self.read.warnings)
         self.drafts = matching.without_repeats(self.read.drafts, self.warnings)
         positions = (draft.position for draft in self.drafts)
         self.bucket_keys = dict(zip(positions, BucketKey.of_each(self.drafts), strict=True))
 
-    def commit(self) -> Receipt:
+    @property
+    def is_one_execution(self) -> bool:
+        """Whether it only adds one run from an agent, which nothing but its key can match."""
+        drafts = self.read.drafts
+        is_plain = not (self.dry_run or self.delivery.option("replaces"))
+        is_plain &= not self.read.reading.declared and len(drafts) == 1
+        return is_plain and "execution" in drafts[0].detail and not drafts[0].shapes
+
+    def receipt(self) -> Receipt:
+        if self.is_one_execution and (receipts := _store_if_new([self])):
+            return receipts[0]
+        while True:
+            try:
+                receipt = self._commit()
+                break
+            except _HostRenamed:
+                self._parse()
+        if not self.dry_run:
+            send_on_commit(upload_committed, self.project, receipt=receipt)
+        return receipt
+
+    def _commit(self) -> Receipt:
         if not self.delivery.option("replaces"):
             # Two requests with the same run both find it new. The second then finds it under the
             # exclusive lock. A project that was deleted meanwhile is reported there too.
@@ -111,33 +218,39 @@ class _Ingestion:
         project, replaces = self.project, self.delivery.option("replaces")
         # Again under the lock, since it may have been deleted meanwhile.
         replaced = project.uploads.get(pk=upload_of(project, replaces).pk) if replaces else None
-        key = project.key_for("upload", self.delivery.digest_input(self.read.part_keys))
-        earlier = [Upload.objects.get(pk=pk) for (pk,) in sql.rows_by_key(Upload, "id", [key])]
-        if earlier and earlier[0].replaced_by:
-            matches = MatchResult(warnings=[_superseded(earlier[0].replaced_by)])
+        found = sql.rows_by_key(Upload, "id", [self.key])
+        earlier = next((Upload.objects.get(pk=pk) for (pk,) in found), None)
+        if earlier and earlier.replaced_by:
+            matches = MatchResult(warnings=[_superseded(earlier.replaced_by)])
         else:
-            matches = matching.match(ledger, self.drafts, earlier[0] if earlier else None)
+            matches = matching.match(ledger, self.drafts, earlier)
+        receipt = self.outcome(matches, is_resent=bool(earlier))
+        if self.dry_run:
+            return receipt
+        upload = earlier or self._store_original(receipt)
+        self._store_runs(ledger, upload, matches, is_resent=bool(earlier))
+        self._store_declared_metrics()
+        if replaced and not earlier:
+            corrections.supersede(ledger, replaced, upload, matches)
+        ledger.close()
+        return replace(receipt, upload=upload)
+
+    def outcome(self, matches: MatchResult, is_resent: bool = False) -> Receipt:
+        """The receipt, without its upload."""
         added = len(matches.new) + len(matches.completed)
         duplicates = len(self.read.drafts) - added
         warnings = _summarised([*self.warnings, *matches.warnings, *_run_warnings(matches)])
-        upload = None
-        if not self.dry_run:
-            upload = earlier[0] if earlier else self._store_upload(key, added, warnings)
-            self._store_runs(ledger, upload, matches, is_resent=bool(earlier))
-            self._store_declared_metrics()
-            if replaced and not earlier:
-                corrections.supersede(ledger, replaced, upload, matches)
-            ledger.close()
-        is_new = bool(added or not (earlier or (duplicates and not replaced)))
+        is_known = is_resent or (duplicates and not self.delivery.option("replaces"))
+        is_new = bool(added or not is_known)
         return Receipt(
-            upload, added, duplicates, is_new, warnings, self.read.reading, self.drafts, matches
+            None, added, duplicates, is_new, warnings, self.read.reading, self.drafts, matches
         )
 
-    def _store_upload(self, key: bytes, added: int, warnings: list[Notice]) -> Upload:
-        project, delivery, reading = self.project, self.delivery, self.read.reading
-        upload = Upload.objects.create(
-            project=project,
-            key=key,
+    def original(self, receipt: Receipt) -> Original:
+        delivery, reading = self.delivery, self.read.reading
+        upload = Upload(
+            project=self.project,
+            key=self.key,
             name=delivery.name,
             format=reading.format,
             size=len(delivery.content),
@@ -145,22 +258,21 @@ class _Ingestion:
             options=delivery.options,
             meta=delivery.meta,
             sender=self.sender[:200],
-            run_count=added,
-            duplicate_count=len(self.read.drafts) - added,
-            warnings=[warning.as_json() for warning in warnings],
+            run_count=receipt.run_count,
+            duplicate_count=receipt.duplicate_count,
+            warnings=[warning.as_json() for warning in receipt.warnings],
             has_copies_recorded=True,
             files=storable([asdict(file) for file in reading.files]),
         )
-        keys = self.read.part_keys
         parts = {**delivery.parts, "file": delivery.content}
-        contents = {keys[name]: content for name, content in parts.items()}
-        for (stored_key,) in sql.rows_by_key(Blob, '"key"', list(contents)):
-            del contents[stored_key]
-        blobs = [(key, project.pk, zlib.compress(contents[key], 3)) for key in sorted(contents)]
-        sql.insert(Blob, ("key", "project_id", "compressed"), blobs, ignore_conflicts=True)
-        named = [(upload.pk, name, key) for name, key in keys.items()]
-        sql.insert(Part, ("upload_id", "name", "blob_id"), named)
-        return upload
+        return Original(
+            upload, {name: (key, parts[name]) for name, key in self.read.part_keys.items()}
+        )
+
+    def _store_original(self, receipt: Receipt) -> Upload:
+        original = self.original(receipt)
+        originals.store([original], sql.stored_keys({Blob: list(self.read.part_keys.values())}))
+        return original.upload
 
     def _store_runs(
         self, ledger: Ledger, upload: Upload, matches: MatchResult, is_resent: bool
@@ -169,7 +281,7 @@ class _Ingestion:
         held = [(pk, upload.pk, at) for at, pk in matches.duplicates.items() if pk not in own]
         rows.record_copies([*matches.copies, *held])
         bucket_keys = [self.bucket_keys[draft.position] for draft in matches.new]
-        ids = rows.insert(ledger, upload.pk, matches.new, bucket_keys)
+        ids = rows.insert(ledger, repeat(upload.pk), matches.new, bucket_keys)
         for run in matches.completed:
             run.upload_id = upload.pk
         for run, position in matches.filled.values():

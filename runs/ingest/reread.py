@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import Any
 
 from django.conf import settings
@@ -100,7 +101,7 @@ def reread(upload: Upload, *, apply: bool = False) -> RereadReport:
         ]
         if apply:
             _rewrite_and_exclude(ledger, rewritten, surplus)
-            rows.insert(ledger, upload.pk, new, [BucketKey.of(draft) for draft in new])
+            rows.insert(ledger, repeat(upload.pk), new, [BucketKey.of(draft) for draft in new])
             if changed or new or surplus:
                 pks = {run.pk for run in rewritten if run.draft.key.hex() in changed}
                 pks |= {run.pk for run, _ in surplus}

@@ -37,7 +37,10 @@ class StoredRun:
 
 
 def insert(
-    ledger: Ledger, upload_id: int, drafts: Sequence[Draft], bucket_keys: Sequence[BucketKey]
+    ledger: Ledger,
+    upload_ids: Iterable[int],
+    drafts: Sequence[Draft],
+    bucket_keys: Sequence[BucketKey],
 ) -> dict[bytes, int]:
     """Stores new runs. Returns the ids of those that have rows in other tables too, by key."""
     if not drafts:
@@ -47,12 +50,12 @@ def insert(
     writer = _Writer()
     rows = (
         (project, draft.key, *writer.columns(draft, upload_id, bucket_id))
-        for draft, bucket_id in zip(drafts, buckets, strict=True)
+        for draft, upload_id, bucket_id in zip(drafts, upload_ids, buckets, strict=False)
     )
     columns = ("project_id", "key", *_WRITTEN)
     richer = [draft for draft in drafts if draft.detail or draft.aliases]
     if len(drafts) == 1:
-        ids = {drafts[0].key: sql.insert_one(Run, columns, next(rows))}
+        ids = sql.insert_keyed(Run, columns, list(rows))
     else:
         sql.insert_many(Run, columns, rows)
         ids = dict(sql.rows_by_key(Run, '"key", id', [draft.key for draft in richer]))

@@ -6,7 +6,7 @@
    exclusive one: the transaction starts again.
 2. The project's *import lock*, for every upload that only adds, except one run from an agent.
    Those may hold the same runs in another order, or the beginnings of one another's logs.
-3. New rows with unique keys: the upload, its blobs in order of key, then its runs. Under the
+3. New rows with unique keys: the uploads, their blobs in order of key, then their runs. Under the
    shared lock, buckets are made in an earlier transaction, in order of key.
 4. The project's row, then its buckets' rows.
 
@@ -17,6 +17,7 @@ transaction. SQLite needs none, since each transaction there starts as the only 
 from django.db import connection
 
 from runs.models.project import Project
+from runs.models.writes import write
 
 _RUNS, _IMPORT = 0x62640001, 0x62640002
 
@@ -37,5 +38,4 @@ def lock_imports(project: Project) -> None:
 
 def _take(call: str) -> None:
     if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute(f"SELECT {call}")
+        write(f"SELECT {call}")

@@ -107,20 +107,20 @@ class Revision(models.Model):
 
 def raise_revision(project: Project) -> None:
     """For `runs.ingest.ledger`. Locks the project's row, and reads its `host_names` afresh."""
-    step = 1 + secrets.randbits(32)
+    step, pk = 1 + secrets.randbits(32), project.pk
     rise = (
-        f"UPDATE runs_project SET revision = revision + {step} WHERE id = {project.pk:d} "
+        "UPDATE runs_project SET revision = revision + %s WHERE id = %s "
         "RETURNING revision, CAST(host_names AS text)"
     )
-    record = f"INSERT INTO runs_revision (project_id, number) SELECT {project.pk:d},"
+    record = "INSERT INTO runs_revision (project_id, number) SELECT %s,"
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             # One round trip, since other uploads wait for the row.
-            recorded = f"recorded AS ({record} revision - {step} FROM risen)"
-            cursor.execute(f"WITH risen AS ({rise}), {recorded} SELECT * FROM risen")
-            row = cursor.fetchone()
-        elif row := cursor.execute(rise).fetchone():
-            cursor.execute(f"{record} %s", [row[0] - step])
+            recorded = f"recorded AS ({record} revision - %s FROM risen)"
+            both = f"WITH risen AS ({rise}), {recorded} SELECT * FROM risen"
+            row = cursor.execute(both, [step, pk, pk, step]).fetchone()
+        elif row := cursor.execute(rise, [step, pk]).fetchone():
+            cursor.execute(f"{record} %s", [pk, row[0] - step])
     if not row:
         raise Project.DoesNotExist
     project.revision, host_names = row

@@ -1,7 +1,8 @@
 """Lookups, columns and statements for which the ORM is too slow or differs by database."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cache
 from typing import Any, TypeVar
 
 import orjson
@@ -10,7 +11,10 @@ from django.core.exceptions import EmptyResultSet
 from django.db import IntegrityError, connection, models, transaction
 from psycopg.types.json import set_json_loads
 
+from runs.models.writes import send_held, write
+
 T = TypeVar("T")
+M = TypeVar("M", bound=models.Model)
 
 #: Rows from which PostgreSQL's COPY is quicker than one INSERT.
 _COPY_FROM = 20
@@ -69,12 +73,31 @@ def fetch(rows: models.QuerySet[Any, tuple[Any, ...]]) -> list[tuple[Any, ...]]:
         statement = rows.query.sql_with_params()
     except EmptyResultSet:
         return []
+    send_held()
     with connection.cursor() as cursor:
         # Django's wrapper stays, to log the query and translate errors. Its own cursor has text.
         cursor.cursor = psycopg.Cursor(connection.connection)
         cursor.cursor.format = psycopg.pq.Format.BINARY
         cursor.execute(*statement)
         return cursor.fetchall()
+
+
+@cache
+def columns_of(model: type[models.Model]) -> str:
+    table = model._meta.db_table
+    return ", ".join(f'{table}."{field.column}"' for field in model._meta.concrete_fields)
+
+
+def instance_from(model: type[M], row: Iterator[Any]) -> M:
+    """Takes the values of `columns_of(model)` from the row."""
+    fields, values = model._meta.concrete_fields, []
+    for field, value in zip(fields, row, strict=False):
+        if isinstance(field, models.JSONField) and value is not None:
+            value = orjson.loads(value)
+        elif isinstance(value, datetime) and not value.tzinfo:
+            value = value.replace(tzinfo=UTC)
+        values.append(value)
+    return model.from_db(connection.alias, [field.attname for field in fields], values)
 
 
 def rows_by_key(
@@ -88,7 +111,7 @@ def rows_by_key(
                 listed = ",".join(["\\\\x" + key.hex() for key in some])
                 cursor.execute(f"{select} = ANY(%s::bytea[])", ["{" + listed + "}"])
             else:
-                cursor.execute(f"{select} IN ({','.join(['%s'] * len(some))})", some)
+                cursor.execute(f"{select} IN ({_marks(len(some))})", some)
             rows = cursor.fetchall()
         yield from rows
 
@@ -105,6 +128,17 @@ def run_with_key(key: bytes) -> dict[bytes, int]:
     return {key: min(found)[1]} if found else {}
 
 
+def stored_keys(wanted: Mapping[type[models.Model], Sequence[bytes]]) -> set[bytes]:
+    """Those of a few keys that are in their tables, found with one statement."""
+    selects = [
+        f'SELECT "key" FROM {model._meta.db_table} WHERE "key" IN ({_marks(len(keys))})'
+        for model, keys in wanted.items()
+    ]
+    with connection.cursor() as cursor:
+        cursor.execute(" UNION ALL ".join(selects), _flat(wanted.values()))
+        return {key for (key,) in cursor.fetchall()}
+
+
 def insert(
     model: type[models.Model],
     columns: Sequence[str],
@@ -115,34 +149,37 @@ def insert(
     """Inserts plain tuples. Times go through `time_adapter` and JSON through `db_json` first."""
     if not rows:
         return
-    table, one = _table(model, columns), f"({', '.join(['%s'] * len(columns))})"
+    table, one = _table(model, tuple(columns)), f"({_marks(len(columns))})"
     tail = " ON CONFLICT DO NOTHING" if ignore_conflicts else ""
-    with connection.cursor() as cursor:
-        if cursor.db.vendor == "sqlite":
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
             cursor.executemany(f"INSERT INTO {table} VALUES {one}{tail}", rows)
-        elif len(rows) < _COPY_FROM or not _copied(cursor, table, rows, ignore_conflicts):
-            for some in chunks(rows, 1000):
-                values = ", ".join([one] * len(some))
-                cursor.execute(f"INSERT INTO {table} VALUES {values}{tail}", _flat(some))
+    elif len(rows) < _COPY_FROM or not _copied(table, rows, ignore_conflicts):
+        for some in chunks(rows, 1000):
+            write(f"INSERT INTO {table} VALUES {', '.join([one] * len(some))}{tail}", _flat(some))
 
 
 def insert_many(
     model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]
 ) -> None:
     """Like `insert`, but PostgreSQL stores the first rows while `rows` still makes the later."""
-    with connection.cursor() as cursor:
-        if cursor.db.vendor == "postgresql":
-            _copied(cursor, _table(model, columns), rows, may_conflict=False)
-        else:
-            insert(model, columns, list(rows))
+    if connection.vendor == "postgresql":
+        _copied(_table(model, tuple(columns)), rows, may_conflict=False)
+    else:
+        insert(model, columns, list(rows))
 
 
-def insert_one(model: type[models.Model], columns: Sequence[str], row: Sequence[Any]) -> int:
-    """Like `insert`, and returns the row's id."""
+def insert_keyed(
+    model: type[models.Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]
+) -> dict[bytes, int]:
+    """Like `insert`, and returns the rows' ids by their `key`."""
+    if len(rows) > 1:
+        insert(model, columns, rows)
+        return dict(rows_by_key(model, '"key", id', [row[columns.index("key")] for row in rows]))
+    table, marks = _table(model, tuple(columns)), _marks(len(columns))
     with connection.cursor() as cursor:
-        values = ", ".join(["%s"] * len(columns))
-        cursor.execute(f"INSERT INTO {_table(model, columns)} VALUES ({values}) RETURNING id", row)
-        return cursor.fetchone()[0]
+        cursor.execute(f'INSERT INTO {table} VALUES ({marks}) RETURNING "key", id', rows[0])
+        return dict(cursor.fetchall())
 
 
 def time_adapter() -> Callable[[datetime | None], Any]:
@@ -157,7 +194,12 @@ def _flat(rows: Iterable[Sequence[Any]]) -> list[Any]:
     return [value for row in rows for value in row]
 
 
-def _table(model: type[models.Model], columns: Sequence[str]) -> str:
+def _marks(count: int) -> str:
+    return ", ".join(["%s"] * count)
+
+
+@cache
+def _table(model: type[models.Model], columns: tuple[str, ...]) -> str:
     """Plain SQL applies no field's default, so only what starts as null may be left out."""
     for field in model._meta.concrete_fields:
         if field.column in columns or isinstance(field, models.AutoField):
@@ -167,11 +209,13 @@ def _table(model: type[models.Model], columns: Sequence[str]) -> str:
     return f"""{model._meta.db_table} ("{'", "'.join(columns)}")"""
 
 
-def _copied(cursor: Any, table: str, rows: Iterable[Sequence[Any]], may_conflict: bool) -> bool:
+def _copied(table: str, rows: Iterable[Sequence[Any]], may_conflict: bool) -> bool:
     """False, with nothing inserted, after a conflict that was allowed for: COPY cannot skip one."""
+    send_held()
     try:
         with (
             transaction.atomic(savepoint=may_conflict),
+            connection.cursor() as cursor,
             connection.wrap_database_errors,
             cursor.copy(f"COPY {table} FROM STDIN") as copy,
         ):

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.dispatch import receiver
 from django.utils import timezone
@@ -91,5 +91,11 @@ JUDGING = Judging("benchdash.judge_watch")
 @receiver(runs_changed)
 def start_watches(project: Project, **_: Any) -> None:
     """Only for promptness: recovery finds a pending watch without it."""
-    for pk in Watch.objects.filter(project=project, queued_at=None).values_list("pk", flat=True):
+    with connection.cursor() as cursor:
+        # Every upload pays for this query, and the ORM takes several times as long over it.
+        cursor.execute(
+            "SELECT id FROM runs_watch WHERE project_id = %s AND queued_at IS NULL", [project.pk]
+        )
+        waiting = cursor.fetchall()
+    for (pk,) in waiting:
         JUDGING.start(pk)

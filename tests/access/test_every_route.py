@@ -79,6 +79,7 @@ ROUTES = {
     },
     OF_PROJECT: {"GET": "read", "PATCH": "edit"},
     f"{OF_PROJECT}uploads/": {"GET": "read", "POST": "upload"},
+    f"{OF_PROJECT}uploads/several/": {"POST": "upload"},
     f"{OF_PROJECT}facts/": {"POST": "read or upload"},
     f"{OF_PROJECT}runs/edit/": {"POST": "edit"},
     f"{OF_PROJECT}runs/delete/": {"POST": "edit"},

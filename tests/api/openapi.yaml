@@ -2083,6 +2083,52 @@ paths:
           description: The server is busy or cannot store anything. Try again after
             `Retry-After` seconds.
       summary: Upload
+  /api/v1/projects/{project}/uploads/several/:
+    post:
+      operationId: upload_several
+      description: Store up to 100 small uploads, in order. One that is refused stops
+        no other.
+      parameters:
+      - in: path
+        name: project
+        schema:
+          type: string
+        required: true
+        description: The project's name.
+      tags:
+      - uploads
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/UploadGroup'
+            example: {}
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      - {}
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UploadAnswers'
+          description: OK.
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. The message says why.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The server is busy or cannot store anything. Try again after
+            `Retry-After` seconds.
+      summary: Upload several
   /api/v1/projects/{project}/watches/:
     get:
       operationId: list_watches
@@ -4227,6 +4273,26 @@ components:
       - ratio
       - speedup
       - variant
+    GroupedUpload:
+      type: object
+      properties:
+        query:
+          type: string
+          default: ''
+          description: As in a single upload's address, less `dry_run`.
+        name:
+          type: string
+          default: ''
+          description: The file's name.
+        parts:
+          type: object
+          additionalProperties:
+            type: integer
+            minimum: 0
+          description: For `file` and each other part of a single upload, its place
+            in `contents`.
+      required:
+      - parts
     History:
       type: object
       properties:
@@ -6174,6 +6240,27 @@ components:
       - size
       - url
       - warnings
+    UploadAnswer:
+      type: object
+      properties:
+        status:
+          type: integer
+          description: The HTTP status that it would have had alone.
+        receipt:
+          $ref: '#/components/schemas/Receipt'
+        error:
+          $ref: '#/components/schemas/Error'
+      required:
+      - status
+    UploadAnswers:
+      type: object
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/UploadAnswer'
+      required:
+      - results
     UploadDeletion:
       type: object
       properties:
@@ -6191,6 +6278,23 @@ components:
       - changed_count
       - deleted_count
       - restored_count
+    UploadGroup:
+      type: object
+      properties:
+        uploads:
+          type: array
+          items:
+            $ref: '#/components/schemas/GroupedUpload'
+          maxItems: 100
+        contents:
+          type: array
+          items:
+            type: string
+          description: Bytes, in base64.
+          maxItems: 5000
+      required:
+      - contents
+      - uploads
     UploadPage:
       type: object
       properties:

@@ -31,14 +31,25 @@ def table(workloads, name):
     return "workload,threads,pti,qps\n" + "".join(rows)
 
 
-def test_an_agents_upload_takes_fourteen_queries(api):
+def test_an_agents_upload_takes_few_queries(api):
     def send(execution):
         log = SYSBENCH.replace("lat (ms,95%): ", f"lat (ms,95%): {execution}", 1)
         reply = accepted(api.send_form(log, meta=meta(str(execution)), snapshot=snapshot()))
         assert reply["run_count"] == 1
 
     send(1)
-    assert len(queries(lambda: send(2))) <= 14
+    assert len(queries(lambda: send(2))) <= (8 if connection.vendor == "postgresql" else 13)
+
+
+def test_sixty_results_in_a_group_take_few_more_queries_than_one(api):
+    def send(numbers):
+        uploads = [
+            {"file": SYSBENCH, "meta": meta(str(n)), "snapshot": snapshot()} for n in numbers
+        ]
+        assert [answer["status"] for answer in api.send_group(*uploads)] == [201] * len(numbers)
+
+    send([0])
+    assert len(queries(lambda: send(range(1, 61)))) <= 15
 
 
 def test_a_table_ten_times_as_long_takes_no_more_queries(api):

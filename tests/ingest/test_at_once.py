@@ -16,7 +16,7 @@ from runs.ingest.undo import undo_upload
 from runs.models import Bucket, Project, Run, Upload
 from runs.problems import NotFound
 from runs.projects import delete_project
-from tests.support.samples import SYSBENCH, sysbench_until
+from tests.support.samples import SYSBENCH, meta, sysbench_until
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -136,3 +136,30 @@ def test_a_host_renamed_while_an_upload_is_read_has_its_new_name(projects, monke
     send("host,qps\nold,5\n", project)
 
     assert project.runs.get().bucket.environment.labels == {"host": "new"}
+
+
+def executions(numbers, project, **labels):
+    deliveries = [Delivery(SYSBENCH.encode(), "", labels, meta=meta(str(n))) for n in numbers]
+    return [receipt.run_count for receipt in receive.ingest_each(project, deliveries)]
+
+
+def test_two_copies_of_a_spool_and_a_single_upload_store_each_execution_once(projects):
+    for project in projects[:3]:
+        at_once(
+            project,
+            partial(executions, range(25)),
+            partial(executions, reversed(range(25))),
+            partial(executions, [7]),
+            relabel,
+        )
+
+        assert counted(project) == project.uploads.count() == 25
+
+
+def test_a_host_renamed_while_a_group_is_read_has_its_new_name(projects):
+    project = projects[0]
+    Project.objects.update(host_names={"old": "new"})
+
+    assert executions(range(3), project, host="old") == [1, 1, 1]
+
+    assert [run.bucket.environment.labels for run in project.runs.all()] == [{"host": "new"}] * 3

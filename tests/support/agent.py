@@ -135,6 +135,7 @@ ODD_RETRY_AFTERS = [
     "Fri, 31 Dec 99999 23:59:59 GMT", "Fri, 31 Dec 9999 23:59:59 GMT", "-5", "NaN", "inf", "1e999",
     "9" * 5000, "1 Jan 2030 1.2.3.4 GMT", "1 Jan " + "9" * 30 + " 00:00", "\xb2", " ",
 ]  # fmt: skip
+NO_ROUTE = (404, {}, {"code": "not-found", "message": "No such route."})
 
 
 class ScriptedServer:
@@ -143,10 +144,11 @@ class ScriptedServer:
     A reply is (status, headers, JSON or bytes), a `Raw`, or a function
     of the path and the body that returns either. The agent's empty dry run, which follows a
     failure, is listed in `checks` and gets the same reply as that failure, or else `check`.
+    Several uploads in one request are listed in `groups`, and get `group` or else 0.1.0's reply.
     """
 
-    def __init__(self, *replies, tls=None, reads_body=True, check=None):
-        self.replies, self.requests, self.checks = list(replies), [], []
+    def __init__(self, *replies, tls=None, reads_body=True, check=None, group=NO_ROUTE):
+        self.replies, self.requests, self.checks, self.groups = list(replies), [], [], []
         owner = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -154,7 +156,10 @@ class ScriptedServer:
                 size = int(self.headers.get("Content-Length", 0))
                 sent = self.rfile.read(size) if reads_body else b""
                 if self.path.endswith("/experiments/"):  # As release 0.1.0 answers a report.
-                    reply = (404, {}, {"code": "not-found", "message": "No such route."})
+                    reply = NO_ROUTE
+                elif self.path.endswith("/uploads/several/"):
+                    owner.groups.append(sent)
+                    reply = group
                 elif b'filename="check"' in sent:
                     owner.checks.append(self.path)
                     reply = check or owner.latest

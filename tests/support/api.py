@@ -1,6 +1,7 @@
 """The API through Django's test client, as one token of one project."""
 
 import json
+from base64 import b64encode
 from urllib.parse import urlencode
 
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -48,6 +49,17 @@ class Api:
             for name, part in {"file": content, **parts}.items()
         }
         return self.client.post(self.address("~/uploads/"), files)
+
+    def send_group(self, *uploads):
+        """The answers to several uploads in one request. Each is its parts, and maybe a `query`."""
+        listed, contents = [], []
+        for upload in uploads:
+            parts = {name: part for name, part in upload.items() if name != "query"}
+            places = {name: len(contents) + place for place, name in enumerate(parts)}
+            contents += [b64encode(_bytes(part)).decode() for part in parts.values()]
+            listed.append({"query": upload.get("query", ""), "name": "file", "parts": places})
+        body = {"uploads": listed, "contents": contents}
+        return accepted(self.post("~/uploads/several/", body))["results"]
 
     def upload(self, content, *labels, **query):
         """The reply to an upload that must be accepted."""
