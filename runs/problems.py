@@ -56,14 +56,14 @@ class LimitExceeded(Refusal):
         )
 
 
-def did_you_mean(name: str, known: Iterable[str]) -> str:
+def did_you_mean(name: str, known: Iterable[str], *, has_more: bool = False) -> str:
     """A sentence that offers the known name nearest to a mistyped one, or else lists some."""
     names = sorted(known)
     if nearest := difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5):
         return f"Did you mean '{nearest[0]}'?"
     if not names:
         return "There are none yet."
-    return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
+    return f"Choose from: {', '.join(names[:20])}{', ...' if has_more or len(names) > 20 else ''}."
 
 
 class NotAuthenticated(Refusal):

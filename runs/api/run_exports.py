@@ -34,7 +34,7 @@ def json_lines(selection: Selection, site: str) -> Iterator[bytes]:
 
 def csv_lines(selection: Selection, site: str) -> Iterator[bytes]:
     """`csv.writer` would leave semicolons unquoted, and make the export twice as slow."""
-    keys = [facet.key for facet in selection.facets()]
+    keys = [facet.key for facet in selection.facets(limit=1)]
     metrics, with_sd = sorted(selection.metric_counts()), _metrics_with_sd(selection)
     numbers = [*metrics, *(f"{name}_sd" for name in with_sd)]
     headers = [dimension_header(key, (*_FIELDS, *numbers)) for key in keys]

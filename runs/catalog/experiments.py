@@ -12,6 +12,7 @@ import numpy as np
 from django.db.models import Count, F, Max
 from numpy.typing import NDArray
 
+from runs.catalog.columns import KeyColumn, largest
 from runs.models import Project, Run
 from runs.models.sql import Among
 
@@ -26,11 +27,11 @@ class _Counts:
     bucket_ids: NDArray[np.int64]
     #: Four rows: a bucket's place, an experiment's number, its runs there, and the newest one's id.
     rows: NDArray[np.int64]
-    #: Each experiment's number. They count from 0, in this order.
-    numbers: Mapping[str, int]
+    #: Its codes are the experiments' numbers.
+    names: KeyColumn
 
 
-_EMPTY = _Counts(0, np.empty(0, np.int64), np.empty((4, 0), np.int64), {})
+_EMPTY = _Counts(0, np.empty(0, np.int64), np.empty((4, 0), np.int64), KeyColumn("experiment"))
 
 
 class Experiments:
@@ -51,8 +52,9 @@ class Experiments:
         buckets: Mapping[str, NDArray[np.int64]],
         passes: NDArray[np.bool_],
         limit: int,
-    ) -> list[tuple[str, int]]:
-        """(experiment, runs) in those of the catalogue's buckets that pass, newest first."""
+        search: str,
+    ) -> tuple[list[tuple[str, int]], int]:
+        """(experiment, runs) in the buckets that pass, newest first; and how many there are."""
         with self._lock:
             if (counted := self._counts).revision != revision:
                 counted = self._updated(project, buckets, revision)
@@ -60,14 +62,15 @@ class Experiments:
                 # outside a snapshot, or if pg_restore has not yet filled their table.
                 if Run.objects.filter(project=project, project__revision=revision).exists():
                     self._counts = counted
-        names = list(counted.numbers)
+        names = counted.names.values
         selected = np.flatnonzero(passes[counted.rows[0]])
         numbers, counts, run_ids = (row[selected] for row in counted.rows[1:])
         totals = np.bincount(numbers, counts, len(names))
         newest = np.zeros(len(names), np.int64)
         np.maximum.at(newest, numbers, run_ids)
-        order = np.argsort(-newest)[: min(limit, int(np.count_nonzero(newest)))]
-        return [(names[number], int(totals[number])) for number in order.tolist()]
+        order = largest(newest * counted.names.containing(search), limit).tolist()
+        listed = [(names[number], int(totals[number])) for number in order]
+        return listed, int(np.count_nonzero(newest))
 
     def _updated(
         self, project: Project, buckets: Mapping[str, NDArray[np.int64]], revision: int
@@ -80,10 +83,9 @@ class Experiments:
             found = Run.objects.filter(Among(F("bucket_id"), changed.tolist()))
         found = found.exclude(experiment="")
         counted = found.values_list("bucket_id", "experiment").annotate(Count("id"), Max("id"))
-        numbers = dict(old.numbers)
+        names = old.names.with_values(row[1] for row in counted)
         numbered = [
-            (bucket, numbers.setdefault(name, len(numbers)), count, newest)
-            for bucket, name, count, newest in counted
+            (bucket, names.code_of(name), count, newest) for bucket, name, count, newest in counted
         ]
         new = np.array(numbered, np.int64).reshape(-1, 4).T
         new = new[:, np.isin(new[0], changed)]
@@ -94,4 +96,4 @@ class Experiments:
             kept = np.vstack([np.searchsorted(ids, old.bucket_ids)[kept[0]], kept[1:]])
         if (is_stale := is_changed[kept[0]]).any():
             kept = kept.compress(~is_stale, axis=1)
-        return _Counts(revision, ids, np.hstack([kept, new]), numbers)
+        return _Counts(revision, ids, np.hstack([kept, new]), names)

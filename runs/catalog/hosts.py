@@ -36,7 +36,7 @@ class Period:
 @snapshot()
 def hosts_of(project: Project) -> list[Host]:
     selection = select(project, ["host!="])
-    counts = {f.key: dict(f.values) for f in selection.facets() if f.key == "host"}.get("host", {})
+    counts = dict(facet.values) if (facet := selection.facet("host")) else {}
     newest = selection.newest_by("host")
     arrivals = Run.objects.filter(pk__in=newest.values()).values_list(
         "id", "bucket_id", "upload__received_at"

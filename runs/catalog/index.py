@@ -15,13 +15,16 @@ import numpy as np
 from django.db.models import F
 from numpy.typing import NDArray
 
+from runs.catalog.columns import KeyColumn
 from runs.catalog.experiments import Experiments
-from runs.dimensions import FIELDS, is_environment, resolve, sort_key
+from runs.catalog.numbering import Numbering
+from runs.dimensions import FIELDS, is_environment, resolve
 from runs.models import Bucket, DimensionSet, Layout, Project
 from runs.models.project import newest_reached
 from runs.models.snapshot import snapshot, snapshot_memo
 from runs.models.sql import Among
 from runs.problems import Refusal
+from runs.stats.arrays import Indices
 
 STATUSES = ("ok", "incomplete", "failed")
 _CACHED_PROJECTS = 64
@@ -44,53 +47,37 @@ class Dimensions:
     values: Mapping[str, str]
 
 
-@dataclass(frozen=True, slots=True)
-class KeyColumn:
-    #: The values that the key takes, in sort order. The last is "", for sets without the key.
-    values: tuple[str, ...]
-    #: For each set, its place in `values`.
-    codes: NDArray[np.intp]
-
-
 class SetTable:
     """Never changed. A set keeps its place in the tables that `extended` makes."""
 
     def __init__(self) -> None:
         self.sets: list[Dimensions] = []
-        self.places: dict[int, int] = {}
+        #: By id, each set's place in `sets`.
+        self.places = Numbering()
         self.keys: frozenset[str] = frozenset()
         self._columns: dict[str, KeyColumn] = {}
 
     def extended(
-        self, rows: Iterable[tuple[int, Mapping[str, str], Mapping[str, str]]]
+        self, rows: Sequence[tuple[int, Mapping[str, str], Mapping[str, str]]]
     ) -> "SetTable":
         """A table with these sets as well: (id, facts, labels)."""
         table = SetTable()
-        table.sets, table.places = self.sets.copy(), self.places.copy()
+        table.places = self.places.extended(row[0] for row in rows)
         table._columns = self._columns.copy()
-        keys = set(self.keys)
-        for set_id, facts, labels in rows:
-            values = resolve(facts, labels) if labels else facts
-            table.places[set_id] = len(table.sets)
-            table.sets.append(Dimensions(facts, labels, values))
-            keys.update(values)
-        table.keys = frozenset(keys)
+        added = [
+            Dimensions(facts, labels, resolve(facts, labels) if labels else facts)
+            for _, facts, labels in rows
+        ]
+        table.sets = self.sets + added
+        table.keys = self.keys.union(*(one.values for one in added))
         return table
 
     def column(self, key: str) -> KeyColumn:
-        column = self._columns.get(key)
-        if column is None or len(column.codes) < len(self.sets):
-            column = self._columns[key] = self._completed(key, column)
+        column = self._columns.get(key) or KeyColumn(key)
+        if added := self.sets[len(column.codes) :]:
+            column = column.with_sets([one.values.get(key, "") for one in added])
+            self._columns[key] = column
         return column
-
-    def _completed(self, key: str, old: KeyColumn | None) -> KeyColumn:
-        old = old or KeyColumn(("",), np.empty(0, np.intp))
-        added = [one.values.get(key, "") for one in self.sets[len(old.codes) :]]
-        values = tuple(sorted({*old.values, *added}, key=lambda value: sort_key(key, value)))
-        place = {value: index for index, value in enumerate(values)}
-        moved = np.array([place[value] for value in old.values], np.intp)
-        new_codes = np.array([place[value] for value in added], np.intp)
-        return KeyColumn(values, np.concatenate([moved[old.codes], new_codes]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,6 +139,12 @@ class Catalog:
         if is_environment(key):
             return self.environments, self.buckets["environment"]
         return self.cases, self.buckets["case"]
+
+    def codes_of(self, key: str, places: Indices) -> tuple[KeyColumn, Indices]:
+        """A key's column, and the code of its value in each of these buckets."""
+        table, sets = self.side(key)
+        column = table.column(key)
+        return column, column.codes[sets[places]]
 
     def places_of(self, bucket_ids: Iterable[int]) -> NDArray[np.intp]:
         """Where buckets are in the arrays. KeyError if one is newer than this catalogue."""
@@ -285,8 +278,8 @@ def _updated(old: Catalog, project: Project, revision: int, also: Sequence[int] 
     case_sets = _with_sets(old.cases, cases)
     changed: tuple[Any, ...] = (
         ids,
-        list(map(environment_sets.places.__getitem__, environments)),
-        list(map(case_sets.places.__getitem__, cases)),
+        environment_sets.places.of_each(environments),
+        case_sets.places.of_each(cases),
         [layout_places[layout] for layout in layouts],
         [STATUSES.index(status) for status in statuses],
         excluded,
@@ -324,7 +317,7 @@ def _merged(old: Mapping[str, Integers], rows: Mapping[str, Any]) -> dict[str, I
 
 
 def _with_sets(table: SetTable, set_ids: Iterable[int]) -> SetTable:
-    if missing := [set_id for set_id in set(set_ids) if set_id not in table.places]:
+    if missing := [set_id for set_id in set(set_ids) if table.places.get(set_id) is None]:
         found = DimensionSet.objects.filter(Among(F("id"), missing))
-        return table.extended(found.values_list("id", "facts", "labels"))
+        return table.extended(list(found.values_list("id", "facts", "labels")))
     return table

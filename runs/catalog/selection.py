@@ -1,6 +1,6 @@
 """The runs that a list of filters selects, and how many have each value of each dimension."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +10,13 @@ from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
 from runs import dimensions
+from runs.catalog.columns import MISSING, KeyColumn, largest
 from runs.catalog.filters import ROW_FIELDS, Filter, bad_filter, condition_for_all, parse_filter
 from runs.catalog.index import STATUSES, Catalog, Group, Integers, catalog_of
 from runs.models import Project, Run
 from runs.models.sql import Among, fetch
 from runs.problems import Refusal, did_you_mean
+from runs.stats.arrays import Floats, Indices
 
 _BUILT_IN = dimensions.CASE_FACTS | dimensions.HOST_FACTS | dimensions.DATABASE_FACTS
 #: With more buckets than this, a condition on the rows is the better way to find runs.
@@ -25,10 +27,17 @@ _BOOLEANS = {"true": 1, "yes": 1, "1": 1, "false": 0, "no": 0, "0": 0}
 @dataclass(frozen=True, slots=True)
 class Facet:
     key: str
-    #: (value, runs), in sort order, for the values that some selected run has.
+    #: (value, runs) for the values that some selected run has: in sort order, or, where there are
+    #: more than were asked for, those with the newest runs first.
     values: list[tuple[str, int]]
     #: Runs without the key.
     missing: int = 0
+    #: How many values the selected runs have besides those listed.
+    more: int = 0
+
+    @property
+    def value_count(self) -> int:
+        return len(self.values) + self.more
 
 
 @dataclass(frozen=True)
@@ -74,15 +83,40 @@ class Selection:
             return 0
         return max(self.count() - narrower.count(), 0)
 
-    def facets(self) -> list[Facet]:
-        """Each dimension that a selected run has: the case's keys, then the environment's."""
-        return self._dimension_facets()
+    def facets(self, limit: int | None = None, search: str = "") -> list[Facet]:
+        """Each dimension that a selected run has: the case's keys, then the environment's.
 
-    def facet(self, key: str) -> Facet | None:
-        """One of `facets` or `state_facets`."""
+        Each lists at most `limit` values, of those that contain `search` in either case.
+        """
+        keys = [*sorted(self.catalog.cases.keys), *sorted(self.catalog.environments.keys)]
+        return [facet for key in keys if (facet := self.facet(key, limit, search))]
+
+    def facet(
+        self, key: str, limit: int | None = None, search: str = "", also: Collection[str] = ()
+    ) -> Facet | None:
+        """One of `facets` or `state_facets`. The values in `also` are listed in any case."""
         if key in ("status", "excluded"):
             return next(facet for facet in self.state_facets() if facet.key == key)
-        return next(iter(self._dimension_facets(only=key)), None)
+        table = self.catalog.side(key)[0]
+        if key not in table.keys:
+            return None
+        column, (used, weights) = table.column(key), self._set_counts[dimensions.is_environment(key)]
+        totals = np.bincount(column.codes[used], weights, len(column.values))
+        is_listed = totals > 0
+        is_listed[MISSING] = False
+        if not (present := int(np.count_nonzero(is_listed))):
+            return None
+        if search:
+            is_listed &= column.containing(search)
+        if limit is None or np.count_nonzero(is_listed) <= limit:
+            codes = column.in_order(np.flatnonzero(is_listed)).tolist()
+        else:
+            codes = largest(self._newest(key)[1] * is_listed, limit).tolist()
+        further = dict.fromkeys(code for code in map(column.code_of, also) if code and totals[code])
+        listed = [*(code for code in further if code not in codes), *codes]
+        counts = totals[listed].astype(np.int64).tolist()
+        counted = [(column.values[code], runs) for code, runs in zip(listed, counts, strict=True)]
+        return Facet(key, counted, int(totals[MISSING]), present - len(counted))
 
     def state_facets(self) -> list[Facet]:
         """`status` and `excluded`."""
@@ -103,30 +137,29 @@ class Selection:
                 totals[name] = totals.get(name, 0) + int(per_layout[layout])
         return totals
 
-    def field_facet(self, key: str, limit: int = 50) -> Facet:
-        """The newest values of `experiment`, `batch` or `repetition`.
+    def field_facet(self, key: str, limit: int = 50, search: str = "") -> Facet:
+        """The newest values of `experiment`, `batch` or `repetition`, of those with `search` in them.
 
         It reads the selected runs, except for the experiments of a selection by dimensions alone.
         """
         if key == "experiment" and not self.row_condition:
             catalog = self.catalog
-            newest = catalog.experiments.newest(
-                self.project, catalog.revision, catalog.buckets, self.passes, limit
+            newest, present = catalog.experiments.newest(
+                self.project, catalog.revision, catalog.buckets, self.passes, limit, search
             )
-            return Facet(key, newest)
-        present = self.queryset().exclude(**{key: ""})
-        counted = present.values_list(key).annotate(runs=Count("id"), newest=Max("id"))
-        return Facet(key, [row[:2] for row in counted.order_by("-newest")[:limit]])
+        else:
+            named = self.queryset().exclude(**{key: ""}).values_list(key)
+            found = named.filter(**{f"{key}__icontains": search}) if search else named
+            counted = found.annotate(runs=Count("id"), newest=Max("id")).order_by("-newest")
+            newest = [row[:2] for row in counted[:limit]]
+            present = named.distinct().count() if search or len(newest) == limit else len(newest)
+        return Facet(key, newest, more=present - len(newest))
 
     def newest_by(self, key: str) -> dict[str, int]:
         """For each value of a dimension, the id of the newest run in a selected bucket."""
-        table, places = self.catalog.side(key)
-        column, selected = table.column(key), self._bucket_counts[0]
-        newest = np.zeros(len(column.values), np.int64)
-        np.maximum.at(
-            newest, column.codes[places[selected]], self.catalog.buckets["newest"][selected]
-        )
-        return {value: pk for value, pk in zip(column.values, newest.tolist(), strict=True) if pk}
+        column, newest = self._newest(key)
+        codes = column.in_order(np.flatnonzero(newest))
+        return dict(zip(column.texts(codes), newest[codes].tolist(), strict=True))
 
     def changed_since(self, revision: int) -> bool:
         """False if no run that these filters could select was added, removed or changed since."""
@@ -159,24 +192,22 @@ class Selection:
         wanted = (known[places] == ids) & self.passes[places]
         return places[wanted], counts[wanted]
 
-    def _dimension_facets(self, only: str = "") -> list[Facet]:
-        catalog, (places, counts), facets = self.catalog, self._bucket_counts, []
-        for table, name in ((catalog.cases, "case"), (catalog.environments, "environment")):
-            if only and only not in table.keys:
-                continue
-            per_set = np.bincount(catalog.buckets[name][places], counts)
-            used = np.flatnonzero(per_set)
-            weights = per_set[used]
-            for key in [only] if only else sorted(table.keys):
-                column = table.column(key)
-                totals = np.bincount(column.codes[used], weights, len(column.values))
-                totals = totals.astype(np.int64)
-                present = totals[:-1].nonzero()[0]
-                if len(present):
-                    values = [column.values[code] for code in present.tolist()]
-                    counted = list(zip(values, totals[present].tolist(), strict=True))
-                    facets.append(Facet(key, counted, int(totals[-1])))
-        return facets
+    @cached_property
+    def _set_counts(self) -> list[tuple[Indices, Floats]]:
+        """For the cases and for the environments: the sets with selected runs, and how many."""
+        (places, counts), found = self._bucket_counts, []
+        for name in ("case", "environment"):
+            per_set = np.bincount(self.catalog.buckets[name][places], counts)
+            used = np.flatnonzero(per_set > 0)
+            found.append((used, per_set[used]))
+        return found
+
+    def _newest(self, key: str) -> tuple[KeyColumn, Integers]:
+        """By code: the id of the newest run in a selected bucket, or 0."""
+        column, codes = self.catalog.codes_of(key, self.places)
+        newest = np.zeros(len(column.values), np.int64)
+        np.maximum.at(newest, codes, self.catalog.buckets["newest"][self.places])
+        return column, newest
 
     def _within(self, places: NDArray[np.intp]) -> QuerySet[Run]:
         found = Run.objects.filter(
@@ -214,11 +245,10 @@ def _by_dimension(catalog: Catalog, one: Filter) -> NDArray[np.bool_]:
     column = table.column(one.key)
     if one.is_order and len(column.values) > 1:
         # Numbers sort first, so if the last value is a number, they all are.
-        is_numeric = dimensions.as_number(one.key, column.values[-2]) is not None
+        is_numeric = dimensions.as_number(one.key, column.values[column.order()[-2]]) is not None
         if is_numeric and dimensions.as_number(one.key, one.values[0]) is None:
             raise bad_filter(one.text, f"The values of {one.key} are numbers, so give a number.")
-    accepted = np.array([one.accepts(value) for value in column.values])
-    return accepted[column.codes].take(places)
+    return column.passing(one)[column.codes].take(places)
 
 
 def _by_state(catalog: Catalog, one: Filter) -> NDArray[np.bool_]:

@@ -18,6 +18,7 @@ from runs.analysis.cell_history import CellHistory, has_enough_builds, noise_at,
 from runs.analysis.context import HistoryNoise
 from runs.analysis.spec import Spec
 from runs.analysis.table import RunTable
+from runs.catalog.columns import MISSING
 from runs.catalog.filters import filter_for, parse_filter
 from runs.catalog.selection import Selection, select
 from runs.compare.loading import Stored
@@ -44,9 +45,11 @@ def recent_baseline(selection: Selection, spec: Spec) -> Selection:
         sets, places = catalog.side(spec.over)
         column = sets.column(spec.over)
         codes = column.codes[places]
-        used = [code for code in np.unique(codes[baseline.candidates]) if column.values[code]]
-        if sorts_by_value(spec.over, values := [column.values[code] for code in used]):
-            newest = np.array(used)[value_order(values)][-spec.last - NOISE_POINTS :]
+        used = np.flatnonzero(np.bincount(codes[baseline.candidates]))
+        used = used[used != MISSING]
+        if sorts_by_value(spec.over, column.texts(used)):
+            used = column.in_order(used)
+            newest = used[value_order(column.texts(used))][-spec.last - NOISE_POINTS :]
             return replace(selection, passes=selection.passes & (~wanted | np.isin(codes, newest)))
     starts = baseline.queryset().filter(started_at__isnull=False).order_by("-started_at")
     if not (cutoff := starts.values_list(TIME, flat=True)[MOST_BASELINE_RUNS:].first()):
@@ -123,8 +126,7 @@ def _series(good: Selection, places: RunTable, spec: Spec, metric: str) -> tuple
     for key in sorted(keys & catalog.keys):
         sets, set_of_bucket = catalog.side(key)
         column = sets.column(key)
-        known = {value: code for code, value in enumerate(column.values)}
-        own = np.array([known[text] for text in places.column(key).texts()], np.int64)
+        own = np.array([column.code_of(text) for text in places.column(key).texts()], np.int64)
         codes = np.concatenate([own, column.codes[set_of_bucket[buckets]]])
         joint = combine(np.concatenate([of_place, of_bucket]), codes)[0]
         of_place, of_bucket = joint[: len(places)], joint[len(places) :]

@@ -11,6 +11,7 @@ from rest_framework.exceptions import ValidationError
 
 from runs.analysis import wording
 from runs.analysis.spec import DEFAULT_PAIR_BY, TESTS, Spec
+from runs.catalog.columns import MISSING
 from runs.catalog.index import Catalog
 from runs.catalog.selection import Selection, select
 from runs.compare.loading import DATE, FIELDS
@@ -308,14 +309,15 @@ def metric_of(project: Project, name: str) -> Metric:
 
 
 def _check_values(filtered: Selection, key: str, baseline: str | None) -> None:
-    table, places = filtered.catalog.side(key)
-    column = table.column(key)
-    used = np.flatnonzero(np.bincount(places[filtered.candidates]))
-    values = [column.values[code] for code in sorted(set(column.codes[used].tolist()))]
-    if values == [""]:
+    column, codes = filtered.catalog.codes_of(key, filtered.candidates)
+    is_used = np.bincount(codes, minlength=len(column.values)) > 0
+    is_known = baseline is None or ((code := column.code_of(baseline)) is not None and is_used[code])
+    is_used[MISSING] = False
+    if not is_used.any():
         message = f"None of the selected runs has a value for {key}. Compare by another dimension."
         raise Refusal("no-runs", message)
-    if baseline is not None and baseline not in values:
-        remedy = did_you_mean(baseline, filter(None, values))
+    if baseline is not None and not is_known:
+        alike = column.texts(column.resembling(baseline, is_used))
+        remedy = did_you_mean(baseline, alike, has_more=len(alike) < is_used.sum())
         message = f"No selected run has the baseline {key}={baseline[:100]}. {remedy}"
         raise Refusal("unknown-baseline", message)

@@ -30,8 +30,8 @@ def question_of(experiment: Experiment) -> Spec | None:
     """The plan's own, or else by the likeliest dimension that varies. None if nothing does."""
     if experiment.question:
         return stated_question(experiment)
-    facets = select(experiment.project, [experiment.filter]).facets()
-    varying = {one.key for one in facets if 1 < len(one.values) <= _MOST_VARIANTS}
+    facets = select(experiment.project, [experiment.filter]).facets(_MOST_VARIANTS)
+    varying = {one.key for one in facets if 1 < one.value_count <= _MOST_VARIANTS}
     keys = in_order_of_trial(varying - {"workload", "threads", "tool"})
     if not keys:
         return None

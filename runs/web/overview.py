@@ -15,6 +15,7 @@ from runs.analysis.arrangement import in_order_of_trial
 from runs.analysis.builds import sorts_by_value
 from runs.analysis.wording import listing, title_of
 from runs.catalog import Catalog, select
+from runs.catalog.columns import MISSING
 from runs.catalog.hosts import hosts_of
 from runs.catalog.index import STATUSES
 from runs.compare.lifecycle import (
@@ -71,17 +72,18 @@ def questions_for(project: Project, filters: Sequence[str] = ()) -> list[Questio
     by_division: dict[bytes, Question] = {}
     for key in dict.fromkeys([*(key for key in _DELIBERATE if key in keys), *keys]):
         codes = _codes(catalog, key, places)
-        present, first, variant = np.unique(codes, return_index=True, return_inverse=True)
+        present = np.flatnonzero(np.bincount(codes + 1)[1:] > 0)
+        if not 1 < len(present) <= _MOST_ORDERED:
+            continue
         column = catalog.side(key)[0].column(key)
-        values = [column.values[code] for code in present.tolist() if code >= 0]
-        is_series = (
-            len(values) <= _MOST_ORDERED and key in _DELIBERATE and sorts_by_value(key, values)
-        )
+        values = column.texts(column.in_order(present))
+        is_series = key in _DELIBERATE and sorts_by_value(key, values)
         if len(values) > _MOST_VARIANTS and not is_series:
             continue
         if not varies_within(cell, len(cells), codes).any():
             continue
-        division = first[variant].tobytes()
+        variant, example = combine(codes)
+        division = example[variant].tobytes()
         if same := by_division.get(division):
             by_division[division] = replace(same, along_with=(*same.along_with, key))
         else:
@@ -92,10 +94,8 @@ def questions_for(project: Project, filters: Sequence[str] = ()) -> list[Questio
 
 def _codes(catalog: Catalog, key: str, places: Indices) -> Indices:
     """Each bucket's value of a key, with -1 where it is missing or unknown."""
-    table, sets = catalog.side(key)
-    column = table.column(key)
-    known = [-1 if value in ("", UNKNOWN) else code for code, value in enumerate(column.values)]
-    return np.array(known)[column.codes[sets[places]]]
+    column, codes = catalog.codes_of(key, places)
+    return np.where((codes == MISSING) | (codes == column.code_of(UNKNOWN)), -1, codes)
 
 
 @require_safe

@@ -30,7 +30,7 @@ STARTED = "started_at"
 
 
 def varies(facet: Facet) -> bool:
-    return len(facet.values) + bool(facet.missing) > 1
+    return facet.value_count + bool(facet.missing) > 1
 
 
 def in_reading_order(keys: Iterable[str]) -> list[str]:
