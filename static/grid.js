@@ -3,8 +3,15 @@
 
 (() => {
   let opened = [];
+  let found = new Map();
+  const searchBoxes = () => [...document.querySelectorAll("#question [type=search]")];
+  const listOf = (box) => box.closest("details").querySelector("fieldset");
 
-  document.addEventListener("htmx:beforeSwap", () => {
+  document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+    // A page that waits for its answer asks again without the form, so its searches are kept here.
+    const isPoll = detail.requestConfig?.elt.matches(".progress");
+    const used = searchBoxes().filter((box) => isPoll && box.value);
+    found = new Map(used.map((box) => [box.id, listOf(box)]));
     opened = [...document.querySelectorAll("#question details[open]")].map((menu) => [
       menu.id,
       menu.lastElementChild.scrollTop,
@@ -14,9 +21,21 @@
 
   document.addEventListener("htmx:afterSwap", ({ target }) => {
     if (target.id !== "view") return;
+    for (const box of searchBoxes().filter(({ id }) => found.has(id))) {
+      listOf(box).replaceWith(found.get(box.id));
+    }
     for (const [id] of opened) document.getElementById(id)?.setAttribute("open", "");
     for (const [id, top] of opened) document.getElementById(id)?.lastElementChild.scrollTo(0, top);
     document.getElementById(opened.focused)?.focus({ preventScroll: true });
+  });
+
+  // What was typed in a search box while an answer was on its way is searched for again.
+  document.addEventListener("htmx:afterSettle", ({ target }) => {
+    if (target.id !== "view") return;
+    for (const box of searchBoxes()) {
+      const { searched } = listOf(box).querySelector("[data-searched]").dataset;
+      if (box.value.trim() !== searched) htmx.trigger(box, "input");
+    }
   });
 
   document.addEventListener("click", ({ target }) => {

@@ -90,10 +90,18 @@
 
   // An answer would redraw the form, and undo whatever was changed while it was on its way.
   let isSuperseded = false;
+  // A search redraws only its own list, and changes no question.
+  const isSearch = (element) => element?.type === "search";
   document.addEventListener("htmx:confirm", ({ target }) => {
-    if (target.closest("[data-latest]") && !target.matches(".progress")) isSuperseded = true;
+    if (!target.closest("[data-latest]") || target.matches(".progress") || isSearch(target)) return;
+    isSuperseded = true;
   });
-  document.addEventListener("htmx:beforeRequest", () => (isSuperseded = false));
+  document.addEventListener("htmx:beforeRequest", ({ target }) => {
+    if (!isSearch(target)) isSuperseded = false;
+  });
+  document.addEventListener("change", (event) => {
+    if (isSearch(event.target)) event.stopPropagation();
+  }, true);
 
   // htmx drops the reply to a failed request. A refusal says where it is to be shown.
   document.addEventListener("htmx:beforeSwap", ({ detail }) => {

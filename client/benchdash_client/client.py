@@ -55,7 +55,7 @@ class Client:
             self._path("runs/"),
             {**query, "newest_first": int(newest_first)},
             limit=limit,
-            count=lambda: self._get("dimensions/", "run_count", query)["run_count"],
+            count=lambda: self._get("dimensions/", "run_count", {**query, "limit": 1})["run_count"],
         )
         # Many runs have the same dimensions, and one copy of them is enough.
         shared: dict[tuple[Any, ...], dict[str, str]] = {}
@@ -112,9 +112,19 @@ class Client:
         ]
         return frames.table(rows, {"key": "text", "value": "text", "run_count": "int64"})
 
+    def values(
+        self, key: str, /, *filters: str, search: str = "", limit: int | None = None, **exact: Any
+    ) -> pd.DataFrame:
+        """A row for each value of one key that contains `search`. Of over `limit`, the newest."""
+        query = {"filter": filters_of(filters, exact), "key": key, "search": search, "limit": limit}
+        reply = self._get("dimensions/", "dimensions", query)
+        rows = [row for one in reply["dimensions"] + reply["run_fields"] for row in one["values"]]
+        return frames.table(rows, {"value": "text", "run_count": "int64"})
+
     def metrics(self, *filters: str, **exact: Any) -> pd.DataFrame:
         """A row for each metric, with its unit and which way is better."""
-        reply = self._get("dimensions/", "metrics", {"filter": filters_of(filters, exact)})
+        query = {"filter": filters_of(filters, exact), "limit": 1}
+        reply = self._get("dimensions/", "metrics", query)
         kinds = {"name": "text", "unit": "text", "direction": "text", "run_count": "int64"}
         return frames.table(reply["metrics"], kinds)
 

@@ -16,16 +16,21 @@ from runs.api import base
 from runs.api.base import FILTER, operation
 from runs.api.runs import SELECTING, selection_for, text_map
 from runs.api.schema import component
+from runs.catalog import Facet, Selection
 from runs.catalog.hosts import hosts_of, periods_of
 from runs.dimensions import KEY, LABEL_FIELDS
 from runs.history import jobs
 from runs.history.document import History
 from runs.history.spec import read_history_spec
+from runs.jsontext import storable
 from runs.models import Project
 from runs.models.snapshot import snapshot
 from runs.problems import Refusal
 from runs.rate_limits import admit_comparison
 from runs.watches.commits import CommitLinksSerializer
+
+#: How many of the newest experiments are listed by default.
+_FIELD_VALUES = 50
 
 
 class ProjectSerializer(CommitLinksSerializer):
@@ -56,6 +61,7 @@ class DimensionSerializer(serializers.Serializer):
     key = serializers.CharField()
     values = ValueSerializer(many=True)
     missing = serializers.IntegerField(help_text="Runs without the key.")
+    more = serializers.IntegerField(help_text="How many values are not listed.")
 
 
 class CountedMetricSerializer(serializers.Serializer):
@@ -140,23 +146,52 @@ class OneProject(base.ProjectView):
         return Response(_document(project, request))
 
 
+def _facets(
+    selection: Selection, key: str, limit: int | None, search: str
+) -> tuple[list[Facet], list[Facet]]:
+    """Those of dimensions, and those of a run's fields."""
+    states = selection.state_facets()
+    if key in ("", *LABEL_FIELDS):
+        field = selection.field_facet(key or "experiment", limit or _FIELD_VALUES, search)
+        return ([], [field]) if key else (selection.facets(limit, search), [*states, field])
+    known = {*selection.catalog.keys, *LABEL_FIELDS, *(facet.key for facet in states)}
+    base.refuse_unknown([key], known, "key")
+    found = [facet] if (facet := selection.facet(key, limit, search)) else []
+    return (found, []) if key in selection.catalog.keys else ([], found)
+
+
 class ProjectDimensions(base.ProjectView):
     @snapshot()
-    @operation("get_dimensions", {200: FacetsSerializer}, SELECTING)
+    @operation(
+        "get_dimensions",
+        {200: FacetsSerializer},
+        [
+            *SELECTING,
+            OpenApiParameter("key", str, description="Only this dimension or field."),
+            OpenApiParameter("search", str, description="Only values with this, in either case."),
+            OpenApiParameter(
+                "limit",
+                {"type": "integer", "minimum": 1},
+                description="The most values of a key. Of more, the newest are given.",
+            ),
+        ],
+    )
     def get(self, request: Request, project: Project) -> Response:
         """The values and the metrics that the selected runs have, with counts."""
         selection = selection_for(request, project)
-        fields = [*selection.state_facets(), selection.field_facet(LABEL_FIELDS[0])]
+        key, search = (storable(request.query_params.get(name, "")) for name in ("key", "search"))
+        limit = base.whole_number(request, "limit", 1, 2**31)
         dimensions, run_fields = (
             [
                 {
                     "key": facet.key,
                     "values": [{"value": value, "run_count": n} for value, n in facet.values],
                     "missing": facet.missing,
+                    "more": facet.more,
                 }
                 for facet in facets
             ]
-            for facets in (selection.facets(), fields)
+            for facets in _facets(selection, key, limit, search)
         )
         counted = [
             {"name": name, "unit": metric.unit, "direction": metric.direction, "run_count": count}

@@ -95,6 +95,22 @@ class KeyColumn:
         has_part[np.searchsorted(starts, found, "right") - 1] = True
         return has_part
 
+    def best(self, newest: Indices, search: str, limit: int) -> Indices:
+        """The codes of values that contain `search`, of those whose `newest` run is not 0.
+
+        First is the one equal to it, then those that begin with it; newest first among the like.
+        """
+        codes = np.flatnonzero((newest > 0) & self.containing(search))
+        ranks = newest[codes]
+        if search:
+            step = ranks.max(initial=0)
+            ranks += step * self.containing(search, at_start=True)[codes]
+            ranks += step * (codes == self.code_of(search))
+        if len(codes) > limit:
+            kept = np.argpartition(ranks, -limit)[len(codes) - limit :]
+            codes, ranks = codes[kept], ranks[kept]
+        return codes[np.argsort(-ranks)]
+
     def passing(self, one: Filter) -> Mask:
         """By code: whether the filter accepts the value."""
         if len(self.values) <= _FEW:
@@ -144,14 +160,6 @@ class KeyColumn:
             places = np.flatnonzero(np.frombuffer(added, np.uint8) == _SEPARATOR[0]) + len(text)
             text, starts = self._text = text + added, np.concatenate([starts, places])
         return text, starts
-
-
-def largest(numbers: Indices, count: int) -> Indices:
-    """The places of so many of the largest numbers above 0, largest first."""
-    places = np.flatnonzero(numbers > 0)
-    if len(places) > count:
-        places = places[np.argpartition(numbers[places], -count)[len(places) - count :]]
-    return places[np.argsort(-numbers[places])]
 
 
 def _folded(text: str) -> bytes:

@@ -12,7 +12,7 @@ import numpy as np
 from django.db.models import Count, F, Max
 from numpy.typing import NDArray
 
-from runs.catalog.columns import KeyColumn, largest
+from runs.catalog.columns import KeyColumn
 from runs.models import Project, Run
 from runs.models.sql import Among
 
@@ -68,7 +68,7 @@ class Experiments:
         totals = np.bincount(numbers, counts, len(names))
         newest = np.zeros(len(names), np.int64)
         np.maximum.at(newest, numbers, run_ids)
-        order = largest(newest * counted.names.containing(search), limit).tolist()
+        order = counted.names.best(newest, search, limit).tolist()
         listed = [(names[number], int(totals[number])) for number in order]
         return listed, int(np.count_nonzero(newest))
 

@@ -134,6 +134,11 @@ class Catalog:
         """Whether each bucket has runs."""
         return self.buckets["count"] > 0
 
+    @cached_property
+    def is_good(self) -> NDArray[np.bool_]:
+        """Whether each bucket's runs finished well and are not excluded."""
+        return (self.buckets["status"] == STATUSES.index("ok")) & (self.buckets["excluded"] == 0)
+
     def side(self, key: str) -> tuple[SetTable, Integers]:
         """The table of sets that holds a key, and each bucket's place in that table."""
         if is_environment(key):

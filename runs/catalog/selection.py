@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from django.db.models import Count, Expression, F, Max, Q, QuerySet
+from django.db.models import BooleanField, Count, Expression, ExpressionWrapper, F, Max, Q, QuerySet
 from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
 from runs import dimensions
-from runs.catalog.columns import MISSING, KeyColumn, largest
+from runs.catalog.columns import MISSING, KeyColumn
 from runs.catalog.filters import ROW_FIELDS, Filter, bad_filter, condition_for_all, parse_filter
 from runs.catalog.index import STATUSES, Catalog, Group, Integers, catalog_of
 from runs.models import Project, Run
@@ -27,8 +27,8 @@ _BOOLEANS = {"true": 1, "yes": 1, "1": 1, "false": 0, "no": 0, "0": 0}
 @dataclass(frozen=True, slots=True)
 class Facet:
     key: str
-    #: (value, runs) for the values that some selected run has: in sort order, or, where there are
-    #: more than were asked for, those with the newest runs first.
+    #: (value, runs) for the values that some selected run has, in sort order. Where they were
+    #: searched or cut to a limit, the best matches come first, and then those with the newest runs.
     values: list[tuple[str, int]]
     #: Runs without the key.
     missing: int = 0
@@ -100,18 +100,20 @@ class Selection:
         table = self.catalog.side(key)[0]
         if key not in table.keys:
             return None
-        column, (used, weights) = table.column(key), self._set_counts[dimensions.is_environment(key)]
+        column, (used, weights) = (
+            table.column(key),
+            self._set_counts[dimensions.is_environment(key)],
+        )
         totals = np.bincount(column.codes[used], weights, len(column.values))
         is_listed = totals > 0
         is_listed[MISSING] = False
         if not (present := int(np.count_nonzero(is_listed))):
             return None
-        if search:
-            is_listed &= column.containing(search)
-        if limit is None or np.count_nonzero(is_listed) <= limit:
-            codes = column.in_order(np.flatnonzero(is_listed)).tolist()
+        if search or (limit is not None and present > limit):
+            newest = np.where(is_listed, self._newest(key)[1], 0)
+            codes = column.best(newest, search, limit or present).tolist()
         else:
-            codes = largest(self._newest(key)[1] * is_listed, limit).tolist()
+            codes = column.in_order(np.flatnonzero(is_listed)).tolist()
         further = dict.fromkeys(code for code in map(column.code_of, also) if code and totals[code])
         listed = [*(code for code in further if code not in codes), *codes]
         counts = totals[listed].astype(np.int64).tolist()
@@ -138,7 +140,7 @@ class Selection:
         return totals
 
     def field_facet(self, key: str, limit: int = 50, search: str = "") -> Facet:
-        """The newest values of `experiment`, `batch` or `repetition`, of those with `search` in them.
+        """The newest values of `experiment`, `batch` or `repetition` that contain `search`.
 
         It reads the selected runs, except for the experiments of a selection by dimensions alone.
         """
@@ -150,7 +152,10 @@ class Selection:
         else:
             named = self.queryset().exclude(**{key: ""}).values_list(key)
             found = named.filter(**{f"{key}__icontains": search}) if search else named
-            counted = found.annotate(runs=Count("id"), newest=Max("id")).order_by("-newest")
+            counted = found.annotate(runs=Count("id"), newest=Max("id"))
+            likeness = [Q(**{f"{key}__{how}": search}) for how in ("exact", "istartswith")]
+            first = [ExpressionWrapper(one, BooleanField()).desc() for one in likeness if search]
+            counted = counted.order_by(*first, "-newest")
             newest = [row[:2] for row in counted[:limit]]
             present = named.distinct().count() if search or len(newest) == limit else len(newest)
         return Facet(key, newest, more=present - len(newest))

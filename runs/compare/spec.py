@@ -16,9 +16,10 @@ from runs.catalog.index import Catalog
 from runs.catalog.selection import Selection, select
 from runs.compare.loading import DATE, FIELDS
 from runs.dimensions import RECENCY
-from runs.metrics import Metric, describe
+from runs.metrics import Metric, describe, headline
 from runs.models import Project
 from runs.problems import Refusal, did_you_mean
+from runs.stats.arrays import combine
 
 Choice = TypeVar("Choice", bound=str)
 
@@ -275,6 +276,24 @@ def check_spec(project: Project, spec: Spec) -> None:
             _check_values(filtered, key, spec.baseline.get(key))
 
 
+def variants_beyond(project: Project, spec: Spec, most: int) -> int:
+    """How many variants the good runs have, if that is over `most`; else 0. No run is loaded.
+
+    Fields such as `experiment` are not counted, so there may be more.
+    """
+    selection = selection_for(project, spec)
+    catalog = selection.catalog
+    if len(selection.candidates) <= most:
+        return 0
+    places = selection.places[catalog.is_good[selection.places]]
+    layouts = catalog.buckets["layout"][places]
+    used = np.flatnonzero(np.bincount(layouts)).tolist()
+    metrics = {*spec.metric} or {headline({name for at in used for name in catalog.layouts[at]})}
+    places = places[np.array([not metrics.isdisjoint(one) for one in catalog.layouts])[layouts]]
+    count = len(combine(*(catalog.codes_of(key, places)[1] for key in spec.by))[1])
+    return count if count > most else 0
+
+
 def check_keys(catalog: Catalog, named: Mapping[str, Iterable[str]]) -> None:
     """`named` has the keys by the field of the request that names them."""
     known = {*catalog.keys, *(key for key in FIELDS if key != RECENCY)}
@@ -311,7 +330,9 @@ def metric_of(project: Project, name: str) -> Metric:
 def _check_values(filtered: Selection, key: str, baseline: str | None) -> None:
     column, codes = filtered.catalog.codes_of(key, filtered.candidates)
     is_used = np.bincount(codes, minlength=len(column.values)) > 0
-    is_known = baseline is None or ((code := column.code_of(baseline)) is not None and is_used[code])
+    is_known = baseline is None or (
+        (code := column.code_of(baseline)) is not None and is_used[code]
+    )
     is_used[MISSING] = False
     if not is_used.any():
         message = f"None of the selected runs has a value for {key}. Compare by another dimension."

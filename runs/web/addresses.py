@@ -26,9 +26,10 @@ class ListAddress:
     columns: tuple[str, ...] = ()
     #: A column's name, after a minus sign for the largest first.
     sort: str = ""
-    #: The facet that lists all of its values.
+    #: The facet that lists more of its values, and what those must contain.
     expand: str = ""
     cursor: int | None = None
+    search: str = ""
 
     @classmethod
     def of(cls, request: HttpRequest) -> Self:
@@ -40,12 +41,13 @@ class ListAddress:
             query.get("sort", ""),
             query.get("expand", ""),
             cursor_of(request),
+            storable(query.get("search", "")).strip(),
         )
 
     @property
     def query(self) -> list[tuple[str, str]]:
         cursor = "" if self.cursor is None else str(self.cursor)
-        single = {"sort": self.sort, "expand": self.expand, "cursor": cursor}
+        single = {"sort": self.sort, "expand": self.expand, "search": self.search, "cursor": cursor}
         return [
             *self.filter_query,
             *(("column", name) for name in self.columns),

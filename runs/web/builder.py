@@ -4,17 +4,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 from django_htmx.http import push_url
 
 from runs.access.rights import Right, Visitor, project_for, rights_of
 from runs.analysis.spec import FIELDS, Spec
-from runs.analysis.wording import percent, variant_name
+from runs.analysis.wording import listing, percent, variant_name
 from runs.catalog import select
 from runs.compare import lifecycle
-from runs.compare.spec import read_spec_query
+from runs.compare.spec import check_spec, read_spec_query, variants_beyond
 from runs.history.spec import TIME
 from runs.jsontext import storable
 from runs.models import Comparison, Project
@@ -26,11 +26,14 @@ from runs.web import question_form
 from runs.web.addresses import builder_url, filters_of, with_query
 from runs.web.comparison import shown
 from runs.web.overview import questions_for
-from runs.web.question_form import FormChoices, FormOption, Picker, options_of
+from runs.web.question_form import FormChoices, Picker, baseline_list, options_of
 from runs.web.run_table import varies
 from runs.web.snippets import python_call, snippets_for
+from runs.web.value_lists import FormOption
 
 _MOST_FACTORS = 3
+#: A page of more variants than this takes seconds and megabytes, and nobody can read it.
+_MOST_VARIANTS = 1000
 #: What a lone variant is named after: the first of these in which all its runs agree.
 _SHARED_KEYS = ("db", "host", "tool", "workload")
 _TESTS = {"auto": "auto", "welch": "Welch", "paired": "paired"}
@@ -51,6 +54,13 @@ def builder(request: HttpRequest, project: str) -> HttpResponse:
     try:
         if spec.by and has_no_metric:
             context["prompt"] = "Tick a metric to compare."
+        elif spec.by and (variants := variants_beyond(found, spec, _MOST_VARIANTS)):
+            check_spec(found, spec)
+            context["prompt"] = (
+                f"These runs have {variants:,} variants of {listing(spec.by)}, and this page "
+                f"compares up to {_MOST_VARIANTS:,}. Choose some under “Only”, or see them all "
+                "in History."
+            )
         elif spec.by:
             preview = _preview(request, found, spec)
             context |= shown(
@@ -76,7 +86,7 @@ def builder(request: HttpRequest, project: str) -> HttpResponse:
                 f"The baseline, {variant_name(spec.baseline)}, has no run to compare among those "
                 "chosen. Include it under “Only”, or choose another baseline."
             )
-    context |= _form(found, spec, answered, view, has_no_metric)
+    context |= _form(found, spec, answered, view, request.GET)
     response = render(request, "builder/compare.html", context, status=status)
     return push_url(response, view.address(page)) if is_form else response
 
@@ -96,8 +106,8 @@ def _spec(request: HttpRequest) -> Spec:
 @snapshot()
 def _one_variant(project: Project, spec: Spec) -> Spec | None:
     """For runs that differ in concurrency but have no variants: the question that draws them."""
-    facets = {facet.key: facet for facet in select(project, spec.filter).facets()}
-    if "threads" not in facets or len(facets["threads"].values) < 2:
+    facets = {facet.key: facet for facet in select(project, spec.filter).facets(limit=1)}
+    if "threads" not in facets or facets["threads"].value_count < 2:
         return None
     shared = (key for key in _SHARED_KEYS if key in facets and not varies(facets[key]))
     key = next(shared, None)
@@ -115,15 +125,16 @@ def _preview(request: HttpRequest, project: Project, spec: Spec) -> Comparison:
 
 @snapshot()
 def _form(
-    project: Project, spec: Spec, answered: Spec, view: View, has_no_metric: bool
+    project: Project, spec: Spec, answered: Spec, view: View, form: QueryDict
 ) -> dict[str, Any]:
-    offer = FormChoices.of(select(project, spec.filter))
+    selection = select(project, spec.filter)
+    offer = FormChoices.of(selection, form)
     free = {key: note for key, note in offer.dimensions.items() if key not in spec.by}
     factors = [options_of(free | {key: offer.dimensions.get(key, "")}, [key]) for key in spec.by]
     if len(spec.by) < _MOST_FACTORS and (free or not spec.by):
         factors.append(options_of(free, ()))
     address = builder_url(project)
-    metrics = () if has_no_metric else spec.metric or None
+    metrics = () if question_form.has_no_metric(form) else spec.metric or None
 
     def without(text: str) -> str:
         others = tuple(one for one in spec.filter if one != text)
@@ -134,7 +145,7 @@ def _form(
         "spec": spec,
         "offer": offer,
         "factors": factors,
-        "baselines": [(k, offer.values_of(k, answered.baseline.get(k))) for k in spec.by],
+        "baselines": [baseline_list(selection, k, form, answered.baseline.get(k)) for k in spec.by],
         "pickers": [
             Picker.of("metric", "Metric", offer.metrics, metrics, answered.metric),
             Picker.of("rows", "Rows", free, spec.rows, answered.rows or ()),

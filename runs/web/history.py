@@ -41,7 +41,7 @@ def history(request: HttpRequest, project: str) -> HttpResponse:
         return redirect(with_query(request.path, pairs))
     spec = read_history_spec(query)
     with snapshot():
-        offer = FormChoices.of(select(found, spec.filter))
+        offer = FormChoices.of(select(found, spec.filter), request.GET)
     context: dict[str, Any] = {"project": found}
     answer, status = None, 200
     try:

@@ -17,7 +17,6 @@ from runs.analysis.wording import listing, title_of
 from runs.catalog import Catalog, select
 from runs.catalog.columns import MISSING
 from runs.catalog.hosts import hosts_of
-from runs.catalog.index import STATUSES
 from runs.compare.lifecycle import (
     document_of,
     headlines,
@@ -64,9 +63,8 @@ def questions_for(project: Project, filters: Sequence[str] = ()) -> list[Questio
     """Only those with a cell: some workload and concurrency that two variants were measured at."""
     selection = select(project, filters)
     catalog, places = selection.catalog, selection.places
-    buckets, kept = catalog.buckets, [("filter", text) for text in filters]
-    is_good = (buckets["status"] == STATUSES.index("ok")) & (buckets["excluded"] == 0)
-    places = places[is_good[places]][-_NEWEST_BUCKETS:]
+    kept = [("filter", text) for text in filters]
+    places = places[catalog.is_good[places]][-_NEWEST_BUCKETS:]
     cell, cells = combine(*(_codes(catalog, key, places) for key in _CELL_KEYS))
     keys = in_order_of_trial(catalog.keys - {*_CELL_KEYS, "tool"})
     by_division: dict[bytes, Question] = {}

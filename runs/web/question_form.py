@@ -9,16 +9,30 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from django.http import QueryDict
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
 
-from runs.analysis.wording import NO_VALUE, count, listing
-from runs.catalog import Facet, Selection, filter_for
+from runs.access.rights import Visitor, project_for
+from runs.analysis.wording import count
+from runs.catalog import Facet, Selection, filter_for, select
+from runs.jsontext import storable
 from runs.web.addresses import filters_of
-from runs.web.run_list import offered
+from runs.web.frame import in_snapshot
 from runs.web.run_table import in_reading_order, varies
+from runs.web.value_lists import (
+    BASELINE,
+    MOST_VALUES,
+    PICK,
+    FormOption,
+    ValueList,
+    chosen_in,
+    offered,
+    offered_facet,
+    own_facet,
+    search_in,
+)
 
-#: Further values of a dimension are reached by typing a filter.
-_MOST_VALUES = 40
 _AS_SENT = (
     "alpha",
     "margin",
@@ -30,14 +44,6 @@ _AS_SENT = (
     "sequential",
 )
 Query = dict[str, list[str]]
-
-
-@dataclass(frozen=True, slots=True)
-class FormOption:
-    value: str
-    text: str
-    note: str
-    is_chosen: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,23 +78,10 @@ class Picker:
 
 
 @dataclass(frozen=True, slots=True)
-class ValueList:
-    key: str
-    options: list[FormOption]
-    hidden_count: int
-
-    @property
-    def summary(self) -> str:
-        chosen = [option.text for option in self.options if option.is_chosen]
-        return listing(chosen, 2) or count(len(self.options) + self.hidden_count, "value")
-
-
-@dataclass(frozen=True, slots=True)
 class FormChoices:
     """What the selected runs let a person choose."""
 
     run_count: int
-    facets: dict[str, Facet]
     #: The dimensions that vary and the metrics, each with a count to show beside it.
     dimensions: dict[str, str]
     metrics: dict[str, str]
@@ -97,35 +90,23 @@ class FormChoices:
     typed_filters: list[str]
 
     @classmethod
-    def of(cls, selection: Selection) -> "FormChoices":
-        facets = selection.facets()
+    def of(cls, selection: Selection, form: QueryDict) -> "FormChoices":
+        """`form` has what is typed in the search boxes."""
+        facets = selection.facets(MOST_VALUES)
+        wider, chosen = offered(selection, facets), chosen_in(selection)
         own = {facet.key: facet for facet in facets}
-        wider, chosen = offered(selection, facets)
-        keys = in_reading_order(wider.keys() - {"status", "excluded"})
-        listed = [key for key in keys if varies(wider[key]) or key in chosen]
         if "experiment" in wider:
             own["experiment"] = wider["experiment"]
+        keys = in_reading_order(wider.keys() - {"status", "excluded"})
+        listed = [key for key in keys if varies(wider[key]) or key in chosen]
         ticked = {chosen[key].text for key in listed if key in chosen}
         return cls(
             selection.count(),
-            own,
-            {k: count(len(own[k].values), "value") for k in keys if k in own and varies(own[k])},
+            {k: count(own[k].value_count, "value") for k in keys if k in own and varies(own[k])},
             {name: count(runs, "run") for name, runs in sorted(selection.metric_counts().items())},
-            [_value_list(wider[k], chosen[k].values if k in chosen else ()) for k in listed],
+            [_pick_list(selection, key, form, wider[key]) for key in listed],
             [one.text for one in selection.filters if one.text not in ticked],
         )
-
-    def values_of(self, key: str, chosen: str | None) -> list[FormOption]:
-        """Every value of a dimension, as `key=value`."""
-        counts = dict(self.facets[key].values) if key in self.facets else {}
-        if chosen is not None:
-            counts.setdefault(chosen, self.facets[key].missing if key in self.facets else 0)
-        return [
-            FormOption(
-                f"{key}={value}", value or NO_VALUE, count(n, "run") if n else "", value == chosen
-            )
-            for value, n in counts.items()
-        ]
 
 
 def options_of(notes: Mapping[str, str], chosen: Sequence[str]) -> list[FormOption]:
@@ -133,16 +114,33 @@ def options_of(notes: Mapping[str, str], chosen: Sequence[str]) -> list[FormOpti
     return [FormOption(name, name, notes.get(name, ""), name in chosen) for name in names]
 
 
-def _value_list(facet: Facet, chosen: Sequence[str]) -> ValueList:
-    counts = dict(facet.values) | ({"": facet.missing} if facet.missing else {})
-    shown = dict.fromkeys([*list(counts)[:_MOST_VALUES], *chosen])
-    options = [
-        FormOption(
-            f"{facet.key}={value}", value or NO_VALUE, f"{counts.get(value, 0):,}", value in chosen
-        )
-        for value in shown
-    ]
-    return ValueList(facet.key, options, len(counts.keys() - shown.keys()))
+def baseline_list(selection: Selection, key: str, form: QueryDict, chosen: str | None) -> ValueList:
+    search, kept = search_in(form, BASELINE, key), [] if chosen is None else [chosen]
+    return ValueList.of(BASELINE, own_facet(selection, key, search, kept), kept, search)
+
+
+def _pick_list(
+    selection: Selection, key: str, form: QueryDict, facet: Facet | None = None
+) -> ValueList:
+    """`facet` is what is offered when nothing is searched for."""
+    search, chosen = search_in(form, PICK, key), chosen_in(selection).get(key)
+    if search or not facet:
+        facet = offered_facet(selection, key, search)
+    return ValueList.of(PICK, facet, chosen.values if chosen else (), search)
+
+
+@require_safe
+@in_snapshot
+def searched_values(request: HttpRequest, project: str) -> HttpResponse:
+    """One list of the form again, for what is typed in its search box. It is sent the form."""
+    form, key = request.GET, storable(request.GET.get("key", ""))
+    selection = select(project_for(Visitor.of(request), project), _picked_filters(form))
+    if form.get("control") == BASELINE:
+        chosen = dict(storable(one).partition("=")[::2] for one in form.getlist(BASELINE))
+        found = baseline_list(selection, key, form, chosen.get(key))
+    else:
+        found = _pick_list(selection, key, form)
+    return render(request, "builder/values.html", {"list": found})
 
 
 def is_from_form(query: QueryDict) -> bool:

@@ -19,11 +19,10 @@ from runs.web.addresses import ListAddress, with_query
 from runs.web.frame import in_snapshot
 from runs.web.run_table import STARTED, RunRow, in_reading_order, run_table, varies
 from runs.web.snippets import python_call, snippets_for
+from runs.web.value_lists import MOST_VALUES, chosen_in, note_on, offered, offered_facet
 
-_FEW_VALUES, _ALL_VALUES = 6, 2000
+_FEW_VALUES = 6
 _OPEN_FACETS = 12
-#: Under a filter on time or upload, counting experiments reads the runs, so only so many.
-_COUNTABLE_RUNS = 10_000
 _PAGE = 50
 #: Metrics are packed in their rows, so sorting reads every selected run.
 SORTABLE_RUNS = 20_000
@@ -36,6 +35,10 @@ class FacetChoices:
     items: SafeString
     hidden_count: int
     expand_url: str
+    #: Only for a long list: how many values it has, what is searched for, and a note on the result.
+    searchable_count: int
+    search: str
+    note: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,32 +50,16 @@ class FacetPanel:
     shared: list[tuple[str, str]]
 
 
-def offered(
-    selection: Selection, facets: Sequence[Facet]
-) -> tuple[dict[str, Facet], dict[str, Filter]]:
-    """By key: the values to offer, and the filter that has chosen some of them.
-
-    `facets` are the selection's own. A key that is filtered on still offers its other values.
-    """
-    by_key = {facet.key: facet for facet in (*facets, *selection.state_facets())}
-    if not selection.row_condition or selection.count() <= _COUNTABLE_RUNS:
-        by_key["experiment"] = selection.field_facet("experiment")
-    chosen = {one.key: one for one in selection.filters if one.operator == "=" and not one.patterns}
-    for key, one in chosen.items():
-        if key in by_key and key != "experiment":
-            others = [other.text for other in selection.filters if other is not one]
-            by_key[key] = select(selection.project, others).facet(key) or by_key[key]
-    return by_key, chosen
-
-
 def panel_for(selection: Selection, facets: Sequence[Facet], address: ListAddress) -> FacetPanel:
-    by_key, chosen = offered(selection, facets)
+    by_key, chosen = offered(selection, facets), chosen_in(selection)
     keys = in_reading_order(
         key
         for key, facet in by_key.items()
         if varies(facet) or (facet.values and key in (*chosen, "experiment"))
     )
     opened = {*keys[:_OPEN_FACETS], *chosen, address.expand, "status", "excluded"}
+    if address.search and address.expand in keys:
+        by_key[address.expand] = offered_facet(selection, address.expand, address.search)
     return FacetPanel(
         [_choices(by_key[key], chosen.get(key), address) for key in keys if key in opened],
         [(key, _expand_url(address, key)) for key in keys if key not in opened],
@@ -83,8 +70,9 @@ def panel_for(selection: Selection, facets: Sequence[Facet], address: ListAddres
 def _choices(facet: Facet, chosen: Filter | None, address: ListAddress) -> FacetChoices:
     key, values = facet.key, chosen.values if chosen else ()
     counted = [*facet.values, *([("", facet.missing)] if facet.missing else [])]
-    most = _ALL_VALUES if key == address.expand else _FEW_VALUES
-    if len(counted) <= most + 3:
+    is_expanded = key == address.expand
+    search, most = address.search if is_expanded else "", _FEW_VALUES
+    if is_expanded or len(counted) <= most + 3:
         most = len(counted)
     shown = []
     for place, (value, count) in enumerate(counted):
@@ -98,12 +86,19 @@ def _choices(facet: Facet, chosen: Filter | None, address: ListAddress) -> Facet
                 f'<li><a href="{escape(url)}" rel="nofollow"{current}>'
                 f"{escape(value or NO_VALUE)} <span>{count:,}</span></a></li>"
             )
-    expand_url = "" if key == address.expand else _expand_url(address, key)
-    return FacetChoices(key, mark_safe("".join(shown)), len(counted) - len(shown), expand_url)
+    return FacetChoices(
+        key,
+        mark_safe("".join(shown)),
+        len(counted) + facet.more - len(shown),
+        "" if is_expanded else _expand_url(address, key),
+        facet.value_count if search or facet.value_count > MOST_VALUES else 0,
+        search,
+        note_on(facet, search) if is_expanded else "",
+    )
 
 
 def _expand_url(address: ListAddress, key: str) -> str:
-    return f"{replace(address, expand=key).url}#facet-{key}"
+    return f"{replace(address, expand=key, search='').url}#facet-{key}"
 
 
 @require_safe
@@ -132,7 +127,8 @@ def run_list(request: HttpRequest, project: str) -> HttpResponse:
 
 
 def _listing(selection: Selection, address: ListAddress) -> dict[str, Any]:
-    run_count, facets, catalog = selection.count(), selection.facets(), selection.catalog
+    run_count, catalog = selection.count(), selection.catalog
+    facets = selection.facets(MOST_VALUES)
     is_sortable = run_count <= SORTABLE_RUNS
     if address.sort and is_sortable:
         page = _sorted_page(selection, address.sort, address.cursor or 0)
@@ -151,6 +147,7 @@ def _listing(selection: Selection, address: ListAddress) -> dict[str, Any]:
         "run_count": run_count,
         "table": table,
         "panel": panel_for(selection, facets, address),
+        "kept_with_search": replace(address, expand="", search="").query,
         "dimension_ticks": _ticks(keys, table.dimensions),
         "metric_ticks": _ticks(sorted(metric_names), table.metrics),
         "kept_with_columns": replace(address, columns=(), cursor=None).query,

@@ -25,6 +25,7 @@ ROUTES = {
         P + path: {"GET": "read"}
         for path in (
             "", "compare/", "comparisons/", "history/", "runs/", "uploads/", "hosts/", "changes/",
+            "values/",
         )
     },
     f"{P}experiments/": {"GET": "read"},

@@ -1066,12 +1066,28 @@ paths:
         description: '`pti=on`, `pti!=on`, `threads=1,8`, `workload=oltp_*`, `threads>=8`,
           `malloc=`. Repeat it for each; all must hold.'
         explode: true
+      - in: query
+        name: key
+        schema:
+          type: string
+        description: Only this dimension or field.
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          minimum: 1
+        description: The most values of a key. Of more, the newest are given.
       - in: path
         name: project
         schema:
           type: string
         required: true
         description: The project's name.
+      - in: query
+        name: search
+        schema:
+          type: string
+        description: Only values with this, in either case.
       - in: query
         name: upload
         schema:
@@ -3777,9 +3793,13 @@ components:
         missing:
           type: integer
           description: Runs without the key.
+        more:
+          type: integer
+          description: How many values are not listed.
       required:
       - key
       - missing
+      - more
       - values
     DimensionChange:
       type: object

@@ -43,6 +43,9 @@ def test_numbers_and_times_are_typed_and_versions_stay_text(client):
     assert list(client.runs("threads>=16")["kernel"]) == ["5.7"]
     assert list(client.runs(kernel="5.10")["threads"]) == [8]
     assert client.runs("threads>99").empty
+    assert list(client.values("kernel").value) == ["5.7", "5.10"]
+    assert list(client.values("kernel", search=".1").value) == ["5.10"]
+    assert list(client.values("kernel", limit=1).value) == ["5.7"]
 
 
 def test_labels_too_long_for_an_address_are_delivered_once(client):

@@ -10,7 +10,7 @@ marked `both_databases` run again.
 
 import json
 from contextlib import ExitStack
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 import pytest
 import requests
@@ -154,6 +154,12 @@ def expect_status(page, status):
     logged = [error for error in page.errors if f"status of {status}" in error]
     assert logged, page.errors
     page.errors.remove(logged[0])
+
+
+def settled(page, query):
+    """Waits until the address has this query and the new form is ready for the next change."""
+    page.wait_for_url(lambda url: unquote(url).partition("?")[2] == query)
+    expect(page.locator(".htmx-request, .htmx-settling, .htmx-added")).to_have_count(0)
 
 
 def draw_charts(page):

@@ -1,13 +1,12 @@
 """Building a comparison in Chromium."""
 
 import re
-from urllib.parse import unquote
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.experiments import NIGHTLY, PTI
-from tests.support.pages import assert_accessible, draw_charts, expect_status
+from tests.support.pages import assert_accessible, draw_charts, expect_status, settled
 
 CELLS = "table.heatmap td.cell"
 
@@ -21,12 +20,6 @@ def builder(open_page, lab):
     page.get_by_label("Compare", exact=True).select_option("pti")
     expect(page.locator(CELLS)).to_have_count(8)
     return page
-
-
-def settled(page, query):
-    """Waits until the address has this query and the new form is ready for the next change."""
-    page.wait_for_url(lambda url: unquote(url).partition("?")[2] == query)
-    expect(page.locator(".htmx-request, .htmx-settling, .htmx-added")).to_have_count(0)
 
 
 @pytest.mark.both_databases
