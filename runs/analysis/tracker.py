@@ -25,8 +25,8 @@ from runs.stats.watch_rule import LEVEL_POINTS, Move, WatchState, judge_build
 #: A finding has the series of this many cells, until this many builds after it.
 CHARTED_CELLS, BUILDS_AFTER = 6, 10
 KEPT_BUILDS = NOISE_POINTS + 1 + BUILDS_AFTER
-#: A step is the start of a slide only if more follows within so many builds.
-SLIDE_BUILDS = 7
+#: By how many noise variances a slide must fit better than a step, unless one is under way.
+SLIDE_ADVANTAGE = 10.0
 #: A step of this many cells is likely to have taken others, whose noise hid it at first.
 WIDE_CELLS = 3
 
@@ -100,6 +100,8 @@ class Tracker:
         self.count += 1
         for metric in self.states:
             self._judge_metric(metric, np.array(build["points"][metric], float))
+        for direction in ("worse", "better"):
+            self._gather_slides(direction)
         for finding in self.findings.values():
             self._end_if_back(finding)
         young = {one["name"] for one in self.recent[-1 - BUILDS_AFTER :]}
@@ -153,12 +155,10 @@ class Tracker:
         for move in judged.cleared:
             if not self._has(found := self.findings[move.at], metric, move):
                 self._note(found, metric, move, "cleared")
-        confirmed: dict[str, list[Move]] = {}
         for move in judged.confirmed:
-            self._note(self.findings[move.at], metric, move, "confirmed")
-            confirmed.setdefault(move.at, []).append(move)
-        for key, moves in confirmed.items():
-            self._call_drift_if_it_slides(self.findings[key], metric, moves)
+            self._note(found := self.findings[move.at], metric, move, "confirmed")
+            if found["kind"] == "drift":
+                found["grew_at"] = self.count
         for move in judged.recovered:
             if not (own := self.findings[move.at]["moves"][f"{metric} {move.cell}"])["is_gradual"]:
                 own["state"] = "recovered"
@@ -175,8 +175,9 @@ class Tracker:
                 continue
             slide = self._slide_behind(metric, some)
             for move in some:
+                is_steep = sequels.is_steep(self._grid(metric, [int(move.cell)])[0])
                 found = (
-                    slide
+                    (None if is_steep else slide)
                     or self._step_behind(metric, move, len(some))
                     or self._finding("step", direction, move.at)
                 )
@@ -189,10 +190,6 @@ class Tracker:
     def _has(self, finding: Finding, metric: str, move: Move | Drift) -> bool:
         own = finding["moves"].get(f"{metric} {move.cell}")
         return bool(own and own["state"] == "confirmed")
-
-    def _build_before(self, metric: str, move: Move) -> str:
-        """The cell's last before this one."""
-        return self.drifts[metric].builds[int(move.cell)][-2]
 
     def _grid(self, metric: str, lines: Iterable[int], builds: Sequence[Build] = ()) -> Floats:
         """These cells' points at these builds, by default the `recent` ones."""
@@ -219,24 +216,65 @@ class Tracker:
                 yield one, places.get(one["at"], -1)
 
     def _slide_behind(self, metric: str, moves: Sequence[Move]) -> Finding | None:
-        """A steep drift passes for a step every few builds. These moves are such if their cells,
-        taken together, went on as they had been going since an earlier finding."""
-        points = self._grid(metric, (int(move.cell) for move in moves))
-        error, sign = median(move.standard_error for move in moves), np.log(moves[0].ratio)
-        levels, has_later_step = np.array([move.level for move in moves]), False
+        """A steep drift passes for a step every few builds."""
         for found, place in self._standing(self._direction(metric, moves[0])):
-            builds = LEVEL_POINTS
-            if found["kind"] == "step":
-                if self.count - found["grew_at"] > SLIDE_BUILDS or has_later_step:
-                    continue
-                has_later_step = any(self._has(found, metric, move) for move in moves)
-                # Without the step itself.
-                builds = min(len(self.recent) - 2 - place, builds)
-            if sequels.was_under_way(points, levels, 1) or sequels.slides_on(
-                points, np.sign(sign), error, builds, self.margin
-            ):
-                return found
+            if self._is_sliding(found) or len(self.recent) - 1 - place <= sequels.SHORTEST_SLIDE:
+                points = self._grid(metric, (int(move.cell) for move in moves))
+                if not sequels.is_cliff(points, np.sign(moves[0].ratio - 1), self.margin):
+                    return found
         return None
+
+    def _is_sliding(self, finding: Finding) -> bool:
+        return finding["kind"] == "drift" and self.count - finding["grew_at"] <= LEVEL_POINTS
+
+    def _gather_slides(self, direction: str) -> None:
+        """Calls the steps drifts that have turned out to be part of one, and makes drifts one."""
+        standing = [one for one, _ in self._standing(direction)][::-1]
+        for found in standing:
+            advantage = 0 if any(map(self._is_sliding, standing)) else SLIDE_ADVANTAGE
+            if found["kind"] == "step" and (start := self._slide_start(found, advantage)):
+                self._call(found, "drift", start)
+                found["grew_at"] = self.count
+        drifts = list(filter(self._is_sliding, standing))
+        for later in drifts[1:]:
+            self._merge(drifts[0], later)
+
+    def _slide_start(self, step: Finding, advantage: float) -> str | None:
+        """The last build before the slide that a step was part of, if it was."""
+        places = {build["name"]: place for place, build in enumerate(self.recent)}
+        if not (place := places.get(step["at"], 0)):
+            return None
+        metric = (cells := cells_of(step))[0]["metric"]
+        lines = [cell["line"] for cell in cells if cell["metric"] == metric]
+        others = [
+            places.get(one["at"], 0)
+            for one in self.findings.values()
+            if one["kind"] == "step"
+            and state_of(one) != "cleared"
+            and 4 * sum(f"{metric} {line}" in one["moves"] for line in lines) >= len(lines)
+        ]
+        first = max(place - LEVEL_POINTS, 0, *(at for at in others if at < place))
+        end = min((at for at in others if at > place), default=len(self.recent))
+        start = sequels.slide_in(self._grid(metric, lines), place, range(first, end), advantage)
+        return None if start is None else self.recent[start]["name"]
+
+    def _merge(self, kept: Finding, later: Finding) -> None:
+        for name, cell in later["moves"].items():
+            if (first := kept["moves"].get(name)) and first["state"] == "confirmed":
+                if cell["state"] == "confirmed":
+                    first["ratio"] = cell["ratio"] * float(np.exp(cell["level"] - first["level"]))
+                    first["until"], first["is_gradual"] = cell["until"], True
+            else:
+                kept["moves"][name] = cell
+        kept["grew_at"] = self.count
+        del self.findings[later["key"]]
+
+        def moved(some: Sequence[Move]) -> tuple[Move, ...]:
+            return tuple(replace(m, at=kept["key"]) if m.at == later["key"] else m for m in some)
+
+        for metric, state in self.states.items():
+            waiting, confirmed = moved(state.suspected), moved(state.confirmed)
+            self.states[metric] = replace(state, suspected=waiting, confirmed=confirmed)
 
     def _step_behind(self, metric: str, move: Move | Drift, together: int = 1) -> Finding | None:
         """A step's noisier cells pass a test some builds late. A cell belongs to a confirmed step
@@ -258,26 +296,6 @@ class Tracker:
             if not is_new:
                 break
         return best
-
-    def _call_drift_if_it_slides(self, finding: Finding, metric: str, moves: list[Move]) -> None:
-        """`moves` have just been confirmed. A slide began before its first step, or went on."""
-        names, cells = [build["name"] for build in self.recent], cells_of(finding)
-        is_sequel = finding["at"] != self._build_before(metric, moves[0])
-        if is_sequel and 4 * len(moves) >= len(cells):
-            finding["grew_at"] = self.count
-        if finding["kind"] == "drift" or finding["at"] not in names[1:]:
-            return
-        place, cells = names.index(finding["at"]), [c for c in cells if c["metric"] == metric]
-        points = self._grid(metric, (cell["line"] for cell in cells))
-        if is_sequel:
-            sign, has_grown = np.sign(moves[0].ratio - 1), finding["grew_at"] == self.count
-            slides = has_grown and sequels.went_on(points, place, sign, self.margin)
-        else:
-            levels = np.array([cell["level"] for cell in cells])
-            is_wide = len(cells) >= 2 * WIDE_CELLS
-            slides = is_wide and sequels.was_under_way(points[:, : place + 1], levels, 2)
-        if slides:
-            self._call(finding, "drift", finding["previous"])
 
     def _direction(self, metric: str, move: Move | Drift) -> str:
         return "better" if move.has_risen == self.higher_is_better[metric] else "worse"

@@ -6,14 +6,19 @@ Points are logarithms by cell and build, oldest first, and end with the build be
 import numpy as np
 
 from runs.stats.arrays import Floats
+from runs.stats.auto import FLOOR
+from runs.stats.samples import MAD_TO_SD
+from runs.stats.series import medians
 from runs.stats.watch_rule import LEVEL_POINTS
 
 #: So many standard errors are put down to noise.
 TOLERANCE = 3.0
 #: A slide goes on while a build moves by at most so many times what those before it did.
 MOST_ACCELERATION = 2.0
-#: A step has next to none of its size in the builds before it, and a slide more than this.
-LEAST_LEAD = 0.3
+#: In builds: over how many that rate is taken, and the fewest that make a slide.
+RATE_BUILDS, SHORTEST_SLIDE = 3, 3
+#: A larger change of a logarithm in one build is a cliff, whatever the noise.
+STEEPEST = 0.1
 
 
 def share_taken(points: Floats, step: int, change: float) -> float:
@@ -32,28 +37,44 @@ def may_have_stepped(points: Floats, step: int, size: float, error: float) -> bo
     return bool(then > least and now < abs(size) + (TOLERANCE + 1) * error)
 
 
-def was_under_way(points: Floats, levels: Floats, builds: int) -> bool:
-    """Whether these cells, together, had left their `levels` in so many `builds` before this."""
-    moved = _pooled(points[:, -builds - 1 :] - levels[:, None])
-    return bool(moved[:-1].mean() / moved[-1] > LEAST_LEAD)
+def slide_in(points: Floats, step: int, within: range, advantage: float) -> int | None:
+    """The last build before these cells began to slide, if over the builds `within` a slide fits
+    them better than `step` does, by so many noise variances, and leaves no cliff there."""
+    line, noise = _together(points)
+    x = np.array([at for at in within if np.isfinite(line[at])], np.int64)
+    first, last = (one.ravel() for one in np.meshgrid(x[x < step], x[x >= step]))
+    if not (is_long := last - first >= SHORTEST_SLIDE).any():
+        return None
+    first, last, y = first[is_long], last[is_long], line[x] - line[x].mean()
+    shapes = np.vstack([np.clip(x, first[:, None], last[:, None]), x >= step])
+    shapes = shapes - shapes.mean(axis=1, keepdims=True)
+    explained = (shapes @ y) ** 2 / (shapes**2).sum(axis=1)
+    best, moves, at = explained[:-1].argmax(), np.diff(y), np.count_nonzero(x < step) - 1
+    around = moves[max(at - 2, 0) : at + 3]
+    is_better = explained[best] - explained[-1] > advantage * noise**2
+    is_smooth = abs(moves[at] - np.median(around)) < TOLERANCE * np.sqrt(2) * noise
+    return int(first[best]) if is_better and is_smooth and abs(moves[at]) < STEEPEST else None
 
 
-def slides_on(points: Floats, sign: float, error: float, builds: int, margin: float) -> bool:
-    """Whether these cells were moving this way in most of the last so many `builds`, or clearly
-    over them all, and this build moved them by no more than that and noise would."""
-    moves = _pooled(np.diff(points[:, -builds - 2 :], axis=1)) * sign
-    if not len(earlier := np.sort(moves[:-1][np.isfinite(moves[:-1])])):
-        return False
-    rate = max(earlier[(len(earlier) - 1) // 2], 0)
-    is_clear = earlier.sum() > margin / 2
-    noise = error * (TOLERANCE + 1 if is_clear else TOLERANCE / 2)
-    return bool(moves[-1] < MOST_ACCELERATION * rate + noise)
+def is_steep(points: Floats) -> bool:
+    """Whether this build moved one cell by more than any slide does."""
+    return bool(np.ptp(points[np.isfinite(points)][-2:]) > STEEPEST)
 
 
-def went_on(points: Floats, step: int, sign: float, margin: float) -> bool:
-    """Whether these cells have moved further since `step` than they did there."""
-    jump, later = _pooled(np.diff(points[:, [step - 1, step, -1]], axis=1)) * sign
-    return bool(later > max(jump, margin))
+def is_cliff(points: Floats, sign: float, margin: float) -> bool:
+    """Whether this build moved these cells by clearly more than those before it did."""
+    line, noise = _together(points)
+    *earlier, jump = np.diff(line[np.isfinite(line)])[-RATE_BUILDS - 1 :] * sign
+    rate = max(np.median(earlier), min(earlier[-1], margin), 0)
+    return bool(jump > MOST_ACCELERATION * rate + TOLERANCE * np.sqrt(2) * noise)
+
+
+@np.errstate(all="ignore")
+def _together(points: Floats) -> tuple[Floats, float]:
+    """The cells as one series, and its noise, which has the luck that they share."""
+    line = _pooled(points - medians(points)[:, None])
+    moves = np.diff(line[np.isfinite(line)], 2)
+    return line, float(np.hypot(MAD_TO_SD * np.median(np.abs(moves)) / np.sqrt(6), FLOOR))
 
 
 def _around(points: Floats, step: int) -> tuple[Floats, Floats]:

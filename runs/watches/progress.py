@@ -129,7 +129,8 @@ def judge_new(watch: Watch) -> Outcome | None:
         or (not watch.split and _split(table, builds, progress.split) != progress.split)
     ):
         return None
-    return _judge(watch, reading, table, builds, progress, tracker, progress.tentative)
+    in_doubt = [*progress.tentative, *tracker.findings]
+    return _judge(watch, reading, table, builds, progress, tracker, in_doubt)
 
 
 def judge_all(watch: Watch) -> Outcome:

@@ -17,6 +17,7 @@ from runs.compare.loading import Stored
 from runs.models import Alert, Comparison, Message, Watch
 from runs.notification import channels
 from runs.watches.judging import JUDGING, start_watches
+from runs.watches.messages import moved_cells
 from tests.support.api import accepted, refused
 from tests.support.nightlies import build, nightlies
 from tests.support.people import signed_in
@@ -117,6 +118,35 @@ def test_a_steady_decline_is_one_drift_however_it_is_read(api):
     assert len(grid_of(api, drift)["cells"]) == 4
     Watch.objects.update(due_at=timezone.now(), progress=None)
     assert judge(api) == alerts
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_steep_decline_is_one_drift_build_by_build_and_in_a_replay(db, seed):
+    from benchmarks.watch_rule import nights
+    from benchmarks.watches import Lab
+
+    def losses(lab):
+        found = lab.watch.alerts.filter(direction="worse", state="confirmed")
+        return [(one.kind, one.at, len(moved_cells(one))) for one in found]
+
+    points = nights(np.random.default_rng(seed), 70)[:, :44]
+    points[:24] -= 0.02 * np.clip(np.arange(44) - 30, 0, 10)
+    lab = Lab(points, 31)
+    for number in range(31, 44):
+        lab.add(number)
+    [(kind, at, cells)] = losses(lab)
+    assert (kind, cells) == ("drift", 24) and at in ("31", "32")
+    assert losses(Lab(points, 44)) == losses(lab)
+
+
+def test_a_second_loss_and_a_loss_during_a_drift_have_alerts_of_their_own(api):
+    def level(number):
+        return 0.9 ** sum(number >= at for at in (15, 18, 50)) * 0.996 ** max(number - 30, 0)
+
+    api.upload(json.dumps([run for n in range(54) for run in build(n, level=level(n))]))
+    watch(api, over="build")
+    found = [(one["kind"], one["at"]) for one in judge(api) if one["state"] == "confirmed"]
+    assert [at for kind, at in found if kind == "step"] == ["50", "18", "15"] and len(found) == 4
 
 
 def test_a_small_loss_in_many_cells_is_one_alert_that_recovers(db):
