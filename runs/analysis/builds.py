@@ -7,7 +7,6 @@ first ran. Over `started_at`, a build is one sitting of runs, whatever the calen
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import pairwise
 
 import numpy as np
@@ -81,7 +80,7 @@ def builds_of(table: RunTable, over: str, started: Floats) -> Builds:
                 "dimension that holds build numbers, versions or dates.",
             )
         of_run, first = _by_first_start(_sittings(table, started), started)
-        return Builds(over, [moment_name(one) for one in first.tolist()], of_run, first)
+        return Builds(over, moment_names(first), of_run, first)
 
     column = table.column(over)
     used = np.unique(column.captured[column.captured >= 0])
@@ -106,8 +105,10 @@ def builds_of(table: RunTable, over: str, started: Floats) -> Builds:
     return Builds(over, names, *_by_first_start(codes, started))
 
 
-def moment_name(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+def moment_names(seconds: Floats) -> list[str]:
+    """Such as `2026-01-16T23:30:00Z`."""
+    moments = np.floor(seconds).astype("datetime64[s]")
+    return np.datetime_as_string(moments, timezone="UTC").tolist()
 
 
 def _first_starts(codes: Indices, count: int, started: Floats) -> Floats:

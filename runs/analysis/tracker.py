@@ -4,22 +4,31 @@ A `Tracker` is given builds in order. It holds what the next one needs and nothi
 their number, so it can be stored and taken up again.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from statistics import median
-from typing import Any, TypedDict
-from zlib import crc32
+from typing import Any
 
 import numpy as np
 
-from runs.analysis.build_changes import Changed, changes_between, differing
+from runs.analysis.build_changes import changes_between, differing
 from runs.analysis.document import Values
 from runs.analysis.level_change import Finding, MovedCell, Series, cells_of, state_of
+from runs.analysis.recent_builds import (
+    Build,
+    changed_over,
+    checksum_of,
+    grid_of,
+    places_of,
+    points_in,
+)
+from runs.analysis.recovery import end_if_back, first_back, undoes
 from runs.stats import sequels
 from runs.stats.arrays import Floats
 from runs.stats.auto import FLOOR
 from runs.stats.drift import Drift, DriftState, judge_drift
-from runs.stats.series import FEWEST_POINTS, NOISE_POINTS, series_noise
+from runs.stats.series import NOISE_POINTS, series_noise
 from runs.stats.watch_rule import LEVEL_POINTS, Move, WatchState, judge_build
 
 #: A finding has the series of this many cells, until this many builds after it.
@@ -27,39 +36,10 @@ CHARTED_CELLS, BUILDS_AFTER = 6, 10
 KEPT_BUILDS = NOISE_POINTS + 1 + BUILDS_AFTER
 #: By how many noise variances a slide must fit better than a step, unless one is under way.
 SLIDE_ADVANTAGE = 10.0
+#: A step may turn out to be part of a slide for so many builds.
+SLIDE_BUILDS = 20
 #: A step of this many cells is likely to have taken others, whose noise hid it at first.
 WIDE_CELLS = 3
-
-
-class Build(TypedDict):
-    name: str
-    #: When its first and its last run started, in seconds since 1970.
-    span: list[float] | None
-    #: The id of its newest run.
-    newest_run: int
-    #: By metric: a logarithm, or None, for each of the cells that were known by then.
-    points: dict[str, list[float | None]]
-    #: Filled in by `Tracker.judge`.
-    changed: list[Changed]
-
-
-def _points(builds: Sequence[Build], metric: str, line: int) -> list[tuple[str, float]]:
-    return [
-        (build["name"], point)
-        for build in builds
-        for point in build["points"][metric][line : line + 1]
-        if point is not None
-    ]
-
-
-def _checksum(builds: Sequence[Build]) -> int:
-    """Whatever the order of the cells, which depends on the runs that were read together."""
-    sums = [
-        (build["name"], metric, round(sum(filter(None, points)), 7))
-        for build in builds
-        for metric, points in build["points"].items()
-    ]
-    return crc32(repr(sums).encode())
 
 
 @dataclass
@@ -77,6 +57,10 @@ class Tracker:
     dimensions: dict[str, str] = field(default_factory=dict)
     changes: dict[str, int] = field(default_factory=dict)
     findings: dict[str, Finding] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        #: The findings that a later build can change.
+        self._live = dict(self.findings)
 
     def lines_of(self, places: Sequence[Values]) -> list[int]:
         """Where these cells are in `cells`, to which the new ones are added."""
@@ -102,31 +86,23 @@ class Tracker:
             self._judge_metric(metric, np.array(build["points"][metric], float))
         for direction in ("worse", "better"):
             self._gather_slides(direction)
-        for finding in self.findings.values():
-            self._end_if_back(finding)
+        errors = cache(self._errors)
         young = {one["name"] for one in self.recent[-1 - BUILDS_AFTER :]}
-        for finding in self.findings.values():
+        for finding in self._live.values():
+            end_if_back(finding, self.states, self.margin, errors)
             if state_of(finding) != "recovered":
                 finding["back_at"] = None
             elif not finding["back_at"]:
-                first = self._first_back(finding)
+                first = first_back(finding, self.recent)
                 finding["back_at"] = first["name"], first["changed"]
             finding["reached"].setdefault(state_of(finding), build["newest_run"])
             if finding["at"] in young or finding["grew_at"] == self.count:
                 finding["series"] = [self._series(m) for m in cells_of(finding)[:CHARTED_CELLS]]
-
-    def missing(self) -> tuple[int, str]:
-        """How many cells that every build used to measure the last few lack, and from which on."""
-        lines = range(len(self.cells))
-        builds = self.recent[-LEVEL_POINTS - FEWEST_POINTS :]
-        grids = [self._grid(metric, lines, builds) for metric in self.states]
-        has = np.isfinite(grids).any(axis=0).reshape(len(lines), len(builds))
-        for gap in range(len(builds) - FEWEST_POINTS, 1, -1):
-            used_to = has[:, -gap - FEWEST_POINTS : -gap].all(axis=1)
-            if (used_to & ~has[:, -gap:].any(axis=1)).any():
-                is_gone = has[:, :-gap].any(axis=1) & ~has[:, -2:].any(axis=1)
-                return int(is_gone.sum()), builds[-gap]["name"]
-        return 0, ""
+        states = self.states.values()
+        followed = {move.at for state in states for move in (*state.suspected, *state.confirmed)}
+        self._live = {
+            k: one for k, one in self._live.items() if k in followed or self._may_grow(one)
+        }
 
     def restart(self, metric: str, lines: Sequence[int], build: str) -> None:
         """These cells are known to step at `build`, which is the next."""
@@ -175,7 +151,7 @@ class Tracker:
                 continue
             slide = self._slide_behind(metric, some)
             for move in some:
-                is_steep = sequels.is_steep(self._grid(metric, [int(move.cell)])[0])
+                is_steep = sequels.is_steep(grid_of(self.recent, metric, [int(move.cell)])[0])
                 found = (
                     (None if is_steep else slide)
                     or self._step_behind(metric, move, len(some))
@@ -191,13 +167,6 @@ class Tracker:
         own = finding["moves"].get(f"{metric} {move.cell}")
         return bool(own and own["state"] == "confirmed")
 
-    def _grid(self, metric: str, lines: Iterable[int], builds: Sequence[Build] = ()) -> Floats:
-        """These cells' points at these builds, by default the `recent` ones."""
-        columns = [build["points"][metric] for build in builds or self.recent]
-        return np.array(
-            [[one[line] if line < len(one) else None for one in columns] for line in lines], float
-        )
-
     def _error(self, metric: str, move: Move | Drift) -> float:
         if isinstance(move, Move):
             return move.standard_error
@@ -209,8 +178,8 @@ class Tracker:
 
     def _standing(self, direction: str) -> Iterator[tuple[Finding, int]]:
         """Newest first, each with the place of its build in `recent`, or -1."""
-        places = {build["name"]: place for place, build in enumerate(self.recent)}
-        for one in reversed(self.findings.values()):
+        places = places_of(self.recent)
+        for one in reversed(self._live.values()):
             is_alike = one["direction"] == direction and self._may_grow(one)
             if is_alike and state_of(one) == "confirmed":
                 yield one, places.get(one["at"], -1)
@@ -219,7 +188,7 @@ class Tracker:
         """A steep drift passes for a step every few builds."""
         for found, place in self._standing(self._direction(metric, moves[0])):
             if self._is_sliding(found) or len(self.recent) - 1 - place <= sequels.SHORTEST_SLIDE:
-                points = self._grid(metric, (int(move.cell) for move in moves))
+                points = grid_of(self.recent, metric, (int(move.cell) for move in moves))
                 if not sequels.is_cliff(points, np.sign(moves[0].ratio - 1), self.margin):
                     return found
         return None
@@ -241,21 +210,23 @@ class Tracker:
 
     def _slide_start(self, step: Finding, advantage: float) -> str | None:
         """The last build before the slide that a step was part of, if it was."""
-        places = {build["name"]: place for place, build in enumerate(self.recent)}
-        if not (place := places.get(step["at"], 0)):
+        places = places_of(self.recent)
+        if not (place := places.get(step["at"], 0)) or len(self.recent) - place > SLIDE_BUILDS:
             return None
         metric = (cells := cells_of(step))[0]["metric"]
         lines = [cell["line"] for cell in cells if cell["metric"] == metric]
         others = [
-            places.get(one["at"], 0)
-            for one in self.findings.values()
+            places[one["at"]]
+            for one in self._live.values()
             if one["kind"] == "step"
+            and one["at"] in places
             and state_of(one) != "cleared"
             and 4 * sum(f"{metric} {line}" in one["moves"] for line in lines) >= len(lines)
         ]
         first = max(place - LEVEL_POINTS, 0, *(at for at in others if at < place))
         end = min((at for at in others if at > place), default=len(self.recent))
-        start = sequels.slide_in(self._grid(metric, lines), place, range(first, end), advantage)
+        points = grid_of(self.recent, metric, lines)
+        start = sequels.slide_in(points, place, range(first, end), advantage)
         return None if start is None else self.recent[start]["name"]
 
     def _merge(self, kept: Finding, later: Finding) -> None:
@@ -267,7 +238,7 @@ class Tracker:
             else:
                 kept["moves"][name] = cell
         kept["grew_at"] = self.count
-        del self.findings[later["key"]]
+        del self.findings[later["key"]], self._live[later["key"]]
 
         def moved(some: Sequence[Move]) -> tuple[Move, ...]:
             return tuple(replace(m, at=kept["key"]) if m.at == later["key"] else m for m in some)
@@ -279,7 +250,7 @@ class Tracker:
     def _step_behind(self, metric: str, move: Move | Drift, together: int = 1) -> Finding | None:
         """A step's noisier cells pass a test some builds late. A cell belongs to a confirmed step
         if it went over half way there, or if it is one of few and its noise may have hidden it."""
-        [points], change = self._grid(metric, [int(move.cell)]), float(np.log(move.ratio))
+        [points], change = grid_of(self.recent, metric, [int(move.cell)]), float(np.log(move.ratio))
         best, most = None, 0.0
         for step, place in self._standing(self._direction(metric, move)):
             if step["kind"] != "step" or not 0 < place < len(self.recent) - 1:
@@ -328,27 +299,18 @@ class Tracker:
         return finding["key"].startswith("drift")
 
     def _call(self, finding: Finding, kind: str, previous: str) -> None:
-        """With what changed from `previous` to its build."""
-        names = [build["name"] for build in self.recent]
-        first = names.index(previous) + 1 if previous in names else 0
-        net: dict[str, Changed] = {}
-        for build in self.recent[first : names.index(finding["at"]) + 1]:
-            for key, before, after, times in build["changed"]:
-                net[key] = (key, net[key][1] if key in net else before, after, times)
-        changed = [one for one in net.values() if one[1] != one[2]]
-        finding["changed"] = sorted(changed, key=lambda one: (one[3], one[0]))
         finding["kind"], finding["previous"] = kind, previous
+        finding["changed"] = changed_over(self.recent, previous, finding["at"])
 
     def _may_grow(self, finding: Finding) -> bool:
         return self.count - finding["grew_at"] < KEPT_BUILDS
 
     def _finding(self, kind: str, direction: str, at: str) -> Finding:
-        if (key := f"{kind} {direction} {at}") not in self.findings:
-            last = max(place for place, build in enumerate(self.recent) if build["name"] == at)
-            window = self.recent[: last + 1][-1 - NOISE_POINTS :]
+        if (key := f"{kind} {direction} {at}") not in self._live:
+            window = self.recent[: places_of(self.recent)[at] + 1][-1 - NOISE_POINTS :]
             times = [time for build in window for time in build["span"] or ()]
             measured = window[-1]["points"].values()
-            self.findings[key] = {
+            self.findings[key] = self._live[key] = {
                 "key": key,
                 "kind": kind,
                 "at": at,
@@ -359,7 +321,7 @@ class Tracker:
                 "changed": window[-1]["changed"],
                 "window": [build["name"] for build in window],
                 "span": [min(times), max(times)] if times else None,
-                "checksum": _checksum(window),
+                "checksum": checksum_of(window),
                 "series": [],
                 "reached": {},
                 "back_at": None,
@@ -391,79 +353,26 @@ class Tracker:
             is_late=is_late,
             is_gradual=is_gradual,
         )
-        if finding["direction"] == "better":
-            for loss in self._undone_by(metric, move):
-                cell["is_return"] = True
-                if state == "confirmed":
-                    loss["state"] = "recovered"
-        return cell
-
-    def _undone_by(self, metric: str, gain: Move | Drift) -> Iterator[MovedCell]:
-        """The cell's losses that this takes it back from: to about the level that they left."""
-        change = np.log(gain.ratio)
-        for finding in self.findings.values():
-            loss = finding["moves"].get(f"{metric} {gain.cell}")
-            if not loss or finding["direction"] != "worse" or not self._is_kept(finding):
+        for other in self._live.values() if finding["direction"] == "better" else ():
+            loss = other["moves"].get(name) if other["direction"] == "worse" else None
+            if not loss or loss["state"] not in ("confirmed", "recovered"):
                 continue
-            if loss["state"] in ("confirmed", "recovered"):
-                beyond = (gain.level + change - loss["level"]) * np.sign(change)
-                noise = max(self.margin, sequels.TOLERANCE * self._error(metric, gain))
-                near = min(noise, abs(np.log(loss["ratio"])) / 2)
-                if -near < beyond < near + self.margin:
-                    yield loss
-
-    def _end_if_back(self, finding: Finding) -> None:
-        """Once most of its cells have recovered, so have the others, unless one is clearly away."""
-        if state_of(finding) != "confirmed" or not self._is_kept(finding):
-            return
-        moves = finding["moves"].values()
-        away = [move for move in moves if move["state"] == "confirmed"]
-        back = sum(move["state"] == "recovered" for move in moves)
-        if back <= sum(not move["is_late"] for move in away):
-            return
-        errors = {metric: self._errors(metric) for metric in {move["metric"] for move in away}}
-        for move in away:
-            metric, line = move["metric"], move["line"]
-            last = self.states[metric].recent[line, -2:].mean()
-            left = (last - move["level"]) * np.sign(move["ratio"] - 1)
-            if left > max(self.margin, 2 * errors[metric][line]):
-                return
-        for move in away:
-            move["state"] = "recovered"
-
-    def _first_back(self, finding: Finding) -> Build:
-        """Of the last builds in a row whose cells are, together, over half way back."""
-        cells, first = cells_of(finding), self.recent[-1]
-        for build in reversed(self.recent):
-            left = [
-                (point - cell["level"]) / np.log(cell["ratio"])
-                for cell in cells
-                for _, point in _points([build], cell["metric"], cell["line"])
-            ]
-            if build["name"] == finding["at"] or (left and median(left) > 0.5):
-                break
-            first = build if left else first
-        return first
-
-    def _is_kept(self, finding: Finding) -> bool:
-        """Whether a later build can change it."""
-        return self._may_grow(finding) or any(
-            move.at == finding["key"]
-            for state in self.states.values()
-            for move in (*state.suspected, *state.confirmed)
-        )
+            if undoes(cell, loss, self.margin, self._error(metric, move)):
+                cell["is_return"] = True
+                loss["state"] = "recovered" if state == "confirmed" else loss["state"]
+        return cell
 
     def _series(self, move: MovedCell) -> Series:
         line, metric = move["line"], move["metric"]
-        points = [(name, float(np.exp(one))) for name, one in _points(self.recent, metric, line)]
+        points = [(name, float(np.exp(one))) for name, one in points_in(self.recent, metric, line)]
         return {"metric": metric, "place": move["place"], "ratio": move["ratio"], "points": points}
 
     def as_json(self) -> dict[str, Any]:
         """Without the findings that no later build can change. It shares the rest with `self`."""
-        return vars(self) | {
+        return {one.name: getattr(self, one.name) for one in fields(self)} | {
             "states": {metric: state.as_json() for metric, state in self.states.items()},
             "drifts": {metric: state.as_json() for metric, state in self.drifts.items()},
-            "findings": {key: one for key, one in self.findings.items() if self._is_kept(one)},
+            "findings": self._live,
         }
 
     @classmethod

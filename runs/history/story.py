@@ -13,7 +13,8 @@ import scipy
 
 from runs.analysis.build_changes import Changed
 from runs.analysis.level_change import Finding, cells_of, state_of
-from runs.analysis.tracker import Build, Tracker
+from runs.analysis.recent_builds import Build
+from runs.analysis.tracker import Tracker
 from runs.stats.arrays import Floats, Mask, figures
 from runs.stats.auto import FLOOR
 from runs.stats.series import FEWEST_POINTS, NOISE_POINTS, last_points, medians, series_noise

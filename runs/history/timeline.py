@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from runs.analysis.arrangement import Axis, in_order_of_trial
-from runs.analysis.builds import TIME, Builds, moment_name
+from runs.analysis.builds import TIME, Builds, moment_names
 from runs.analysis.table import RunTable
 from runs.history.spec import HistorySpec
 from runs.stats.arrays import Floats, Indices, combine
@@ -70,7 +70,7 @@ def timeline_of(table: RunTable, builds: Builds, started: Floats, spec: HistoryS
     together = combine(series.codes[first_run], build[first_run])[0]
     ordinal = np.arange(len(together)) - np.searchsorted(together, together)
     if is_timed:
-        at = [moment_name(seconds) for seconds in started[first_run].tolist()]
+        at = moment_names(started[first_run])
     else:
         at = [builds.names[place] for place in build[first_run].tolist()]
     column = combine(build[first_run], ordinal)[0]

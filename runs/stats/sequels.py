@@ -8,7 +8,7 @@ import numpy as np
 from runs.stats.arrays import Floats
 from runs.stats.auto import FLOOR
 from runs.stats.samples import MAD_TO_SD
-from runs.stats.series import medians
+from runs.stats.series import FEWEST_POINTS, medians
 from runs.stats.watch_rule import LEVEL_POINTS
 
 #: So many standard errors are put down to noise.
@@ -40,7 +40,9 @@ def may_have_stepped(points: Floats, step: int, size: float, error: float) -> bo
 def slide_in(points: Floats, step: int, within: range, advantage: float) -> int | None:
     """The last build before these cells began to slide, if over the builds `within` a slide fits
     them better than `step` does, by so many noise variances, and leaves no cliff there."""
-    line, noise = _together(points)
+    if not (together := _together(points)):
+        return None
+    line, noise = together
     x = np.array([at for at in within if np.isfinite(line[at])], np.int64)
     first, last = (one.ravel() for one in np.meshgrid(x[x < step], x[x >= step]))
     if not (is_long := last - first >= SHORTEST_SLIDE).any():
@@ -63,16 +65,20 @@ def is_steep(points: Floats) -> bool:
 
 def is_cliff(points: Floats, sign: float, margin: float) -> bool:
     """Whether this build moved these cells by clearly more than those before it did."""
-    line, noise = _together(points)
+    if not (together := _together(points)):
+        return True
+    line, noise = together
     *earlier, jump = np.diff(line[np.isfinite(line)])[-RATE_BUILDS - 1 :] * sign
     rate = max(np.median(earlier), min(earlier[-1], margin), 0)
     return bool(jump > MOST_ACCELERATION * rate + TOLERANCE * np.sqrt(2) * noise)
 
 
 @np.errstate(all="ignore")
-def _together(points: Floats) -> tuple[Floats, float]:
+def _together(points: Floats) -> tuple[Floats, float] | None:
     """The cells as one series, and its noise, which has the luck that they share."""
     line = _pooled(points - medians(points)[:, None])
+    if np.isfinite(line).sum() < FEWEST_POINTS:
+        return None
     moves = np.diff(line[np.isfinite(line)], 2)
     return line, float(np.hypot(MAD_TO_SD * np.median(np.abs(moves)) / np.sqrt(6), FLOOR))
 

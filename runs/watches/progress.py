@@ -20,8 +20,9 @@ from runs.analysis.arrangement import Axis, in_order_of_trial
 from runs.analysis.build_changes import dimensions_of
 from runs.analysis.builds import BUILD_KEYS, TIME, Builds, builds_of, default_over, sorts_by_value
 from runs.analysis.level_change import Finding
+from runs.analysis.recent_builds import Build, missing_cells
 from runs.analysis.table import RunTable, State
-from runs.analysis.tracker import Build, Tracker
+from runs.analysis.tracker import Tracker
 from runs.compare.no_runs import why_no_runs
 from runs.compare.spec import check_keys, metric_of
 from runs.metrics import headline
@@ -240,7 +241,7 @@ def _judge(
     progress.first_open = builds.names[settled]
     progress.tentative = sorted(tracker.findings.keys() - known)
     progress.seen = reading.seen(builds.of_run >= settled)
-    missing, missing_since = tracker.missing()
+    missing, missing_since = missing_cells(tracker.recent, len(tracker.cells))
     summary: Summary = {
         "over": progress.over,
         "metric": list(points),

@@ -311,6 +311,25 @@ def test_28_kernels_give_the_known_steps(api):
     assert {"3.11.10", "3.12.58"} <= {one["at"] for one in steps if one["direction"] == "better"}
 
 
+@needs_shared
+@pytest.mark.parametrize("repetitions", ["1", "2", "3", "123"])
+def test_history_and_alerts_tell_one_story_of_the_28_kernels(api, repetitions):
+    with (CORPUS / "series" / "postgresql-28-kernels.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["repetition"] in repetitions]
+    api.upload(json.dumps(rows))
+    watch(api, filter=[], over="kernel")
+    alerts = [
+        (one["kind"] == "step" and one["at"], one["direction"], one["state"], len(one["cells"]))
+        for one in judge(api)
+        if one["state"] != "cleared"
+    ]
+    changes = [
+        (one["kind"] == "step" and one["at"], one["verdict"], one["state"], len(one["series"]))
+        for one in accepted(api.get("~/history/", over="kernel"))["changes"]
+    ]
+    assert sorted(changes, key=str) == sorted(alerts, key=str) and len(alerts) >= 5
+
+
 def test_a_watch_outlasts_builds_that_all_failed_and_runs_that_have_no_build(api):
     def health(runs):
         api.upload(json.dumps(runs))
