@@ -2,7 +2,6 @@
 
 import errno
 import fcntl
-import gc
 import logging
 import os
 import shutil
@@ -18,13 +17,14 @@ from pathlib import Path
 from textwrap import indent
 from typing import Any
 
+from celery.signals import task_postrun
 from django.conf import settings
 from django.core.management.base import CommandError
 from django.db import connections
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
-from benchdash import __version__, maintenance
+from benchdash import __version__, maintenance, memory
 from runs.background import dispatch
 from runs.web.connecting import agent_steps, is_in_container, token_step
 
@@ -34,9 +34,6 @@ _GRACE_S = 30
 #: The processes of a server that was killed outright hold its port for a second more.
 _PORT_WAIT_S = 2
 _SCRATCH_PREFIX = "benchdash-serve-"
-# An import makes millions of objects that live until it ends. At Python's usual threshold the
-# collector keeps walking them.
-_YOUNG_OBJECTS = 50_000
 
 
 def listen(address: str) -> socket.socket:
@@ -89,6 +86,7 @@ def serve(listener: socket.socket, processes: int, when_ready: Callable[[], None
         "loglevel": "warning",
         "control_socket_disable": True,
         "on_starting": _share_log,
+        "post_request": lambda worker, request, environ, response: memory.release_if_grown(),
         "when_ready": lambda server: when_ready(),
         "on_exit": lambda server: shutil.rmtree(scratch, ignore_errors=True),
     }
@@ -104,10 +102,8 @@ def prepare_to_fork() -> None:
     import_module("runs.compare.compute")
     import_module("scipy.special")
     connections.close_all()
-    gc.collect()
-    # The collector writes to each object that it visits, which would copy the shared pages.
-    gc.freeze()
-    gc.set_threshold(_YOUNG_OBJECTS, 20, 20)
+    memory.share_with_children()
+    task_postrun.connect(lambda **_: memory.release_if_grown(), weak=False)
 
 
 def _share_log(server: Any) -> None:
