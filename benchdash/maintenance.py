@@ -13,7 +13,6 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import Error, close_old_connections
 from django.utils import timezone
-from redis import RedisError
 
 from benchdash.readiness import report_alive
 from runs.background import dispatch
@@ -76,6 +75,8 @@ def _run_each(steps: Mapping[str, Callable[[], None]], already_logged: set[str])
         try:
             step()
         except Exception as error:
+            from redis import RedisError  # An embedded server does not otherwise load it.
+
             failed.add(name)
             if name not in already_logged:
                 is_outage = isinstance(error, Error | RedisError)

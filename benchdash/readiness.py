@@ -1,4 +1,7 @@
-"""Whether the database, the broker and a worker are there."""
+"""Whether the database, the broker and a worker are there.
+
+`redis` is imported where it is used, so that an embedded server never loads it.
+"""
 
 from dataclasses import dataclass
 from functools import cache
@@ -8,7 +11,6 @@ from django.conf import settings
 from django.db import Error
 from django.db.models import Count, Min
 from django.utils import timezone
-from redis import Redis, RedisError
 
 from runs.compare.compute import COMPARISONS
 
@@ -49,6 +51,8 @@ class Readiness:
 
 def workers() -> list[str] | None:
     """The names of those that reported lately, or None if Redis does not answer."""
+    from redis import RedisError
+
     try:
         since = _redis().time()[0] - settings.RECOVER_AFTER.total_seconds()
         return [name.decode() for name in _redis().zrangebyscore(_WORKERS, since, "+inf")]
@@ -81,4 +85,6 @@ def _redis() -> Any:
 
 @cache
 def _client(url: str, **tls: Any) -> Any:
+    from redis import Redis
+
     return Redis.from_url(url, socket_timeout=1, socket_connect_timeout=1, retry=None, **tls)

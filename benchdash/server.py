@@ -24,7 +24,7 @@ from django.db import connections
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
-from benchdash import __version__, maintenance, memory
+from benchdash import __version__, celery_app, maintenance, memory
 from runs.background import dispatch
 from runs.web.connecting import agent_steps, is_in_container, token_step
 
@@ -101,9 +101,16 @@ def prepare_to_fork() -> None:
     # These would otherwise delay each process's first comparison.
     import_module("runs.compare.compute")
     import_module("scipy.special")
+    if settings.REDIS_URL:
+        import_module("kombu.transport.redis")
+    celery_app.finalize()
     connections.close_all()
     memory.share_with_children()
-    task_postrun.connect(lambda **_: memory.release_if_grown(), weak=False)
+    task_postrun.connect(_release_memory)
+
+
+def _release_memory(**_: Any) -> None:
+    memory.release_if_grown()
 
 
 def _share_log(server: Any) -> None:

@@ -23,7 +23,6 @@ from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Greatest
 from django.utils import timezone
 from kombu.exceptions import KombuError
-from redis import RedisError
 
 from runs.outages import is_outage
 from runs.problems import Refusal
@@ -100,6 +99,8 @@ class WorkKind(ABC):
             with suppress(RuntimeError):  # The process is stopping.
                 self._in_threads[pk] = _threads.submit(self.task.apply, (pk,))
             return True
+        from redis import RedisError  # An embedded server never loads it.
+
         try:
             self.task.delay(pk)
         except (KombuError, RedisError, OSError) as error:

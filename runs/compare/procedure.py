@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
+from django.db.models.fields.json import KeyTransform
 from numpy.typing import NDArray
 
 from benchdash_agent.passwords import remove_from_command, remove_passwords
@@ -61,7 +62,9 @@ def freeze_procedure(project: Project, layout: Arrangement, origins: Origins) ->
     keys = list(places)[:MOST_SIDES]
     upload_of = origins.uploads_of(keys)
     found = Upload.objects.filter(pk__in={upload_of[key] for key in keys})
-    uploads = {row[0]: row[1:] for row in found.values_list("pk", "meta__command", "received_at")}
+    # For "meta__command" Django keeps an exception, whose frames hold all the runs until collected.
+    rows = found.values_list("pk", KeyTransform("command", "meta"), "received_at")
+    uploads = {row[0]: row[1:] for row in rows}
     runs = [places[key] for key in keys]
     experiments = layout.table.column("experiment")[np.array(runs)].texts()
     arrivals: set[tuple[str, datetime]] = set()

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 from redis import RedisError
 
-from benchdash import __version__, maintenance, readiness
+from benchdash import __version__, maintenance, memory, readiness
 from benchdash.celery import app
 from benchdash.server import prepare_to_fork
 from runs.background import dispatch
@@ -69,6 +69,10 @@ def _work(processes: int) -> None:
     # The checks would import every page, which a worker never serves.
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     prepare_to_fork()
+    # Celery has by then imported its own worker, and the tasks' modules.
+    signals.worker_before_create_process.connect(
+        lambda **_: memory.share_with_children(), weak=False
+    )
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.worker_main(
         ["--quiet", "worker", f"--hostname={name}", f"--concurrency={processes}", *alone]
