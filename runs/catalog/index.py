@@ -9,10 +9,9 @@ from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from django.db.models import F
+from django.db.models import F, QuerySet
 from numpy.typing import NDArray
 
 from runs.catalog.columns import KeyColumn
@@ -265,14 +264,12 @@ def _newest_reached(project: Project, revisions: Iterable[int]) -> tuple[int, in
 
 def _updated(old: Catalog, project: Project, revision: int, also: Sequence[int] = ()) -> Catalog:
     # Revisions are committed in order, so one statement sees all of them up to the newest it sees.
-    found_buckets = Bucket.objects.filter(project=project, revision__gt=old.revision)
-    stored = ["run_count" if name == "count" else name for name in _COLUMNS]
-    rows = sorted(found_buckets.values_list(*stored))
+    table = _as_numbers(Bucket.objects.filter(project=project, revision__gt=old.revision))
     if also:
-        rows = sorted({*rows, *Bucket.objects.filter(Among(F("id"), also)).values_list(*stored)})
-    ids, environments, cases, layouts, statuses, excluded, counts, newest, revisions = (
-        zip(*rows, strict=True) if rows else [()] * len(_COLUMNS)
-    )
+        table = np.vstack([table, _as_numbers(Bucket.objects.filter(Among(F("id"), also)))])
+    in_order = np.unique(table[:, 0], return_index=True)[1]
+    changed = {name: table[in_order, place] for place, name in enumerate(_COLUMNS)}
+    environments, cases, layouts = (np.unique(changed[name]).tolist() for name in _COLUMNS[1:4])
     layout_places, names = dict(old.layout_places), list(old.layouts)
     if missing := list(set(layouts).difference(layout_places)):
         found = Layout.objects.filter(Among(F("id"), missing))
@@ -281,20 +278,15 @@ def _updated(old: Catalog, project: Project, revision: int, also: Sequence[int] 
             names.append(tuple(metrics.split()))
     environment_sets = _with_sets(old.environments, environments)
     case_sets = _with_sets(old.cases, cases)
-    changed: tuple[Any, ...] = (
-        ids,
-        environment_sets.places.of_each(environments),
-        case_sets.places.of_each(cases),
-        [layout_places[layout] for layout in layouts],
-        [STATUSES.index(status) for status in statuses],
-        excluded,
-        counts,
-        newest,
-        revisions,
-    )
+    for name, ids, places in [
+        ("environment", environments, environment_sets.places.of_each(environments)),
+        ("case", cases, case_sets.places.of_each(cases)),
+        ("layout", layouts, [layout_places[layout] for layout in layouts]),
+    ]:
+        changed[name] = np.array(places, np.int64)[np.searchsorted(ids, changed[name])]
     return Catalog(
-        max([revision, *revisions]),
-        _merged(old.buckets, dict(zip(_COLUMNS, changed, strict=True))),
+        int(changed["revision"].max(initial=revision)),
+        _merged(old.buckets, changed),
         environment_sets,
         case_sets,
         names,
@@ -303,9 +295,16 @@ def _updated(old: Catalog, project: Project, revision: int, also: Sequence[int] 
     )
 
 
-def _merged(old: Mapping[str, Integers], rows: Mapping[str, Any]) -> dict[str, Integers]:
+def _as_numbers(buckets: QuerySet[Bucket]) -> Integers:
+    """A line of `_COLUMNS` for each. The rows are never all held as Python objects."""
+    stored = ["run_count" if name == "count" else name for name in _COLUMNS]
+    rows = buckets.values_list(*stored).iterator()
+    lines = ((*row[:4], STATUSES.index(row[4]), *row[5:]) for row in rows)
+    return np.fromiter(lines, np.dtype((np.int64, len(_COLUMNS))))
+
+
+def _merged(old: Mapping[str, Integers], changed: Mapping[str, Integers]) -> dict[str, Integers]:
     """New arrays, with the rows (in order of id) put in or written over those with their ids."""
-    changed = {name: np.array(column, np.int64) for name, column in rows.items()}
     places = np.searchsorted(old["id"], changed["id"])
     is_new = np.searchsorted(old["id"], changed["id"], side="right") == places
     merged = dict(old)
