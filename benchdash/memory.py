@@ -4,6 +4,8 @@ import ctypes
 import gc
 import resource
 
+from django.db import connection
+
 # An import makes millions of objects that live until it ends. At Python's usual threshold the
 # collector keeps walking them.
 _YOUNG_OBJECTS = 50_000
@@ -36,6 +38,9 @@ def release_if_grown() -> None:
         _faults_at_release = faults
         # Not the oldest generation, where another thread's import may have millions of objects.
         gc.collect(1)
+        # Each thread has a connection, and each connection a cache of up to 32 MB.
+        if connection.vendor == "sqlite" and connection.connection:
+            connection.connection.execute("PRAGMA shrink_memory")
         _trim()
 
 
