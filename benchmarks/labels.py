@@ -28,11 +28,11 @@ def commit(number: int) -> str:
 
 
 def table(numbers: range) -> bytes:
-    """A run every ten minutes, on four hosts, of two workloads at two concurrencies."""
+    """A run every ten minutes, on four hosts. A fifth are of pull requests."""
     rows = ["commit,branch,host,workload,threads,started_at,qps"]
     for number in numbers:
         seeded = random.Random(number)
-        branch = "main" if number % 5 else "next"
+        branch = "main" if number % 5 else f"pr-{number // 20}"
         workload, threads = ("read", "write")[number % 2], (8, 64)[number // 2 % 2]
         started_at = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(minutes=10 * number)
         rows.append(
@@ -43,6 +43,7 @@ def table(numbers: range) -> bytes:
 
 
 _TWO = f"filter=commit={commit(1)},{commit(21)}"
+_LAST = "by=branch&baseline=main&last=10&filter=branch=main,pr-400"
 _MISTYPED = commit(1)[:-1] + "x"
 #: Each address, and the status that it must answer with.
 WORK = {
@@ -55,7 +56,9 @@ WORK = {
     "Overview": ("/p/ci/", 200),
     "Builder, nothing chosen": ("/p/ci/compare/", 200),
     "Builder, two commits": (f"/p/ci/compare/?by=commit&{_TWO}", 200),
-    "Builder, every commit": (f"/p/ci/compare/?by=commit&baseline={commit(1)}", 413),
+    "Builder, every commit": (f"/p/ci/compare/?by=commit&baseline={commit(1)}", 200),
+    "Builder, a branch against ten builds": (f"/p/ci/compare/?{_LAST}", 200),
+    "Refusing a mistyped commit": (f"/p/ci/compare/?by=branch&filter=commit={_MISTYPED}", 400),
     "Refusing a mistyped baseline": (f"/p/ci/compare/?by=commit&baseline={_MISTYPED}", 400),
     "Refusing a mistyped filter": (f"/p/ci/runs/?filter=comit={commit(1)}", 400),
     "History of two commits": (f"/p/ci/history/?{_TWO}", 200),

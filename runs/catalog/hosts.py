@@ -1,15 +1,20 @@
 """A project's hosts, and how each has changed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from itertools import pairwise
 
-from django.db.models.functions import Coalesce
+import numpy as np
+from django.db.models import TextField
+from django.db.models.functions import Cast, Coalesce
 
 from runs.catalog.filters import filter_for
 from runs.catalog.selection import select
 from runs.dimensions import HOST_FACTS, sort_key
 from runs.models import Project, Run
 from runs.models.snapshot import snapshot
+from runs.models.sql import fetch
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,26 +60,34 @@ def hosts_of(project: Project) -> list[Host]:
 def periods_of(project: Project, host: str) -> list[Period]:
     """Oldest first. A run whose start is not known is placed at the time of its upload."""
     selection = select(project, [filter_for("host", host)])
-    facts = {pk: _host_facts(group.dimensions) for pk, group in selection.groups().items()}
+    catalog = selection.catalog
     timed = selection.queryset().annotate(at=Coalesce("started_at", "upload__received_at"))
-    stretches: list[list[tuple[datetime, int]]] = []
-    for row in timed.order_by("at", "id").values_list("at", "bucket_id"):
-        if not stretches or facts[stretches[-1][0][1]] != facts[row[1]]:
-            stretches.append([])
-        stretches[-1].append(row)
+    # As text, since few of the times are needed and Django is slow to convert them on SQLite.
+    rows = fetch(timed.order_by("at", "id").values_list("bucket_id", Cast("at", TextField())))
+    of_run = catalog.buckets["environment"][catalog.places_of(row[0] for row in rows)]
+    used, environment = np.unique(of_run, return_inverse=True)
+    facts = [_host_facts(catalog.environments.sets[place].values) for place in used.tolist()]
+    kind = np.unique([repr(one) for one in facts], return_inverse=True)[1][environment]
+    starts = np.flatnonzero(np.diff(kind, prepend=-1)).tolist()
     periods: list[Period] = []
     before: dict[str, str] = {}
-    for rows in stretches:
-        now = facts[rows[0][1]]
+    for start, end in pairwise([*starts, len(rows)]):
+        now = facts[environment[start]]
         changes = {
             key: (before[key], now[key]) for key in now if before.get(key, now[key]) != now[key]
         }
-        periods.append(Period(rows[0][0], rows[-1][0], len(rows), now, changes))
+        first_at, last_at = _time(rows[start][1]), _time(rows[end - 1][1])
+        periods.append(Period(first_at, last_at, end - start, now, changes))
         before = {**before, **now}
     return periods
 
 
-def _host_facts(dimensions: dict[str, str]) -> dict[str, str]:
+def _time(text: str) -> datetime:
+    """Both databases write it in UTC."""
+    return datetime.fromisoformat(text).replace(tzinfo=UTC)
+
+
+def _host_facts(dimensions: Mapping[str, str]) -> dict[str, str]:
     return {
         key: value
         for key, value in sorted(dimensions.items())

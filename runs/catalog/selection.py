@@ -166,6 +166,16 @@ class Selection:
         codes = column.in_order(np.flatnonzero(newest))
         return dict(zip(column.texts(codes), newest[codes].tolist(), strict=True))
 
+    def suggestion(self, key: str, mistyped: str) -> str:
+        """A sentence that offers a value that the selected runs have. "" if they have none."""
+        column, codes = self.catalog.codes_of(key, self.places)
+        is_used = np.zeros(len(column.values), bool)
+        is_used[codes] = True
+        is_used[MISSING] = False
+        alike = column.texts(column.resembling(mistyped, is_used))
+        has_more = len(alike) < np.count_nonzero(is_used)
+        return did_you_mean(mistyped, alike, has_more=bool(has_more)) if alike else ""
+
     def changed_since(self, revision: int) -> bool:
         """False if no run that these filters could select was added, removed or changed since."""
         return bool((self.catalog.buckets["revision"][self.passes] > revision).any())

@@ -25,9 +25,10 @@ from runs.background.dispatch import WorkKind, slot_for_long_work
 from runs.catalog.selection import Selection, select
 from runs.compare.evidence import freeze
 from runs.compare.loading import Stored
-from runs.compare.past_runs import ProjectHistory, recent_baseline
+from runs.compare.past_runs import ProjectHistory
 from runs.compare.procedure import Origins, freeze_procedure
 from runs.compare.profiles import Sources, freeze_profiles
+from runs.compare.recent_baseline import recent_baseline
 from runs.compare.settings import stored_settings
 from runs.compare.spec import metric_of, read_spec, selection_for
 from runs.compare.switched import freeze_switched

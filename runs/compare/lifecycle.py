@@ -15,7 +15,7 @@ from runs.catalog.index import catalog_of
 from runs.compare import compute
 from runs.compare.evidence import NotFinished, document_of
 from runs.compare.loading import Stored
-from runs.compare.past_runs import recent_baseline
+from runs.compare.recent_baseline import recent_baseline
 from runs.compare.spec import check_spec, read_spec, selection_for
 from runs.models import Comparison, Project, User
 from runs.models.project import has_reached

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from runs.catalog.filters import parse_filter
 from runs.catalog.selection import select
 from runs.models import Project
-from runs.problems import did_you_mean
 
 
 def why_no_runs(project: Project, filters: Sequence[str]) -> str:
@@ -16,10 +15,9 @@ def why_no_runs(project: Project, filters: Sequence[str]) -> str:
     for text in filters:
         if not select(project, [text]).count():
             one = parse_filter(text)
-            facet = everything.facet(one.key) if one.operator == "=" and one.values else None
-            known = [value for value, _ in facet.values] if facet else []
-            remedy = f" {did_you_mean(one.values[0], known)}" if known else ""
-            return f"No run passes the filter {text[:100]}.{remedy}"
+            is_named = one.operator == "=" and one.values
+            remedy = everything.suggestion(one.key, one.values[0]) if is_named else ""
+            return f"No run passes the filter {text[:100]}. {remedy}".strip()
     if select(project, filters).count():
         return "The runs that pass the filters are all excluded, or did not finish well."
     return "No run passes all of the filters."

@@ -1,62 +1,28 @@
-"""Reading earlier runs: each cell's history, and a baseline's last builds. Both are bounded."""
+"""Reading earlier runs: each cell's history, at a bounded cost."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from django.db.models import F, Q
 
 from runs.analysis.arrangement import Arrangement, in_order_of_trial
 from runs.analysis.builds import (
     TIME,
     Builds,
     builds_of,
-    sorts_by_value,
-    value_order,
 )
 from runs.analysis.cell_history import CellHistory, has_enough_builds, noise_at, series_keys
 from runs.analysis.context import HistoryNoise
 from runs.analysis.spec import Spec
 from runs.analysis.table import RunTable
-from runs.catalog.columns import MISSING
-from runs.catalog.filters import filter_for, parse_filter
+from runs.catalog.filters import parse_filter
 from runs.catalog.selection import Selection, select
 from runs.compare.loading import Stored
 from runs.models import Project
-from runs.models.sql import Among
 from runs.problems import Refusal
 from runs.stats.arrays import Floats, Indices, combine, varies_within
-from runs.stats.series import NOISE_POINTS
 
-#: Of a baseline's builds, the newest so many runs are read.
-MOST_BASELINE_RUNS = 50_000
 GOOD = ("status=ok", "excluded=false")
-
-
-def recent_baseline(selection: Selection, spec: Spec) -> Selection:
-    """With `last`, the selection without the oldest runs of a very long baseline."""
-    catalog = selection.catalog
-    is_named = all(spec.baseline.get(key) and key in catalog.keys for key in spec.by)
-    if not (spec.last and is_named) or selection.at_most() <= MOST_BASELINE_RUNS:
-        return selection
-    wanted = select(selection.project, [filter_for(*pair) for pair in spec.baseline.items()]).passes
-    baseline = replace(selection, passes=selection.passes & wanted)
-    if spec.over and spec.over in catalog.keys:
-        sets, places = catalog.side(spec.over)
-        column = sets.column(spec.over)
-        codes = column.codes[places]
-        used = np.flatnonzero(np.bincount(codes[baseline.candidates]))
-        used = used[used != MISSING]
-        if sorts_by_value(spec.over, column.texts(used)):
-            used = column.in_order(used)
-            newest = used[value_order(column.texts(used))][-spec.last - NOISE_POINTS :]
-            return replace(selection, passes=selection.passes & (~wanted | np.isin(codes, newest)))
-    starts = baseline.queryset().filter(started_at__isnull=False).order_by("-started_at")
-    if not (cutoff := starts.values_list(TIME, flat=True)[MOST_BASELINE_RUNS:].first()):
-        return selection
-    others = catalog.buckets["id"][selection.passes & ~wanted].tolist()
-    is_wanted = Q(started_at__gte=cutoff) | Q(Among(F("bucket_id"), others))
-    return replace(selection, row_condition=selection.row_condition & is_wanted)
 
 
 def builds_by_any(table: RunTable, started: Floats, keys: Sequence[str]) -> Builds:

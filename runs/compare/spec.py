@@ -329,16 +329,10 @@ def metric_of(project: Project, name: str) -> Metric:
 
 def _check_values(filtered: Selection, key: str, baseline: str | None) -> None:
     column, codes = filtered.catalog.codes_of(key, filtered.candidates)
-    is_used = np.bincount(codes, minlength=len(column.values)) > 0
-    is_known = baseline is None or (
-        (code := column.code_of(baseline)) is not None and is_used[code]
-    )
-    is_used[MISSING] = False
-    if not is_used.any():
+    if (codes == MISSING).all():
         message = f"None of the selected runs has a value for {key}. Compare by another dimension."
         raise Refusal("no-runs", message)
-    if baseline is not None and not is_known:
-        alike = column.texts(column.resembling(baseline, is_used))
-        remedy = did_you_mean(baseline, alike, has_more=len(alike) < is_used.sum())
+    if baseline is not None and ((code := column.code_of(baseline)) is None or code not in codes):
+        remedy = filtered.suggestion(key, baseline)
         message = f"No selected run has the baseline {key}={baseline[:100]}. {remedy}"
         raise Refusal("unknown-baseline", message)

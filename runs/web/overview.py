@@ -93,7 +93,8 @@ def questions_for(project: Project, filters: Sequence[str] = ()) -> list[Questio
 def _codes(catalog: Catalog, key: str, places: Indices) -> Indices:
     """Each bucket's value of a key, with -1 where it is missing or unknown."""
     column, codes = catalog.codes_of(key, places)
-    return np.where((codes == MISSING) | (codes == column.code_of(UNKNOWN)), -1, codes)
+    unknown = column.code_of(UNKNOWN) or MISSING
+    return np.where((codes == MISSING) | (codes == unknown), -1, codes)
 
 
 @require_safe

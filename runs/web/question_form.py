@@ -116,7 +116,10 @@ def options_of(notes: Mapping[str, str], chosen: Sequence[str]) -> list[FormOpti
 
 def baseline_list(selection: Selection, key: str, form: QueryDict, chosen: str | None) -> ValueList:
     search, kept = search_in(form, BASELINE, key), [] if chosen is None else [chosen]
-    return ValueList.of(BASELINE, own_facet(selection, key, search, kept), kept, search)
+    facet = own_facet(selection, key, search, kept)
+    if search and facet.value_count <= MOST_VALUES:  # Filters have since made the list short.
+        facet, search = own_facet(selection, key, ""), ""
+    return ValueList.of(BASELINE, facet, kept, search)
 
 
 def _pick_list(

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
-from runs.compare import loading, past_runs
+from runs.compare import loading, recent_baseline
 from tests.support.api import refused
 from tests.support.nightlies import build, nightlies
 from tests.support.tables_of_runs import codes, only, table, warning
@@ -137,7 +139,7 @@ def test_five_builds_are_too_few_unless_the_noise_is_stated(api):
 def test_a_long_baseline_is_read_only_in_part_and_a_new_build_outdates(api, monkeypatch, over):
     api.upload(table(nightlies(range(60))[::-1] + build(3, "pr-7", 0.9)))
     whole = api.compare(**LAST, over=over)
-    monkeypatch.setattr(past_runs, "MOST_BASELINE_RUNS", 170)
+    monkeypatch.setattr(recent_baseline, "MOST_BASELINE_RUNS", 170)
     part = api.compare(**LAST, over=over)
     assert part["cells"] == whole["cells"]
 
@@ -145,6 +147,26 @@ def test_a_long_baseline_is_read_only_in_part_and_a_new_build_outdates(api, monk
     assert not api.get(f"comparisons/{part['id']}/").json()["outdated"]
     api.upload(table(build(60)))
     assert api.get(f"comparisons/{part['id']}/").json()["outdated"]
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["in order", "oldest last"])
+def test_a_baseline_of_many_named_builds_is_cut_by_their_number(api, monkeypatch, step):
+    api.upload(table(nightlies(range(140))[::step] + build(3, "pr-7", 0.9)))
+    # Builds that failed do not count towards those that are read.
+    api.upload(table(nightlies(range(140, 240), status="failed")))
+    whole = api.compare(**LAST)
+    monkeypatch.setattr(recent_baseline, "LONG_BASELINE_RUNS", 100)
+
+    with CaptureQueriesContext(connection) as captured:
+        part = api.compare(**LAST)
+
+    assert len(worse(part)) == 4
+    assert (part["cells"], part["baseline_builds"]) == (whole["cells"], whole["baseline_builds"])
+    by_time = [one["sql"] for one in captured if 'started_at" DESC' in one["sql"]]
+    assert by_time and all('"started_at" >=' in statement for statement in by_time)
+    api.post("~/runs/edit/", {"filter": ["build=0"], "excluded": True, "reason": "Old"})
+    assert not api.get(f"comparisons/{part['id']}/").json()["outdated"]
+    assert api.get(f"comparisons/{whole['id']}/").json()["outdated"]
 
 
 TWO = {"by": ["build"], "filter": ["build=50,51"], "test": "auto"}
