@@ -146,7 +146,7 @@ def last_builds(amount: int, baseline: str) -> str:
 
 def place_name(values: Mapping[str, str], keys: Sequence[str] | None = None) -> str:
     """A row, a column or both: `update-inlist, db=mariadb, 2 threads`."""
-    return ", ".join(_level(key, values[key]) for key in keys or values if key in values)
+    return ", ".join([_level(key, values[key]) for key in keys or values if key in values])
 
 
 def _level(key: str, value: str) -> str:

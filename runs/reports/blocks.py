@@ -13,7 +13,7 @@ MOST_ROWS = 300
 MOST_COLUMNS = 40
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Figure:
     text: str
     #: In small print after it: an interval, a unit, a place.

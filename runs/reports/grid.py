@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from runs.analysis import wording
 from runs.analysis.document import Cell, Document, Unmatched, Values, Verdict
@@ -21,8 +21,7 @@ STEPS = (0.005, 0.02, 0.05, 0.10, 0.20)
 ROOMY_VARIANTS = 14
 
 
-@dataclass(frozen=True, slots=True)
-class Shade:
+class Shade(NamedTuple):
     #: Only `proven` is filled; a `hint` is measured but not tested.
     kind: Literal["", "proven", "hint", "equivalent", "inconclusive"] = ""
     hue: Literal["", "gain", "loss"] = ""
@@ -45,8 +44,7 @@ def shade_of(speedup: float | None, verdict: Verdict = "untested") -> Shade:
     return Shade("hint", "gain" if speedup > 1 else "loss", depth) if depth else Shade("hint")
 
 
-@dataclass(frozen=True, slots=True)
-class GridColumn:
+class GridColumn(NamedTuple):
     metric: str
     #: An index into the document's `variants`; 0, the baseline, holds its means.
     variant: int
@@ -60,7 +58,7 @@ class GridHeading:
     span: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # A frozen one takes four times as long to make.
 class GridEntry:
     kind: Literal["cell", "unmatched", "baseline", "geomean", "empty"]
     ratio: float | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Final
 
 from runs.analysis import wording
@@ -267,8 +268,9 @@ class _Outline:
 
     def concurrency(self) -> Iterator[Block]:
         changes = Pivot(self.subject_headings)
+        title_at = cache(lambda threads: wording.place_name({"threads": threads}))
         for one in self.document["concurrency"]["changes"]:
-            title = wording.place_name({"threads": one["threads"]})
+            title = title_at(one["threads"])
             changes.put(self.subject(one["variant"], one["metric"]), title, self.geomean(one))
         note = "The geometric mean over all rows."
         yield from part("Change at each concurrency", changes.table(), note)
@@ -282,7 +284,7 @@ class _Outline:
             note = f"{where} {threads}, {_share(curve['efficiency'])} efficient"
             peaks.put([row, *metric], variant, Figure(wording.number(curve["peak"]), note))
             for point in curve["points"]:
-                title = wording.place_name({"threads": point["threads"]})
+                title = title_at(point["threads"])
                 efficiency.put([row, variant, *metric], title, Figure(_share(point["efficiency"])))
         yield from part(
             "Peaks",

@@ -84,7 +84,7 @@ class Links:
     def under(self, path: str, **query: str) -> str:
         """An address below the comparison's, which shows the same one of its two documents."""
         query |= {"against": self.switched_to} if self.switched_to else {}
-        return self.comparison + path + f"?{urlencode(query)}" * bool(query)
+        return self.comparison + path + (f"?{urlencode(query)}" if query else "")
 
     def against(self, reference: str) -> str:
         """A permalink has both answers, and the builder asks anew."""

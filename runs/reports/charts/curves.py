@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from runs.analysis import wording
 from runs.analysis.document import Document, MetricEntry, Values, place_keys
@@ -29,8 +29,7 @@ from runs.reports.grid import GridEntry, geomeans_of, variant_index
 _MOST_NAMED = 8
 
 
-@dataclass(frozen=True, slots=True)
-class _Point:
+class _Point(NamedTuple):
     mean: float
     cv: float | None
     latency_ms: float | None = None
