@@ -145,8 +145,9 @@ def comparison_for(
     visitor: Visitor, public_id: str, right: Right = Right.READ, *, or_preview: bool = False
 ) -> Comparison:
     """Anyone may read a shared one. Check `rights_of` before showing more of its project."""
-    comparison = _by_public_id(Comparison.objects.defer("frozen_runs"), "comparison", public_id)
-    if not (comparison.saved or or_preview):
+    is_valid = _NAME.fullmatch(public_id)
+    comparison = Comparison.objects.find("public_id", public_id) if is_valid else None
+    if not (comparison and (comparison.saved or or_preview)):
         raise NotFound("comparison")
     if not (comparison.shared and right == Right.READ):
         require(visitor, comparison.project, right, "comparison")

@@ -85,6 +85,10 @@ class WorkKind(ABC):
     def fail(self, row: QuerySet[Any], reason: Refusal) -> None:
         """Updates `row` so that it is no longer pending."""
 
+    def item(self, pk: int) -> Any:
+        """The row with this id, or None unless it is pending."""
+        return self.pending().filter(pk=pk).first()
+
     def row_of(self, item: Any) -> QuerySet[Any]:
         """The item's row, for as long as it is pending."""
         return self.pending().filter(pk=item.pk)
@@ -158,7 +162,7 @@ class WorkKind(ABC):
     def _claim(self, pk: int) -> Any:
         free = self._unclaimed().filter(pk=pk)
         if free.update(claimed_at=timezone.now(), attempts=F("attempts") + 1):
-            return self.pending().filter(pk=pk).first()
+            return self.item(pk)
         return None
 
     def _unclaimed(self) -> QuerySet[Any]:

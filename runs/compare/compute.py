@@ -52,8 +52,12 @@ class ComparisonWork(WorkKind):
     remedy = "If it ran out of memory, compare fewer runs."
 
     def pending(self) -> QuerySet[Comparison]:
-        found = Comparison.objects.filter(status=Comparison.Status.PENDING, deleted_at__isnull=True)
-        return found.select_related("project")
+        return Comparison.objects.filter(status=Comparison.Status.PENDING, deleted_at__isnull=True)
+
+    def item(self, pk: int) -> Comparison | None:
+        found = Comparison.objects.find("id", pk)
+        is_pending = found and found.status == Comparison.Status.PENDING and not found.deleted_at
+        return found if is_pending else None
 
     def row_of(self, item: Comparison) -> QuerySet[Comparison]:
         # A restore may give its id to another comparison while this one is computed.
@@ -100,7 +104,7 @@ def wait(comparison: Comparison, seconds: float = 1.0) -> Comparison:
             time.sleep(pause)
             pause = min(pause * 1.04, 0.05)
     # Another visitor who waited for the same preview may have removed it when it failed.
-    latest = Comparison.objects.defer("frozen_runs").filter(pk=comparison.pk).first() or comparison
+    latest = Comparison.objects.find("public_id", comparison.public_id) or comparison
     latest.project = comparison.project
     return latest
 

@@ -71,9 +71,11 @@ def freeze_procedure(project: Project, layout: Arrangement, origins: Origins) ->
     commands: dict[str, str] = {}
     for key, experiment in zip(keys, experiments, strict=True):
         argv, received_at = uploads[upload_of[key]]
+        if not (isinstance(argv, list) and argv):
+            continue
         if experiment:
             arrivals.add((experiment, received_at))
-        if isinstance(argv, list) and argv:
+        if len(commands) <= MOST_COMMANDS:
             # Release 0.1.0 stored some passwords that are recognised today.
             text = shlex.join(remove_from_command([str(word) for word in argv]))
             commands.setdefault(_cut(text, _LONGEST_COMMAND), _place(layout, places[key]))

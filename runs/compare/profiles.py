@@ -20,8 +20,8 @@ from runs.catalog.records import details_of
 from runs.compare.loading import Stored
 from runs.ingest.profiles import attached_stacks, recorded_stacks
 from runs.metrics import OPERATION_RATES, THROUGHPUTS, operations_per_second
-from runs.models import Comparison, Profile
-from runs.models.sql import chunks
+from runs.models import Comparison
+from runs.models.sql import chunks, query
 from runs.profiles.difference import Difference, Recording, Side, difference
 
 #: The newest profiles of a side that are averaged, and the differences that a comparison keeps.
@@ -48,8 +48,8 @@ class Sources:
     def of(cls, stored: Stored) -> "Sources":
         pks, project = stored.columns["id"], stored.selection.project
         attached = defaultdict(list)
-        found = Profile.objects.filter(project=project).order_by("id")
-        for run, pk in found.values_list("run", "id"):
+        statement = "SELECT run_id, id FROM runs_profile WHERE project_id = %s ORDER BY id"
+        for run, pk in query(statement, [project.pk]):
             attached[run].append(pk)
         recorded = dict(_recorded(stored))
         if not (attached or recorded):

@@ -1,18 +1,36 @@
+from typing import Literal
+
 from django.db import models
 from django.db.models import Q
 
+from runs.models import sql
 from runs.models.access import User
 from runs.models.ids import new_public_id
 from runs.models.project import Project
 
+#: These columns may be large, and are read only when they are asked for.
+_LARGE = ("frozen_profiles", "frozen_procedure", "switched_document")
 
-class _WithoutProfiles(models.Manager["Comparison"]):
-    """These columns may be large, and are read only when they are asked for."""
 
+class _Comparisons(models.Manager["Comparison"]):
     def get_queryset(self) -> models.QuerySet["Comparison"]:
-        return (
-            super().get_queryset().defer("frozen_profiles", "frozen_procedure", "switched_document")
+        return super().get_queryset().defer(*_LARGE)
+
+    def find(self, column: Literal["id", "public_id"], value: int | str) -> "Comparison | None":
+        """With its project and without its runs. The ORM would take a third of a page's time."""
+        deferred = (*_LARGE, "frozen_runs")
+        rows = sql.query(
+            f"SELECT {sql.columns_of(Comparison, deferred)}, {sql.columns_of(Project)} "
+            "FROM runs_comparison JOIN runs_project ON runs_project.id = project_id "
+            f"WHERE runs_comparison.{column} = %s",
+            [value],
         )
+        if not rows:
+            return None
+        values = iter(rows[0])
+        comparison = sql.instance_from(Comparison, values, deferred)
+        comparison.project = sql.instance_from(Project, values)
+        return comparison
 
 
 class Comparison(models.Model):
@@ -75,7 +93,7 @@ class Comparison(models.Model):
     pinned_at = models.DateTimeField(null=True)
     deleted_at = models.DateTimeField(null=True)
 
-    objects = _WithoutProfiles()
+    objects = _Comparisons()
 
     class Meta:
         indexes = [

@@ -143,9 +143,11 @@ def newest_reached(project: Project, numbers: list[int]) -> tuple[int, int] | No
     return row and (row[0], row[0] if row[0] in numbers else row[1] or 0)
 
 
-def has_reached(number: int) -> models.Q:
+def has_reached(number: int) -> models.Func:
     """A condition on rows with a `project`: it is at this revision, or has been."""
-    own = models.OuterRef("project")
-    return models.Q(models.Exists(Project.objects.filter(pk=own, revision=number))) | models.Q(
-        models.Exists(Revision.objects.filter(project=own, number=number))
+    template = (
+        f"EXISTS (SELECT 1 FROM runs_project WHERE id = %(expressions)s AND revision = {number:d} "
+        "UNION ALL SELECT 1 FROM runs_revision "
+        f"WHERE project_id = %(expressions)s AND number = {number:d})"
     )
+    return models.Func("project_id", template=template, output_field=models.BooleanField())

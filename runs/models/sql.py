@@ -83,14 +83,19 @@ def fetch(rows: models.QuerySet[Any, tuple[Any, ...]]) -> list[tuple[Any, ...]]:
 
 
 @cache
-def columns_of(model: type[models.Model]) -> str:
+def _fields_of(model: type[models.Model], deferred: tuple[str, ...]) -> list[Any]:
+    return [field for field in model._meta.concrete_fields if field.name not in deferred]
+
+
+@cache
+def columns_of(model: type[models.Model], deferred: tuple[str, ...] = ()) -> str:
     table = model._meta.db_table
-    return ", ".join(f'{table}."{field.column}"' for field in model._meta.concrete_fields)
+    return ", ".join(f'{table}."{field.column}"' for field in _fields_of(model, deferred))
 
 
-def instance_from(model: type[M], row: Iterator[Any]) -> M:
-    """Takes the values of `columns_of(model)` from the row."""
-    fields, values = model._meta.concrete_fields, []
+def instance_from(model: type[M], row: Iterator[Any], deferred: tuple[str, ...] = ()) -> M:
+    """Takes the values of `columns_of(model, deferred)` from the row."""
+    fields, values = _fields_of(model, deferred), []
     for field, value in zip(fields, row, strict=False):
         if isinstance(field, models.JSONField) and value is not None:
             value = orjson.loads(value)
@@ -98,6 +103,12 @@ def instance_from(model: type[M], row: Iterator[Any]) -> M:
             value = value.replace(tzinfo=UTC)
         values.append(value)
     return model.from_db(connection.alias, [field.attname for field in fields], values)
+
+
+def query(statement: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        cursor.execute(statement, params)
+        return cursor.fetchall()
 
 
 def rows_by_key(
