@@ -101,7 +101,7 @@ class KeyColumn:
         First is the one equal to it, then those that begin with it; newest first among the like.
         """
         codes = np.flatnonzero((newest > 0) & self.containing(search))
-        ranks = newest[codes]
+        ranks = newest.take(codes)
         if search:
             step = ranks.max(initial=0)
             ranks += step * self.containing(search, at_start=True)[codes]

@@ -148,7 +148,7 @@ class Catalog:
         """A key's column, and the code of its value in each of these buckets."""
         table, sets = self.side(key)
         column = table.column(key)
-        return column, column.codes[sets[places]]
+        return column, column.codes.take(sets.take(places))
 
     def places_of(self, bucket_ids: Iterable[int]) -> NDArray[np.intp]:
         """Where buckets are in the arrays. KeyError if one is newer than this catalogue."""
@@ -312,7 +312,9 @@ def _merged(old: Mapping[str, Integers], changed: Mapping[str, Integers]) -> dic
         for name in ("count", "newest", "revision"):
             merged[name] = old[name].copy()
             merged[name][places[~is_new]] = changed[name][~is_new]
-    if is_new.any():
+    if is_new.any() and places[is_new][0] == len(old["id"]):
+        merged = {name: np.append(column, changed[name][is_new]) for name, column in merged.items()}
+    elif is_new.any():
         merged = {
             name: np.insert(column, places[is_new], changed[name][is_new])
             for name, column in merged.items()

@@ -110,7 +110,8 @@ class Selection:
         if not (present := int(np.count_nonzero(is_listed))):
             return None
         if search or (limit is not None and present > limit):
-            newest = np.where(is_listed, self._newest(key)[1], 0)
+            newest = self._newest(key)[1]
+            newest[MISSING] = 0
             codes = column.best(newest, search, limit or present).tolist()
         else:
             codes = column.in_order(np.flatnonzero(is_listed)).tolist()
@@ -122,18 +123,17 @@ class Selection:
 
     def state_facets(self) -> list[Facet]:
         """`status` and `excluded`."""
-        (places, counts), facets = self._bucket_counts, []
+        facets = []
         for key, names in (("status", STATUSES), ("excluded", ("false", "true"))):
-            totals = np.bincount(self.catalog.buckets[key][places], counts, len(names))
+            totals = self._runs_by(key, len(names))
             counted = [(name, int(n)) for name, n in zip(names, totals, strict=True) if n]
             facets.append(Facet(key, counted))
         return facets
 
     def metric_counts(self) -> dict[str, int]:
         """How many of the runs have each metric."""
-        places, counts = self._bucket_counts
         totals: dict[str, int] = {}
-        per_layout = np.bincount(self.catalog.buckets["layout"][places], counts)
+        per_layout = self._runs_by("layout")
         for layout in np.flatnonzero(per_layout).tolist():
             for name in self.catalog.layouts[layout]:
                 totals[name] = totals.get(name, 0) + int(per_layout[layout])
@@ -168,7 +168,7 @@ class Selection:
 
     def suggestion(self, key: str, mistyped: str) -> str:
         """A sentence that offers a value that the selected runs have. "" if they have none."""
-        column, codes = self.catalog.codes_of(key, self.places)
+        column, codes = self._codes(key)
         is_used = np.zeros(len(column.values), bool)
         is_used[codes] = True
         is_used[MISSING] = False
@@ -208,20 +208,40 @@ class Selection:
         return places[wanted], counts[wanted]
 
     @cached_property
-    def _set_counts(self) -> list[tuple[Indices, Floats]]:
+    def _set_counts(self) -> list[tuple[Indices | slice, Floats]]:
         """For the cases and for the environments: the sets with selected runs, and how many."""
-        (places, counts), found = self._bucket_counts, []
+        found: list[tuple[Indices | slice, Floats]] = []
         for name in ("case", "environment"):
-            per_set = np.bincount(self.catalog.buckets[name][places], counts)
-            used = np.flatnonzero(per_set > 0)
+            per_set = self._runs_by(name)
+            is_used = per_set > 0
+            is_dense = 2 * np.count_nonzero(is_used) > len(per_set)
+            used = slice(len(per_set)) if is_dense else np.flatnonzero(is_used)
             found.append((used, per_set[used]))
         return found
 
+    @cached_property
+    def _weights(self) -> Floats:
+        return self._bucket_counts[1].astype(float)
+
+    def _selected(self, name: str) -> Integers:
+        """One of the catalogue's arrays, for the buckets with selected runs."""
+        column = self.catalog.buckets[name]
+        is_whole = not self.row_condition and len(self.places) == len(column)
+        return column if is_whole else column.take(self.places)
+
+    def _runs_by(self, name: str, at_least: int = 0) -> Floats:
+        return np.bincount(self._selected(name), self._weights, at_least).astype(float, copy=False)
+
+    def _codes(self, key: str) -> tuple[KeyColumn, Indices]:
+        column = self.catalog.side(key)[0].column(key)
+        sets = self._selected("environment" if dimensions.is_environment(key) else "case")
+        return column, column.codes.take(sets)
+
     def _newest(self, key: str) -> tuple[KeyColumn, Integers]:
         """By code: the id of the newest run in a selected bucket, or 0."""
-        column, codes = self.catalog.codes_of(key, self.places)
+        column, codes = self._codes(key)
         newest = np.zeros(len(column.values), np.int64)
-        np.maximum.at(newest, codes, self.catalog.buckets["newest"][self.places])
+        np.maximum.at(newest, codes, self._selected("newest"))
         return column, newest
 
     def _within(self, places: NDArray[np.intp]) -> QuerySet[Run]:

@@ -290,7 +290,8 @@ def variants_beyond(project: Project, spec: Spec, most: int) -> int:
     used = np.flatnonzero(np.bincount(layouts)).tolist()
     metrics = {*spec.metric} or {headline({name for at in used for name in catalog.layouts[at]})}
     places = places[np.array([not metrics.isdisjoint(one) for one in catalog.layouts])[layouts]]
-    count = len(combine(*(catalog.codes_of(key, places)[1] for key in spec.by))[1])
+    codes = [catalog.codes_of(key, places)[1] for key in spec.by]
+    count = int(np.count_nonzero(np.bincount(codes[0] if len(codes) == 1 else combine(*codes)[0])))
     return count if count > most else 0
 
 
