@@ -23,7 +23,7 @@ from runs.ingest.originals import Original
 from runs.ingest.parsing import parse
 from runs.jsontext import storable
 from runs.limits import MIB
-from runs.models import Alias, Blob, Project, Run, Upload, sql, writes
+from runs.models import Alias, Blob, Project, Upload, sql, writes
 from runs.problems import Notice, Refusal
 from runs.readers.parsed import Reading
 
@@ -116,8 +116,8 @@ def _store_if_new(ingestions: "Sequence[_Ingestion]") -> list[Receipt]:
         ledger.buckets_for(bucket_keys)
         with transaction.atomic(), writes.combined():
             ledger.share(is_import=len(ingestions) > 1)
-            wanted = {Upload: upload_keys, Run: run_keys, Alias: run_keys, Blob: blob_keys}
-            stored = sql.stored_keys(wanted)
+            # The unique index finds a run that came in another upload, which is rare.
+            stored = sql.stored_keys({Upload: upload_keys, Alias: run_keys, Blob: blob_keys})
             if not stored.issubset(blob_keys):
                 return []
             matches = [MatchResult(new=one.drafts) for one in ingestions]

@@ -38,7 +38,7 @@ def send(url: str, title: str, body: str) -> str:
         if result:
             return ""
         said = " ".join(dict.fromkeys(entry.message for entry in result.logs()))
-    return _without_parts_of(url, said)[:500] or f"It gave no answer within {TIMEOUT_S} s."
+    return without_parts_of(url, said)[:500] or f"It gave no answer within {TIMEOUT_S} s."
 
 
 def _service(url: str) -> Any:
@@ -55,7 +55,7 @@ def _service(url: str) -> Any:
     return service
 
 
-def _without_parts_of(url: str, text: str) -> str:
+def without_parts_of(url: str, text: str) -> str:
     """Services put their tokens anywhere in a URL, even where the host would be."""
     parts = re.findall(r"[^/:@?&=#,]+", url.partition("://")[2])
     for part in sorted({*parts, *map(unquote, parts)}, key=len, reverse=True):

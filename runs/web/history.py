@@ -26,7 +26,7 @@ from runs.web.snippets import python_call, snippets_for
 _SERIES = 24
 #: The newest so many changes are listed before the others are asked for.
 _CHANGES = 12
-_WAIT_S = 2.0
+PAGE_WAIT_S = 2.0
 
 
 @require_safe
@@ -47,7 +47,7 @@ def history(request: HttpRequest, project: str) -> HttpResponse:
     try:
         job = jobs.start(found, spec, lambda: admit_comparison(request), request.GET.get("job", ""))
         page = spec if "limit" in query else replace(spec, limit=_SERIES)
-        if answer := jobs.wait(job, page, _WAIT_S):
+        if answer := jobs.wait(job, page, PAGE_WAIT_S):
             context |= _outcome(answer, page, request.path, pairs)
         else:
             context["poll_url"] = with_query(request.path, [*pairs, ("job", job.key)])

@@ -19,7 +19,7 @@ def queued(api, settings, monkeypatch):
     settings.COMPARE_INLINE = False
     monkeypatch.setattr(jobs.HISTORIES, "queue", lambda pk: told.append(pk) or True)
     monkeypatch.setattr(jobs, "WORKER_WAIT_S", 0)
-    monkeypatch.setattr(history_page, "_WAIT_S", 0)
+    monkeypatch.setattr(history_page, "PAGE_WAIT_S", 0)
     return told
 
 

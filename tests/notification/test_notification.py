@@ -3,6 +3,7 @@ from datetime import timedelta
 from io import StringIO
 
 import pytest
+from apprise import Apprise
 from django.core.management import CommandError, call_command
 from django.db import transaction
 from django.utils import timezone
@@ -119,7 +120,7 @@ def test_mail_is_plain_text_and_a_title_adds_no_header(project):
 
 
 def test_slack_gets_no_markup_and_no_mention(hook, monkeypatch):
-    service = type(transport._service("slack://T1/B1/C1"))
+    service = type(Apprise.instantiate("slack://T1/B1/C1"))
     monkeypatch.setattr(service, "webhook_url", f"http://127.0.0.1:{hook.port}")
     assert transport.send("slack://T1/B1/C1", MARKUP, MARKUP) == ""
     [sent] = hook.received
@@ -130,7 +131,7 @@ def test_slack_gets_no_markup_and_no_mention(hook, monkeypatch):
 
 def test_an_error_holds_no_part_of_the_url():
     said = "Could not reach Token9 as robot with p@ss at /hook/abc."
-    masked = transport._without_parts_of("json://robot:p%40ss@token9/hook/abc", said)
+    masked = transport.without_parts_of("json://robot:p%40ss@token9/hook/abc", said)
     assert masked == "Could not reach *** as *** with *** at /***/***."
 
 
