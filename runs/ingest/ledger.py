@@ -108,9 +108,8 @@ class Ledger:
         cannot make another upload wait.
         """
         sets: dict[bytes, tuple[str, str]] = {}
-        wanted = {
-            bucket: self._row(bucket, sets) for bucket in set(bucket_keys).difference(self._buckets)
-        }
+        unknown = set({id(key): key for key in bucket_keys}.values()).difference(self._buckets)
+        wanted = {bucket: self._row(bucket, sets) for bucket in unknown}
         ids = _ids(Bucket, [row[0] for row in wanted.values()])
         if missing := sorted({row for row in wanted.values() if row[0] not in ids}):
             with transaction.atomic(savepoint=False):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -21,8 +21,9 @@ from runs.problems import Notice
 from runs.stats.steadiness import steadiness
 
 _WRITTEN = (
-    "upload_id", "position", "bucket_id", "values", "deviations", "n", "started_at", "experiment",
-    "batch", "repetition", "interval_count", "steadiness", "first_interval", "warnings",
+    "project_id", "key", "upload_id", "position", "bucket_id", "values", "deviations", "n",
+    "started_at", "experiment", "batch", "repetition", "interval_count", "steadiness",
+    "first_interval", "warnings",
 )  # fmt: skip
 
 
@@ -45,19 +46,13 @@ def insert(
     """Stores new runs. Returns the ids of those that have rows in other tables too, by key."""
     if not drafts:
         return {}
-    buckets = list(map(ledger.buckets_for(bucket_keys).__getitem__, bucket_keys))
-    project = ledger.project.pk
-    writer = _Writer()
-    rows = (
-        (project, draft.key, *writer.columns(draft, upload_id, bucket_id))
-        for draft, upload_id, bucket_id in zip(drafts, upload_ids, buckets, strict=False)
-    )
-    columns = ("project_id", "key", *_WRITTEN)
+    buckets = _bucket_ids(ledger, bucket_keys)
+    rows = _rows(ledger, drafts, upload_ids, buckets)
     richer = [draft for draft in drafts if draft.detail or draft.aliases]
     if len(drafts) == 1:
-        ids = sql.insert_keyed(Run, columns, list(rows))
+        ids = sql.insert_keyed(Run, _WRITTEN, list(rows))
     else:
-        sql.insert_many(Run, columns, rows)
+        sql.insert_many(Run, _WRITTEN, rows)
         ids = dict(sql.rows_by_key(Run, '"key", id', [draft.key for draft in richer]))
     for bucket_id, added in Counter(buckets).items():
         ledger.count(bucket_id, added)
@@ -101,14 +96,15 @@ def load(ledger: Ledger, run_pks: Iterable[int]) -> dict[int, StoredRun]:
 def rewrite(ledger: Ledger, runs: Sequence[StoredRun]) -> None:
     if not runs:
         return
-    buckets = ledger.buckets_for(BucketKey.of(run.draft) for run in runs)
-    rows, writer = [], _Writer()
-    for run in runs:
-        bucket_id = buckets[BucketKey.of(run.draft)]
+    drafts = [run.draft for run in runs]
+    buckets = _bucket_ids(ledger, list(BucketKey.of_each(drafts)))
+    for run, bucket_id in zip(runs, buckets, strict=True):
         ledger.count(run.bucket_id, -1)
         ledger.count(bucket_id, 1)
-        rows.append((*writer.columns(run.draft, run.upload_id, bucket_id), run.pk))
-    assignments = ", ".join(f'"{column}" = %s' for column in _WRITTEN)
+    written = _rows(ledger, drafts, [run.upload_id for run in runs], buckets)
+    # A run's project and key never change.
+    rows = [(*row[2:], run.pk) for row, run in zip(written, runs, strict=True)]
+    assignments = ", ".join(f'"{column}" = %s' for column in _WRITTEN[2:])
     with connection.cursor() as cursor:
         cursor.executemany(f"UPDATE runs_run SET {assignments} WHERE id = %s", rows)
     RunDetail.objects.filter(sql.Among(F("run_id"), [run.pk for run in runs])).delete()
@@ -146,22 +142,35 @@ def remove(ledger: Ledger, rows: Sequence[Sequence[Any]]) -> None:
 REMOVAL = ("id", "bucket_id", "key", "upload_id", "position")
 
 
-class _Writer:
-    def __init__(self) -> None:
-        self._time = sql.time_adapter()
+def _bucket_ids(ledger: Ledger, keys: Sequence[BucketKey]) -> list[int]:
+    """Repetitions share one key, which is slow to hash, so each is looked up once."""
+    distinct = {id(key): key for key in keys}
+    found = ledger.buckets_for(distinct.values())
+    ids = {place: found[key] for place, key in distinct.items()}
+    return [ids[id(key)] for key in keys]
 
-    def columns(self, draft: Draft, upload_id: int, bucket_id: int) -> tuple[Any, ...]:
-        """The values of `_WRITTEN`."""
+
+def _rows(
+    ledger: Ledger, drafts: Sequence[Draft], upload_ids: Iterable[int], bucket_ids: Iterable[int]
+) -> Iterator[tuple[Any, ...]]:
+    """The values of `_WRITTEN`."""
+    project, times = ledger.project.pk, sql.db_times([draft.started_at for draft in drafts])
+    for draft, upload, bucket, time in zip(drafts, upload_ids, bucket_ids, times, strict=False):
         series, names = draft.detail.get("series"), sorted(draft.metrics)
-        return (
-            upload_id,
+        experiment, batch, repetition = draft.fields
+        yield (
+            project,
+            draft.key,
+            upload,
             draft.position,
-            bucket_id,
+            bucket,
             pack_values(map(draft.metrics.__getitem__, names)),
             pack_values([draft.sd.get(name, math.nan) for name in names]) if draft.sd else None,
             draft.n,
-            self._time(draft.started_at),
-            *draft.fields,
+            time,
+            experiment,
+            batch,
+            repetition,
             len(series["seconds"]) if series else 0,
             _steadiness(series) if series else 0,
             draft.first_interval if series else None,

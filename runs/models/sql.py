@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
+from itertools import chain
 from typing import Any, TypeVar
 
 import orjson
@@ -18,6 +19,8 @@ M = TypeVar("M", bound=models.Model)
 
 #: Rows from which PostgreSQL's COPY is quicker than one INSERT.
 _COPY_FROM = 20
+#: SQLite stores rows a quarter faster when one statement has so many.
+_SQLITE_BATCH = 500
 
 
 # For `fetch`, whose rows do not pass through their fields.
@@ -163,8 +166,15 @@ def insert(
     table, one = _table(model, tuple(columns)), f"({_marks(len(columns))})"
     tail = " ON CONFLICT DO NOTHING" if ignore_conflicts else ""
     if connection.vendor == "sqlite":
+        # What is left over goes row by row, so that there are only two statements to prepare.
+        whole = len(rows) - len(rows) % _SQLITE_BATCH
         with connection.cursor() as cursor:
-            cursor.executemany(f"INSERT INTO {table} VALUES {one}{tail}", rows)
+            if whole:
+                values = ", ".join([one] * _SQLITE_BATCH)
+                batches = map(_flat, chunks(rows[:whole], _SQLITE_BATCH))
+                cursor.executemany(f"INSERT INTO {table} VALUES {values}{tail}", batches)
+            if rest := rows[whole:]:
+                cursor.executemany(f"INSERT INTO {table} VALUES {one}{tail}", rest)
     elif len(rows) < _COPY_FROM or not _copied(table, rows, ignore_conflicts):
         for some in chunks(rows, 1000):
             write(f"INSERT INTO {table} VALUES {', '.join([one] * len(some))}{tail}", _flat(some))
@@ -197,12 +207,20 @@ def time_adapter() -> Callable[[datetime | None], Any]:
     return connection.ops.adapt_datetimefield_value
 
 
+def db_times(times: Iterable[datetime | None]) -> list[str | None]:
+    """As `time_adapter`, for a whole column: text in UTC, without its zone for SQLite."""
+    text = orjson.dumps([time.astimezone(UTC) if time and time.tzinfo else time for time in times])
+    if connection.vendor == "sqlite":
+        text = text.replace(b"+00:00", b"").replace(b"T", b" ")
+    return orjson.loads(text)
+
+
 def db_json(value: Any) -> str:
     return orjson.dumps(value).decode()
 
 
 def _flat(rows: Iterable[Sequence[Any]]) -> list[Any]:
-    return [value for row in rows for value in row]
+    return list(chain.from_iterable(rows))
 
 
 def _marks(count: int) -> str:

@@ -147,3 +147,20 @@ def test_the_study_tables_are_read_cell_for_cell(read):
             assert run.metrics == {name: float(row.pop(name)) for name in run.metrics}
             assert run.sd == {name: float(row.pop(f"{name}_sd")) for name in run.sd}
             assert run.labels == row
+
+
+def test_identity_of_times_blanks_and_variants_is_that_of_release_0_1_0(read):
+    table = (
+        "workload,batch,started_at,qps pti=on,qps pti=off\n"
+        "é,,2024-01-02T03:04:05.120+01:00,.5,05\n"
+        "é,b,2024-01-02T03:04:05Z,1,\n"
+    )
+
+    assert [run.identity for run in read(table, "blanks=missing").runs] == [
+        '{"pti": "on", "workload": "\\u00e9"}|qps=3fe0000000000000||1|ok|'
+        "2024-01-02T02:04:05.120000+00:00#1",
+        '{"pti": "off", "workload": "\\u00e9"}|qps=4014000000000000||1|ok|'
+        "2024-01-02T02:04:05.120000+00:00#1",
+        '{"batch": "b", "pti": "on", "workload": "\\u00e9"}|qps=3ff0000000000000||1|ok|'
+        "2024-01-02T03:04:05+00:00#1",
+    ]
