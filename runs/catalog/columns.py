@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from runs.catalog.appending import Numbering, appended
 from runs.catalog.filters import Filter
-from runs.catalog.numbering import Numbering
 from runs.dimensions import sort_key
 from runs.stats.arrays import Indices, Mask
 
@@ -21,42 +21,48 @@ from runs.stats.arrays import Indices, Mask
 MISSING = 0
 #: Up to so many values are sorted or tested one by one.
 _FEW = 200
-#: No text has this byte in UTF-8.
-_SEPARATOR = b"\xff"
+#: No text has this byte in UTF-8, nor 0xff, which `appended` takes for unused room.
+_SEPARATOR = b"\xfe"
+#: So many bytes are searched at a time, to stay in the processor's cache.
+_PIECE = 1 << 17
 
 
 def _no_codes() -> NDArray[np.intp]:
     return np.empty(0, np.intp)
 
 
+def _no_text() -> tuple[NDArray[np.int8], NDArray[np.intp]]:
+    return np.empty(0, np.int8), _no_codes()
+
+
 @dataclass(slots=True)
 class KeyColumn:
     key: str
     #: In order of arrival, after "". A value's place here is its code, in later columns too.
-    values: tuple[str, ...] = ("",)
+    values: NDArray[Any] = field(default_factory=lambda: np.array([""], object))
     #: For each set, the code of its value.
     codes: NDArray[np.intp] = field(default_factory=_no_codes)
     _numbering: Numbering = field(default_factory=lambda: Numbering({"": MISSING}))
     #: These two cover the values that there were when each was last needed. The codes in sort
     #: order; and the values in lower case, each after a separator, with the separators' places.
     _order: NDArray[np.intp] = field(default_factory=_no_codes)
-    _text: tuple[bytes, NDArray[np.intp]] = field(default_factory=lambda: (b"", _no_codes()))
+    _text: tuple[NDArray[np.int8], NDArray[np.intp]] = field(default_factory=_no_text)
 
     def with_values(self, values: Iterable[str]) -> "KeyColumn":
-        new = tuple(value for value in dict.fromkeys(values) if self.code_of(value) is None)
-        return replace(self, values=self.values + new, _numbering=self._numbering.extended(new))
+        new = [value for value in dict.fromkeys(values) if self.code_of(value) is None]
+        numbering = self._numbering.extended(new)
+        return replace(self, values=appended(self.values, new), _numbering=numbering)
 
     def with_sets(self, values: Sequence[str]) -> "KeyColumn":
         """With a further set for each of these values."""
         column = self.with_values(values)
-        added = np.array(column._numbering.of_each(values), np.intp)
-        return replace(column, codes=np.concatenate([self.codes, added]))
+        return replace(column, codes=appended(self.codes, column._numbering.of_each(values)))
 
     def code_of(self, value: str) -> int | None:
         return self._numbering.get(value)
 
     def texts(self, codes: Indices) -> list[str]:
-        return list(map(self.values.__getitem__, codes.tolist()))
+        return self.values[codes].tolist()
 
     def in_order(self, codes: Indices) -> Indices:
         """These distinct codes, in the sort order of their values."""
@@ -77,20 +83,23 @@ class KeyColumn:
 
     def containing(self, part: str, *, at_start: bool = False) -> Mask:
         """By code: whether the value has this text in it, in either case."""
-        wanted = _SEPARATOR * at_start + _folded(part)
-        if not wanted:
+        wanted = np.frombuffer(_SEPARATOR * at_start + _folded(part), np.int8)
+        if not len(wanted):
             return np.ones(len(self.values), bool)
-        joined, starts = self._joined()
-        text = np.frombuffer(joined, np.uint8)
+        text, starts = self._joined()
         room = max(len(text) - len(wanted) + 1, 0)
         if at_start:
-            found = starts[starts < room]
+            found = starts[: np.searchsorted(starts, room)]
         else:
-            last = text[len(wanted) - 1 :]
-            found = np.flatnonzero((text[:room] == wanted[0]) & (last == wanted[-1]))
+            firsts, lasts, pieces = text[:room], text[len(wanted) - 1 :], [_no_codes()]
+            for at in range(0, room, _PIECE):
+                piece = slice(at, at + _PIECE)
+                has_ends = (firsts[piece] == wanted[0]) & (lasts[piece] == wanted[-1])
+                pieces.append(np.flatnonzero(has_ends) + at)
+            found = np.concatenate(pieces)
         for offset, byte in enumerate(wanted[1:], 1):
             if len(found):
-                found = found[text[found + offset] == byte]
+                found = found[text[offset:].take(found) == byte]
         has_part = np.zeros(len(self.values), bool)
         has_part[np.searchsorted(starts, found, "right") - 1] = True
         return has_part
@@ -153,12 +162,13 @@ class KeyColumn:
     def _sort_key(self, code: Any) -> tuple[Any, ...]:
         return sort_key(self.key, self.values[code])
 
-    def _joined(self) -> tuple[bytes, NDArray[np.intp]]:
+    def _joined(self) -> tuple[NDArray[np.int8], NDArray[np.intp]]:
         text, starts = self._text
-        if new := self.values[len(starts) :]:
-            added = b"".join([_SEPARATOR + _folded(value) for value in new])
-            places = np.flatnonzero(np.frombuffer(added, np.uint8) == _SEPARATOR[0]) + len(text)
-            text, starts = self._text = text + added, np.concatenate([starts, places])
+        if new := self.values[len(starts) :].tolist():
+            parts = [_SEPARATOR + _folded(value) for value in new]
+            places = np.cumsum([len(text), *map(len, parts[:-1])])
+            added = np.frombuffer(b"".join(parts), np.int8)
+            text, starts = self._text = appended(text, added), appended(starts, places)
         return text, starts
 
 

@@ -9,14 +9,15 @@ from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from django.db.models import F, QuerySet
 from numpy.typing import NDArray
 
+from runs.catalog.appending import Numbering, appended
 from runs.catalog.columns import KeyColumn
 from runs.catalog.experiments import Experiments
-from runs.catalog.numbering import Numbering
 from runs.dimensions import FIELDS, is_environment, resolve
 from runs.models import Bucket, DimensionSet, Layout, Project
 from runs.models.project import newest_reached
@@ -50,7 +51,8 @@ class SetTable:
     """Never changed. A set keeps its place in the tables that `extended` makes."""
 
     def __init__(self) -> None:
-        self.sets: list[Dimensions] = []
+        #: Of `Dimensions`.
+        self.sets: NDArray[Any] = np.empty(0, object)
         #: By id, each set's place in `sets`.
         self.places = Numbering()
         self.keys: frozenset[str] = frozenset()
@@ -67,13 +69,13 @@ class SetTable:
             Dimensions(facts, labels, resolve(facts, labels) if labels else facts)
             for _, facts, labels in rows
         ]
-        table.sets = self.sets + added
+        table.sets = appended(self.sets, added)
         table.keys = self.keys.union(*(one.values for one in added))
         return table
 
     def column(self, key: str) -> KeyColumn:
         column = self._columns.get(key) or KeyColumn(key)
-        if added := self.sets[len(column.codes) :]:
+        if added := self.sets[len(column.codes) :].tolist():
             column = column.with_sets([one.values.get(key, "") for one in added])
             self._columns[key] = column
         return column
@@ -313,7 +315,7 @@ def _merged(old: Mapping[str, Integers], changed: Mapping[str, Integers]) -> dic
             merged[name] = old[name].copy()
             merged[name][places[~is_new]] = changed[name][~is_new]
     if is_new.any() and places[is_new][0] == len(old["id"]):
-        merged = {name: np.append(column, changed[name][is_new]) for name, column in merged.items()}
+        merged = {name: appended(column, changed[name][is_new]) for name, column in merged.items()}
     elif is_new.any():
         merged = {
             name: np.insert(column, places[is_new], changed[name][is_new])

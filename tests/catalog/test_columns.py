@@ -84,3 +84,15 @@ def test_two_columns_made_from_one_do_not_see_each_other():
         [1, 2, 3],
         [1, None, 2],
     ]
+    assert [one.texts(one.codes) for one in (first, left, right)] == [
+        ["a"],
+        ["a", "b", "c"],
+        ["a", "c"],
+    ]
+
+
+def test_a_search_finds_text_anywhere_in_a_very_long_column():
+    values = [f"{number:0100}" for number in range(3000)]
+    column = KeyColumn("build").with_sets(values)
+
+    assert column.texts(np.flatnonzero(column.containing("0" * 96))) == values

@@ -1,10 +1,28 @@
-"""Numbers for items in order of arrival, which can be added to without copying them."""
+"""Adding to an array or a numbering without copying it, while its holders see no change."""
 
 import threading
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import count, islice
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+#: Marks the room at the end of an array's memory. No item is equal to it.
+_UNUSED = -1
 _lock = threading.Lock()
+
+
+def appended(array: NDArray[Any], items: Sequence[Any] | NDArray[Any]) -> NDArray[Any]:
+    """A longer array. `array` is one that this returned, or else owns its memory."""
+    size, end = len(array), len(array) + len(items)
+    with _lock:
+        memory = array.base
+        if memory is None or len(memory) <= end or memory[size] != _UNUSED:
+            memory = np.full(end + end // 32 + 16, _UNUSED, array.dtype)
+            memory[:size] = array
+        memory[size:end] = items
+    return memory[:end]
 
 
 class Numbering:
