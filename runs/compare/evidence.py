@@ -20,7 +20,7 @@ from runs.analysis.geomeans import parse_document
 from runs.analysis.spec import TESTS
 from runs.models import Comparison
 from runs.problems import NotFound, Refusal
-from runs.stats.arrays import Indices, figures
+from runs.stats.arrays import Indices, distinct, figures
 from runs.stats.estimate import REASONABLE_RUNS
 
 FORMAT = 1
@@ -50,7 +50,7 @@ def freeze(layout: Arrangement) -> bytes:
         ("environment", table.environments, table.environment),
         ("case", table.cases, table.case),
     ):
-        used, arrays[name] = np.unique(codes, return_inverse=True)
+        used, arrays[name] = distinct(codes)
         sets[name] = [known.sets[index] for index in used.tolist()]
     fields = {key: table.fields[key] for key in ("experiment", "batch", "repetition")}
     arrays |= {"variant": layout.variants.codes, "row": layout.rows.codes}

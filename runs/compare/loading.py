@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import chain, compress
 from operator import itemgetter
 from typing import Any
 
@@ -23,7 +23,7 @@ from runs.metrics import THROUGHPUTS
 from runs.models import Run, Upload
 from runs.models.ids import KEY_BYTES
 from runs.models.sql import Among, chunks, fetch
-from runs.stats.arrays import Floats, Indices, Mask
+from runs.stats.arrays import Floats, Indices, Mask, distinct
 from runs.stats.steadiness import mean_after
 
 #: The day (UTC) on which a run started, for projects with no label of this name.
@@ -55,7 +55,8 @@ def _selected(names: Sequence[str]) -> list[str | Cast]:
 
 
 def _as_columns(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, list[Any]]:
-    return {name: list(map(itemgetter(place), rows)) for place, name in enumerate(names)}
+    flat = list(chain.from_iterable(rows))
+    return {name: flat[place :: len(names)] for place, name in enumerate(names)}
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ class Stored:
     @cached_property
     def metrics(self) -> set[str]:
         """Those that a good run has."""
-        layouts = np.unique(self._bucket("layout")[self.state == State.OK]).tolist()
+        layouts = distinct(self._bucket("layout")[self.state == State.OK])[0].tolist()
         return {name for layout in layouts for name in self.selection.catalog.layouts[layout]}
 
     @cached_property
@@ -130,7 +131,7 @@ class Stored:
         catalog = self.selection.catalog
         found: list[Any] = []
         for table, column in ((catalog.environments, "environment"), (catalog.cases, "case")):
-            used, codes = np.unique(self._bucket(column), return_inverse=True)
+            used, codes = distinct(self._bucket(column))
             found += [Sets([table.sets[place].values for place in used.tolist()]), codes]
         return tuple(found)
 
@@ -187,7 +188,7 @@ class Stored:
         return fields
 
     def _unpack(self, packed: Sequence[bytes], metrics: Sequence[str]) -> dict[str, Floats]:
-        used, layout = np.unique(self._bucket("layout"), return_inverse=True)
+        used, layout = distinct(self._bucket("layout"))
         layouts = [self.selection.catalog.layouts[place] for place in used.tolist()]
         sizes = np.array([len(names) for names in layouts], np.int64)[layout]
         starts = np.cumsum(sizes) - sizes

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
+import orjson
 from django.db.models.fields.json import KeyTransform
 from numpy.typing import NDArray
 
@@ -15,6 +16,7 @@ from benchdash_agent.passwords import remove_from_command, remove_passwords
 from runs.analysis import wording
 from runs.analysis.arrangement import Arrangement
 from runs.models import Experiment, Project, Upload
+from runs.models.sql import query
 from runs.stats.arrays import Indices
 
 #: Whatever the number of runs, only so many are looked up: the last of each side of a cell.
@@ -89,6 +91,11 @@ def freeze_procedure(project: Project, layout: Arrangement, origins: Origins) ->
         or len(plans) > MOST_PLANS
         or (len(places) > MOST_SIDES and bool(commands or plans)),
     }
+
+
+def stored_procedure(public_id: str) -> Procedure | None:
+    rows = query("SELECT frozen_procedure FROM runs_comparison WHERE public_id = %s", [public_id])
+    return orjson.loads(rows[0][0]) if rows and rows[0][0] else None
 
 
 def _last_runs(layout: Arrangement) -> dict[bytes, int]:

@@ -204,7 +204,7 @@ def variant_index(document: Document) -> Callable[[Values], int]:
 
 
 def _key(values: Values, keys: Sequence[str]) -> Key:
-    return tuple([values[key] for key in keys])
+    return tuple(map(values.__getitem__, keys))
 
 
 def _entries(document: Document, metrics: Collection[str], with_baseline: bool) -> _Entries:

@@ -34,6 +34,12 @@ def combine(*codes: Indices) -> tuple[Indices, Indices]:
     return number, example
 
 
+def distinct(codes: Indices) -> tuple[Indices, Indices]:
+    """`np.unique` with its inverse, which for small codes needs no sorting."""
+    number, example = combine(codes)
+    return codes[example], number
+
+
 def varies_within(group: Indices, count: int, code: Indices) -> Mask:
     """Whether each group has more than one code, apart from -1."""
     group, code = group[code >= 0], code[code >= 0]
@@ -121,7 +127,10 @@ def pool(
 
 def order_statistics(group: Indices, count: int, values: Floats) -> tuple[Floats, Floats, Floats]:
     """Each group's minimum, median and maximum; NaN for an empty group."""
-    ordered = np.append(values[np.lexsort((values, group))], np.nan)
+    by_value = np.argsort(values)
+    # Sorting these two as one number takes a fraction of the time of `np.lexsort`.
+    ranks = np.sort(group[by_value].astype(np.int64) << 32 | np.arange(len(values))) & 0xFFFFFFFF
+    ordered = np.append(values[by_value[ranks]], np.nan)
     sizes = np.bincount(group, minlength=count)
     starts = np.cumsum(sizes) - sizes
 

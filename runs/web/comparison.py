@@ -19,6 +19,7 @@ from runs.analysis.geomeans import parse_document
 from runs.analysis.wording import title_of
 from runs.compare import lifecycle
 from runs.compare.evidence import finished_document
+from runs.compare.procedure import stored_procedure
 from runs.compare.profiles import may_see_profiles
 from runs.compare.spec import read_spec
 from runs.compare.switched import asked_against, seen_against
@@ -80,13 +81,12 @@ def _rendered(id: str, frozen: bytes, request: bytes, view: View, links: Links) 
     document = parse_document(frozen)
     question = lifecycle.as_answered(read_spec(orjson.loads(request)), document)
     question = replace(question, against=document["spec"]["against"])
-    procedures = Comparison.objects.filter(public_id=id).values_list("frozen_procedure", flat=True)
     body = body_of(
         document,
         view,
         replace(links, question=question) if links.builder else links,
         lambda metric, chart: links.under(f"/charts/{chart.name}.json", metric=metric),
-        procedures.first() if links.builder else None,
+        stored_procedure(id) if links.builder else None,
         may_see_procedure=bool(links.builder),
     )
     answered = read_spec(document["spec"])
