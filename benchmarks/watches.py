@@ -1,14 +1,15 @@
 """Watches through their real task, on a throw-away SQLite database: `python -m benchmarks.watches`.
 
-It prints the watch rule's error rates, and the time to judge one more build with few and with many
-runs stored.
+It prints the watch rule's error rates, and the CPU time to judge one more build with few and with
+many runs stored.
 """
 
+import argparse
 import os
 import tempfile
 import time
 from collections import Counter
-from statistics import median
+from collections.abc import Sequence
 from uuid import uuid4
 
 import numpy as np
@@ -21,6 +22,7 @@ from runs.stats.watch_rule import WatchState, judge_build
 
 #: (cell, whether it rose, its state), without the moves that were cleared.
 Moves = Counter[tuple[int, bool, str]]
+_TIMED_BUILDS = 15
 
 
 class Lab:
@@ -54,13 +56,13 @@ class Lab:
             runs_changed.connect(start_watches)
 
     def add(self, build: int) -> float:
-        """The seconds that judging it took."""
+        """The CPU seconds that judging it took."""
         from runs.watches.judging import JUDGING
 
         self._upload(range(build, build + 1))
-        start = time.perf_counter()
+        start = time.process_time()
         JUDGING.work_on(self.watch.pk)
-        return time.perf_counter() - start
+        return time.process_time() - start
 
     def moves(self) -> list[tuple[int, int, bool, str]]:
         """Each with its build first."""
@@ -119,14 +121,21 @@ def rates(labs: int, heavy_tails: bool) -> dict[str, list[float]]:
     }
 
 
-def seconds_for_a_build(runs: int) -> float:
-    """The median of nine builds of 144 cells, with about so many runs stored."""
-    stored, chance = runs // (3 * CELLS), np.random.default_rng(1)
-    lab = Lab(np.vstack([nights(chance, stored + 9) for _ in range(3)]), stored)
-    return median(lab.add(stored + more) for more in range(9))
+def seconds_for_a_build(sizes: Sequence[int]) -> list[float]:
+    """For about so many runs stored, in alternation: the median of some builds of 144 cells."""
+    chance, stored = np.random.default_rng(1), [runs // (3 * CELLS) for runs in sizes]
+    labs = [
+        Lab(np.vstack([nights(chance, builds + _TIMED_BUILDS) for _ in range(3)]), builds)
+        for builds in stored
+    ]
+    seconds = [
+        [lab.add(builds + more) for lab, builds in zip(labs, stored, strict=True)]
+        for more in range(_TIMED_BUILDS)
+    ]
+    return np.median(seconds, axis=0).tolist()
 
 
-def main(labs: int = 200, sizes: tuple[int, ...] = (10_000, 1_000_000)) -> None:
+def main(labs: int, sizes: Sequence[int]) -> None:
     import django
     from django.conf import settings
     from django.core.management import call_command
@@ -141,8 +150,8 @@ def main(labs: int = 200, sizes: tuple[int, ...] = (10_000, 1_000_000)) -> None:
         from runs.compare.compute import COMPARISONS
 
         settings.COMPARE_INLINE, COMPARISONS.queue = False, lambda pk: True  # type: ignore[method-assign]
-        for size in sizes:
-            print(f"One build with {size:,} runs stored: {1000 * seconds_for_a_build(size):.0f} ms")
+        for size, seconds in zip(sizes, seconds_for_a_build(sizes), strict=True):
+            print(f"One build with {size:,} runs stored: {1000 * seconds:.0f} ms")
         for heavy_tails in (False, True) if labs else ():
             for stage, row in rates(labs, heavy_tails).items():
                 noise = "heavy tails" if heavy_tails else "normal noise"
@@ -150,4 +159,8 @@ def main(labs: int = 200, sizes: tuple[int, ...] = (10_000, 1_000_000)) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--labs", type=int, default=100, help="simulations for each rate")
+    parser.add_argument("--runs", type=int, nargs="*", default=[10_000, 1_000_000])
+    given = parser.parse_args()
+    main(given.labs, given.runs)

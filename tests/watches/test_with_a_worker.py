@@ -13,7 +13,7 @@ from tests.notification.receivers import mail_server, webhook
 from tests.support import services
 from tests.support.nightlies import build, nightlies
 from tests.support.processes import wait_until
-from tests.support.site import Site
+from tests.support.site import Site, fetch
 
 
 @pytest.mark.slow
@@ -26,6 +26,12 @@ def test_one_regression_is_one_message_though_redis_is_wiped_and_a_channel_is_do
     def has_failed():
         with psycopg.connect(variables["DATABASE_URL"]) as database:
             return database.execute("SELECT 1 FROM runs_message WHERE failures > 0").fetchone()
+
+    def history_shows_it():
+        """The page leaves the work to a worker, however long that takes."""
+        page = fetch(f"{site.url}/p/lab/history/?over=build")
+        assert page.status == 200
+        return b"build 14: 4 of 4 cells fell, by about 10%" in page.body
 
     with services.Redis() as redis, webhook() as hook, mail_server() as mail:
         variables = {"DATABASE_URL": postgresql.new_database(), "REDIS_URL": redis.url}
@@ -52,6 +58,8 @@ def test_one_regression_is_one_message_though_redis_is_wiped_and_a_channel_is_do
                 [url] = client.alerts()["url"]
                 assert client.triage(url, "expected", note="ours")["state"] == "confirmed"
                 assert list(client.watches()["last_build"]) == ["16"]
+                site.api("projects/lab/", secret, {"public": True}, "PATCH")
+                wait_until(history_shows_it, "the history")
                 site.run("backup", tmp_path / "backup.zip")
                 client.delete_watch("nightly")
                 assert client.alerts().empty
