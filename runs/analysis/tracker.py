@@ -1,4 +1,4 @@
-"""The watch rule's moves as findings: all cells that moved one way at one build are one.
+"""Gathering the moves of the watch rule and the drift rule into findings, one for each change.
 
 A `Tracker` is given builds in order. It holds what the next one needs and nothing that grows with
 their number, so it can be stored and taken up again.
