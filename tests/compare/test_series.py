@@ -86,6 +86,7 @@ def test_a_shared_link_has_both_answers_after_its_runs_are_deleted(api):
         assert len(worse) == {"baseline": 3, "previous": 1}[other]
         evidence = Client().get(worse[0]).text
         assert f"against kernel={'5.10' if other == 'previous' else '5.9'}:" in evidence
+        assert f"Verdict: worse than the {other}," in evidence
         charts = re.findall('data-chart="([^"]+)"', page + evidence)
         assert charts and all(f"against={other}" in address for address in charts)
 

@@ -41,6 +41,13 @@ def test_several_variants_open_on_a_table_with_the_worst_first(document):
     assert changes == pytest.approx([-20.6, -20.6, 0], abs=0.3) and changes == sorted(changes)
 
 
+@pytest.mark.parametrize("repetitions, layout", [([1], "across"), ([1, 2], "stacked")])
+def test_variants_are_stacked_sooner_where_cells_show_intervals(api, repetitions, layout):
+    runs = design(lambda run: 100, db=list("abcd"), threads=[1, 4, 16], repetition=repetitions)
+    api.upload(table(runs))
+    assert f'<table class="heatmap {layout}"' in answer_of(api.compare(by=["db"]))
+
+
 def test_the_heat_map_keeps_the_order_of_versions_around_any_baseline(kernels):
     answer = answer_of(kernels(baseline={"kernel": "5.10"}))
     heat_map = re.search(r'<table class="heatmap map.*?</table>', answer, re.S)[0]
