@@ -52,7 +52,8 @@ class RunRecord:
     def warnings(self) -> list[Notice]:
         stored = [Notice.from_json(warning) for warning in self.stored_warnings]
         for one in (self.group.case, self.group.environment):
-            stored += conflict_notices(one.facts, one.labels)
+            if one.facts and one.labels:
+                stored += conflict_notices(one.facts, one.labels)
         return stored
 
 

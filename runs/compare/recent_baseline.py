@@ -44,8 +44,8 @@ def recent_baseline(selection: Selection, spec: Spec) -> Selection:
         used = np.flatnonzero(np.bincount(codes[baseline.candidates]))
         used = used[used != MISSING]
         if sorts_by_value(spec.over, column.texts(used)):
-            used = column.in_order(used)
-            newest = used[value_order(column.texts(used))][-builds:]
+            ordered = column.in_order(used)
+            newest = ordered[value_order(column.texts(ordered))][-builds:]
             return replace(selection, passes=selection.passes & (~wanted | np.isin(codes, newest)))
     is_by_time = spec.over in (None, TIME)
     has_many_builds = is_by_time and any(
@@ -78,8 +78,10 @@ def recent_baseline(selection: Selection, spec: Spec) -> Selection:
 def _newest_first(baseline: Selection) -> Iterator[QuerySet[Run]]:
     """Its runs of ever longer times, and at last all that have a time, so that few are sorted."""
     buckets, places = baseline.catalog.buckets, baseline.candidates
+    others = np.flatnonzero(baseline.catalog.occupied & ~baseline.passes)
     # Adding zero has the planner go by time, and not read every run of these buckets.
-    is_own = Among(F("bucket_id") + 0, buckets["id"][places].tolist())
+    listed = Q(Among(F("bucket_id") + 0, buckets["id"][min(places, others, key=len)].tolist()))
+    is_own = listed if len(places) <= len(others) else ~listed
     runs = Run.objects.filter(is_own, baseline.row_condition, project=baseline.project)
     runs = runs.filter(started_at__isnull=False).order_by("-started_at", "-id")
     latest = Run.objects.filter(pk=int(buckets["newest"][places].max()))

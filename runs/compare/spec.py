@@ -288,7 +288,8 @@ def variants_beyond(project: Project, spec: Spec, most: int) -> int:
     places = selection.places[catalog.is_good[selection.places]]
     layouts = catalog.buckets["layout"][places]
     used = np.flatnonzero(np.bincount(layouts)).tolist()
-    metrics = {*spec.metric} or {headline({name for at in used for name in catalog.layouts[at]})}
+    default = headline({name for at in used for name in catalog.layouts[at]})
+    metrics = {*spec.metric} or {default or ""}
     places = places[np.array([not metrics.isdisjoint(one) for one in catalog.layouts])[layouts]]
     codes = [catalog.codes_of(key, places)[1] for key in spec.by]
     count = int(np.count_nonzero(np.bincount(codes[0] if len(codes) == 1 else combine(*codes)[0])))

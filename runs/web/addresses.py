@@ -1,6 +1,6 @@
 """The addresses of pages, and the filters and cursors that their query strings hold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Self
@@ -62,11 +62,15 @@ class ListAddress:
     def url(self) -> str:
         return with_query(self.path, self.query)
 
-    def narrowed(self, key: str, *values: str, instead_of: Filter | None = None) -> Self:
-        """From the first page, with a filter for these values if there are any."""
-        kept = [text for text in self.filters if not (instead_of and text == instead_of.text)]
-        added = [filter_for(key, *values)] if values else []
-        return replace(self, filters=(*kept, *added), cursor=None)
+    def narrowed_urls(
+        self, key: str, choices: Iterable[Sequence[str]], instead_of: Filter | None
+    ) -> Iterator[str]:
+        """For each choice of values: the first page, with a filter for them if there are any."""
+        kept = [pair for pair in self.filter_query if not instead_of or pair[1] != instead_of.text]
+        rest = replace(self, filters=(), cursor=None).query
+        for values in choices:
+            added = [("filter", filter_for(key, *values))] if values else []
+            yield with_query(self.path, [*kept, *added, *rest])
 
     def without(self, text: str) -> Self:
         return replace(self, filters=tuple(one for one in self.filters if one != text), cursor=None)

@@ -74,21 +74,21 @@ def _choices(facet: Facet, chosen: Filter | None, address: ListAddress) -> Facet
     search, most = address.search if is_expanded else "", _FEW_VALUES
     if is_expanded or len(counted) <= most + 3:
         most = len(counted)
-    shown = []
-    for place, (value, count) in enumerate(counted):
-        if place < most or value in values:
-            toggled = (
-                [one for one in values if one != value] if value in values else [*values, value]
-            )
-            url = address.narrowed(key, *toggled, instead_of=chosen).url
-            current = ' aria-current="true"' if value in values else ""
-            shown.append(
-                f'<li><a href="{escape(url)}" rel="nofollow"{current}>'
-                f"{escape(value or NO_VALUE)} <span>{count:,}</span></a></li>"
-            )
+    shown = [one for place, one in enumerate(counted) if place < most or one[0] in values]
+    toggled = (
+        [one for one in values if one != value] if value in values else [*values, value]
+        for value, _ in shown
+    )
+    items = []
+    for (value, count), url in zip(shown, address.narrowed_urls(key, toggled, chosen), strict=True):
+        current = ' aria-current="true"' if value in values else ""
+        items.append(
+            f'<li><a href="{escape(url)}" rel="nofollow"{current}>'
+            f"{escape(value or NO_VALUE)} <span>{count:,}</span></a></li>"
+        )
     return FacetChoices(
         key,
-        mark_safe("".join(shown)),
+        mark_safe("".join(items)),
         len(counted) + facet.more - len(shown),
         "" if is_expanded else _expand_url(address, key),
         facet.value_count if search or facet.value_count > MOST_VALUES else 0,
