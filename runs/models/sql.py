@@ -171,7 +171,7 @@ def insert(
         with connection.cursor() as cursor:
             if whole:
                 values = ", ".join([one] * _SQLITE_BATCH)
-                batches = map(_flat, chunks(rows[:whole], _SQLITE_BATCH))
+                batches = [_flat(some) for some in chunks(rows[:whole], _SQLITE_BATCH)]
                 cursor.executemany(f"INSERT INTO {table} VALUES {values}{tail}", batches)
             if rest := rows[whole:]:
                 cursor.executemany(f"INSERT INTO {table} VALUES {one}{tail}", rest)

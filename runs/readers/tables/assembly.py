@@ -32,6 +32,8 @@ from runs.readers.tables.values import (
 )
 
 Figures = dict[str, float]
+#: Values by name, without the blank ones; and all of them in order.
+_Named = tuple[dict[str, str], tuple[str, ...]]
 T = TypeVar("T")
 #: One for all runs, whose mappings are never changed.
 _NONE: dict[str, Any] = {}
@@ -206,7 +208,7 @@ class _Cells:
                 return own
             return (variants[at].get(name) or one for at, one in zip(self.places, own, strict=True))
 
-        def named(keys: Sequence[str]) -> Iterator[tuple[dict[str, str], tuple[str, ...]]]:
+        def named(keys: Sequence[str]) -> Iterator[_Named]:
             """One dictionary for each distinct combination of values."""
             rows = zip(*map(values_of, keys), strict=True) if keys else repeat(())
             return map(cache(partial(_named, keys)), rows)
@@ -227,11 +229,11 @@ class _Cells:
         return (column[row] if column else _NONE for row, column in cells)
 
 
-def _named(keys: Sequence[str], row: tuple[str, ...]) -> tuple[dict[str, str], tuple[str, ...]]:
+def _named(keys: Sequence[str], row: tuple[str, ...]) -> _Named:
     return dict(compress(zip(keys, row, strict=True), row)), row
 
 
-def _row_labels(case: tuple[Any, ...], fields: tuple[Any, ...]) -> RowLabels:
+def _row_labels(case: _Named, fields: _Named) -> RowLabels:
     labels = RowLabels(case[0])
     labels.update(fields[0])
     labels.case, labels.fields = case[0], fields[1]
