@@ -1,5 +1,6 @@
 """What every request passes through. None of it makes a query or calls Redis."""
 
+import gzip
 import logging
 import random
 import re
@@ -10,6 +11,8 @@ from urllib.parse import quote
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import resolve
+from django.utils.cache import patch_vary_headers
+from whitenoise.middleware import WhiteNoiseFileResponse
 
 from benchdash import monitoring
 from benchdash.logs import request_id
@@ -81,6 +84,32 @@ class AvailabilityMiddleware(_Middleware):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         refusal = outage_behind(error)
         return _retry_response(request, refusal) if refusal else None
+
+
+class StaticGzipMiddleware(_Middleware):
+    """Compresses each script and stylesheet once. WhiteNoise would need a build step for that."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        super().__init__(get_response)
+        self._compressed: dict[tuple[str, str], bytes] = {}
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self.get_response(request)
+        if not (
+            isinstance(response, WhiteNoiseFileResponse) and request.path.endswith((".js", ".css"))
+        ):
+            return response
+        patch_vary_headers(response, ["Accept-Encoding"])
+        is_whole = request.method == "GET" and response.status_code == 200
+        is_wanted = "gzip" in request.headers.get("Accept-Encoding", "")
+        if is_whole and is_wanted and "Content-Encoding" not in response:
+            key = (request.path, response["ETag"])
+            if key not in self._compressed:
+                self._compressed[key] = gzip.compress(response.getvalue(), 6)
+            response.streaming_content = [self._compressed[key]]
+            response["Content-Encoding"] = "gzip"
+            response["Content-Length"] = len(self._compressed[key])
+        return response
 
 
 def _is_oversized_form(request: HttpRequest) -> bool:

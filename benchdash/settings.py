@@ -2,6 +2,7 @@
 
 import sqlite3
 from datetime import timedelta
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -124,6 +125,7 @@ MIDDLEWARE = [
     "benchdash.middleware.RequestLogMiddleware",
     "benchdash.middleware.AvailabilityMiddleware",
     "django.middleware.security.SecurityMiddleware",
+    "benchdash.middleware.StaticGzipMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "runs.web.double_submit.DoubleSubmitMiddleware",
@@ -197,7 +199,12 @@ TEMPLATES = [
 
 # Static files are served from where they were installed, so there is no collectstatic step.
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [environment.ASSETS / "static"]
+_plotly = find_spec("plotly")
+assert _plotly and _plotly.origin
+STATICFILES_DIRS = [
+    environment.ASSETS / "static",
+    ("plotly", Path(_plotly.origin).parent / "package_data"),
+]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_MAX_AGE = 3600
 

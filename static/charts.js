@@ -1,7 +1,6 @@
 // Draws each <div class="chart" data-chart="URL of a figure"> once it is nearly in view.
 // A figure that the page has already is in `data-figure` instead.
-// plotly.js is large, so a page runs it only when its first chart is due. Its basic bundle has
-// the traces `scatter` and `bar`, and draws any other kind as `scatter`.
+// plotly.js is large, so a page runs it only when its first chart is due.
 // Each gets buttons that download it, under the title and the caption of its <figure>.
 // An element announces "chart:drawn"; a point whose `customdata` is a path on this site is a link.
 "use strict";

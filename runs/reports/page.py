@@ -100,7 +100,7 @@ def write(report: Report, profiles: Iterable[CellProfile] = ()) -> str:
         "styles": [_asset("benchdash.css"), _asset("grid.css"), _asset("answer.css")],
         "profiles": exported(report.document, profiles),
         "flame": {"style": _asset("flame.css"), "script": _asset("flame.js")},
-        "plotly": _asset("plotly/plotly-basic.min.js"),
+        "plotly": _asset("plotly/plotly.min.js"),
         "charts": _asset("charts.js"),
     }
     return render_to_string("comparison/report.html", context)

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.clickjacking import xframe_options_exempt
+from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_POST, require_safe
 
 from runs import projects
@@ -150,6 +151,7 @@ def embedded(request: HttpRequest, id: str) -> HttpResponse:
 
 
 @require_safe
+@gzip_page
 def chart(request: HttpRequest, id: str, name: str) -> HttpResponse:
     comparison = comparison_for(Visitor.of(request), id, or_preview=True)
     seen, links = as_requested(request, comparison)
