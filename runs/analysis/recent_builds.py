@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from runs.analysis.build_changes import Changed
-from runs.stats.arrays import Floats
+from runs.stats.arrays import Floats, Mask
 from runs.stats.series import FEWEST_POINTS
 from runs.stats.watch_rule import LEVEL_POINTS
 
@@ -72,7 +72,7 @@ def missing_cells(builds: Sequence[Build], cells: int) -> tuple[int, str]:
     if len(builds) < FEWEST_POINTS + 2:
         return 0, ""
     grids = [grid_of(builds, metric, range(cells)) for metric in builds[-1]["points"]]
-    has = np.isfinite(grids).any(axis=0)
+    has: Mask = np.logical_or.reduce(np.isfinite(grids))
     for gap in range(len(builds) - FEWEST_POINTS, 1, -1):
         used_to = has[:, -gap - FEWEST_POINTS : -gap].all(axis=1)
         if (used_to & ~has[:, -gap:].any(axis=1)).any():

@@ -75,8 +75,7 @@ class Tracker:
 
     def judge(self, build: Build, dimensions: Mapping[str, str]) -> None:
         """`dimensions` has what may differ from one build to the next."""
-        before, self.dimensions = self.dimensions, dict(dimensions)
-        before = before if self.count else dimensions
+        before, self.dimensions = self.dimensions if self.count else dimensions, dict(dimensions)
         for key in differing(before, dimensions):
             self.changes[key] = self.changes.get(key, 0) + 1
         changed = changes_between(before, dimensions, self.changes)

@@ -291,7 +291,7 @@ def _changed(changes: Iterable[Changed], at: str) -> list[DimensionChange]:
     ]
 
 
-def _members(group: Indices, count: int) -> list[Indices]:
+def _members(group: Indices, count: int) -> Sequence[Indices]:
     """By group: the places that have it. -1 is none."""
     order = np.argsort(group, kind="stable")
     return np.split(order, np.searchsorted(group[order], np.arange(count)))[1:]
