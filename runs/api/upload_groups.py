@@ -15,7 +15,8 @@ from runs.api import base
 from runs.api.body import MOST_PARTS
 from runs.api.uploads import PARAMETERS, ReceiptSerializer, delivery_of, receipt_document, too_large
 from runs.ingest.delivery import Delivery, parse_labels
-from runs.ingest.receive import Receipt, ingest_each
+from runs.ingest.receive import Receipt
+from runs.ingest.several import ingest_each
 from runs.models import Project
 from runs.problems import Refusal
 

@@ -7,6 +7,8 @@
 3. deduplicate: `matching`, with `partial_logs`
 4. store: `originals`, `rows` and `ledger`, and `corrections` if it replaces another upload
 
+`several` does the same for a group of uploads.
+
 Later changes are `curation`, `host_names`, `undo` and `reread`. Each is recorded by `changes`.
 """
 

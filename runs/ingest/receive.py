@@ -1,11 +1,9 @@
 """An upload from request to commit: all of it or none, and once however often it is sent."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 from itertools import repeat
-from typing import TypeVar
 
 from django.conf import settings
 from django.db import IntegrityError, connection, transaction
@@ -14,7 +12,7 @@ from django.dispatch import Signal
 from runs.catalog.filters import upload_of
 from runs.catalog.records import conflict_notices
 from runs.ingest import corrections, matching, originals, partial_logs, rows
-from runs.ingest.delivery import Delivery, is_large, upload_slot
+from runs.ingest.delivery import Delivery, upload_slot
 from runs.ingest.drafts import Draft
 from runs.ingest.earlier_masking import use_earlier_keys
 from runs.ingest.ledger import BucketKey, Ledger, LockNeeded, send_on_commit
@@ -22,18 +20,14 @@ from runs.ingest.matching import MatchResult
 from runs.ingest.originals import Original
 from runs.ingest.parsing import parse
 from runs.jsontext import storable
-from runs.limits import MIB
 from runs.models import Alias, Blob, Project, Upload, sql, writes
-from runs.problems import Notice, Refusal
+from runs.problems import Notice
 from runs.readers.parsed import Reading
 
 #: Sent with `project` and `receipt` once an upload is committed, even one with only duplicates.
 upload_committed = Signal()
 
 _WARNINGS_PER_CODE = 5
-#: Uploads that share a transaction are stored once reading them has taken this much.
-_MEMORY_TOGETHER = 64 * MIB
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,98 +56,18 @@ def ingest(
 ) -> Receipt:
     """Returns after the commit. Raises `Refusal`, having stored nothing, for bad input."""
     with upload_slot(delivery):
-        return _Ingestion.of(project, delivery, sender, dry_run).receipt()
+        return Ingestion(project, delivery, sender, dry_run).receipt()
 
 
-def ingest_each(
-    project: Project, deliveries: Iterable[Delivery | Refusal], *, sender: str = ""
-) -> Iterator[Receipt | Refusal]:
-    """Like `ingest` for each in turn, but new runs from agents share a transaction."""
-    waiting: list[_Ingestion] = []
-    for delivery in deliveries:
-        if isinstance(delivery, Delivery) and not is_large(delivery):
-            read = _or_refusal(partial(_Ingestion.of, project, delivery, sender))
-            if isinstance(read, _Ingestion) and read.is_one_execution:
-                waiting.append(read)
-                if sum(one.read.reading.memory for one in waiting) > _MEMORY_TOGETHER:
-                    yield from _receipts(waiting)
-                continue
-            yield from _receipts(waiting)
-            yield read if isinstance(read, Refusal) else _or_refusal(read.receipt)
-        else:
-            yield from _receipts(waiting)
-            if isinstance(delivery, Refusal):
-                yield delivery
-            else:
-                yield _or_refusal(partial(ingest, project, delivery, sender=sender))
-    yield from _receipts(waiting)
-
-
-def _receipts(waiting: "list[_Ingestion]") -> Sequence[Receipt | Refusal]:
-    """Stores them, and empties the list."""
-    receipts = waiting and (_store_if_new(waiting) or [_or_refusal(one.receipt) for one in waiting])
-    answers = list(receipts)
-    waiting.clear()
-    return answers
-
-
-def _or_refusal(action: Callable[[], T]) -> T | Refusal:
-    try:
-        return action()
-    except Refusal as refusal:
-        return refusal
-
-
-def _store_if_new(ingestions: "Sequence[_Ingestion]") -> list[Receipt]:
-    """Stores agents' executions with few statements; or none, if any is not simply new."""
-    project = ingestions[0].project
-    drafts = [one.drafts[0] for one in ingestions]
-    bucket_keys = [key for one in ingestions for key in one.bucket_keys.values()]
-    upload_keys, run_keys = [one.key for one in ingestions], [draft.key for draft in drafts]
-    blob_keys = list({key for one in ingestions for key in one.read.part_keys.values()})
-    ledger, revision = Ledger(project), project.revision
-    try:
-        ledger.buckets_for(bucket_keys)
-        with transaction.atomic(), writes.combined():
-            ledger.share(is_import=len(ingestions) > 1)
-            # The unique index finds a run that came in another upload, which is rare.
-            stored = sql.stored_keys({Upload: upload_keys, Alias: run_keys, Blob: blob_keys})
-            if not stored.issubset(blob_keys):
-                return []
-            matches = [MatchResult(new=one.drafts) for one in ingestions]
-            receipts = list(map(_Ingestion.outcome, ingestions, matches))
-            received = list(map(_Ingestion.original, ingestions, receipts))
-            originals.store(received, stored)
-            rows.insert(ledger, [one.upload.pk for one in received], drafts, bucket_keys)
-            ledger.close()
-            if any(one.host_names != project.host_names for one in ingestions):
-                raise _HostRenamed
-    except (IntegrityError, Project.DoesNotExist, _HostRenamed):
-        project.revision = revision
-        return []
-    receipts = [
-        replace(receipt, upload=one.upload) for receipt, one in zip(receipts, received, strict=True)
-    ]
-    for receipt in receipts:
-        send_on_commit(upload_committed, project, receipt=receipt)
-    return receipts
-
-
-class _Ingestion:
+class Ingestion:
     """A checked delivery, which is parsed once and then deduplicated and stored by `receipt`."""
 
     def __init__(self, project: Project, delivery: Delivery, sender: str, dry_run: bool) -> None:
-        self.project, self.delivery, self.sender, self.dry_run = project, delivery, sender, dry_run
-        self._parse()
-
-    @classmethod
-    def of(
-        cls, project: Project, delivery: Delivery, sender: str, dry_run: bool = False
-    ) -> "_Ingestion":
-        delivery = delivery.cleaned(settings.LIMITS)
-        if replaces := delivery.option("replaces"):
+        self.project, self.sender, self.dry_run = project, sender, dry_run
+        self.delivery = delivery.cleaned(settings.LIMITS)
+        if replaces := self.delivery.option("replaces"):
             upload_of(project, replaces)
-        return cls(project, delivery, sender, dry_run)
+        self._parse()
 
     def _parse(self) -> None:
         project = self.project
@@ -175,7 +89,7 @@ class _Ingestion:
         return is_plain and "execution" in drafts[0].detail and not drafts[0].shapes
 
     def receipt(self) -> Receipt:
-        if self.is_one_execution and (receipts := _store_if_new([self])):
+        if self.is_one_execution and (receipts := store_if_new([self])):
             return receipts[0]
         while True:
             try:
@@ -300,6 +214,41 @@ class _Ingestion:
             row = Project.objects.filter(pk=project.pk)
             locked = row.select_for_update(no_key=connection.vendor == "postgresql")
             row.update(metrics={**locked.values_list("metrics", flat=True).get(), **declared})
+
+
+def store_if_new(ingestions: Sequence[Ingestion]) -> list[Receipt]:
+    """Stores agents' executions with few statements; or none, if any is not simply new."""
+    project = ingestions[0].project
+    drafts = [one.drafts[0] for one in ingestions]
+    bucket_keys = [key for one in ingestions for key in one.bucket_keys.values()]
+    upload_keys, run_keys = [one.key for one in ingestions], [draft.key for draft in drafts]
+    blob_keys = list({key for one in ingestions for key in one.read.part_keys.values()})
+    ledger, revision = Ledger(project), project.revision
+    try:
+        ledger.buckets_for(bucket_keys)
+        with transaction.atomic(), writes.combined():
+            ledger.share(is_import=len(ingestions) > 1)
+            # The unique index finds a run that came in another upload, which is rare.
+            stored = sql.stored_keys({Upload: upload_keys, Alias: run_keys, Blob: blob_keys})
+            if not stored.issubset(blob_keys):
+                return []
+            matches = [MatchResult(new=one.drafts) for one in ingestions]
+            receipts = list(map(Ingestion.outcome, ingestions, matches))
+            received = list(map(Ingestion.original, ingestions, receipts))
+            originals.store(received, stored)
+            rows.insert(ledger, [one.upload.pk for one in received], drafts, bucket_keys)
+            ledger.close()
+            if any(one.host_names != project.host_names for one in ingestions):
+                raise _HostRenamed
+    except (IntegrityError, Project.DoesNotExist, _HostRenamed):
+        project.revision = revision
+        return []
+    receipts = [
+        replace(receipt, upload=one.upload) for receipt, one in zip(receipts, received, strict=True)
+    ]
+    for receipt in receipts:
+        send_on_commit(upload_committed, project, receipt=receipt)
+    return receipts
 
 
 def _run_warnings(matches: MatchResult) -> list[Notice]:

@@ -12,6 +12,7 @@ from django.db.models import Sum
 from runs.ingest import Delivery, ingest, receive
 from runs.ingest.curation import Edit, Target, change_runs
 from runs.ingest.reread import reread
+from runs.ingest.several import ingest_each
 from runs.ingest.undo import undo_upload
 from runs.models import Bucket, Project, Run, Upload
 from runs.problems import NotFound
@@ -140,7 +141,7 @@ def test_a_host_renamed_while_an_upload_is_read_has_its_new_name(projects, monke
 
 def executions(numbers, project, **labels):
     deliveries = [Delivery(SYSBENCH.encode(), "", labels, meta=meta(str(n))) for n in numbers]
-    return [receipt.run_count for receipt in receive.ingest_each(project, deliveries)]
+    return [receipt.run_count for receipt in ingest_each(project, deliveries)]
 
 
 def test_two_copies_of_a_spool_and_a_single_upload_store_each_execution_once(projects):
