@@ -37,6 +37,7 @@ from runs.metrics import OPERATION_RATES, describe, headline
 from runs.models import Comparison, Project
 from runs.models.project import has_reached
 from runs.models.snapshot import snapshot
+from runs.models.sql import in_binary
 from runs.problems import Refusal
 from runs.stats.arrays import Floats
 
@@ -74,7 +75,8 @@ class ComparisonWork(WorkKind):
                 columns = compute(spec, selection)
         # Not if a restore has meanwhile taken away the runs that it was computed from.
         still_true = row.filter(has_reached(columns["revision"]))
-        return bool(still_true.update(status=Comparison.Status.DONE, **columns))
+        with in_binary():
+            return bool(still_true.update(status=Comparison.Status.DONE, **columns))
 
     def fail(self, row: QuerySet[Comparison], reason: Refusal) -> None:
         row.update(status=Comparison.Status.FAILED, error=reason.as_json())

@@ -54,8 +54,10 @@ def _selected(names: Sequence[str]) -> list[str | Cast]:
     return [Cast(name, TextField()) if name == "warnings" else name for name in names]
 
 
-def _as_columns(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, list[Any]]:
+def _as_columns(names: Sequence[str], rows: list[tuple[Any, ...]]) -> dict[str, list[Any]]:
+    """Empties `rows`, so that the values are not held three times over."""
     flat = list(chain.from_iterable(rows))
+    rows.clear()
     return {name: flat[place :: len(names)] for place, name in enumerate(names)}
 
 

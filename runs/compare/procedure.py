@@ -94,7 +94,8 @@ def freeze_procedure(project: Project, layout: Arrangement, origins: Origins) ->
 
 
 def stored_procedure(public_id: str) -> Procedure | None:
-    rows = query("SELECT frozen_procedure FROM runs_comparison WHERE public_id = %s", [public_id])
+    statement = "SELECT CAST(frozen_procedure AS text) FROM runs_comparison WHERE public_id = %s"
+    rows = query(statement, [public_id])
     return orjson.loads(rows[0][0]) if rows and rows[0][0] else None
 
 

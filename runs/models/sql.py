@@ -1,6 +1,7 @@
 """Lookups, columns and statements for which the ORM is too slow or differs by database."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cache
 from itertools import chain
@@ -73,16 +74,37 @@ def fetch(rows: models.QuerySet[Any, tuple[Any, ...]]) -> list[tuple[Any, ...]]:
     if connection.vendor != "postgresql":
         return list(rows)
     try:
-        statement = rows.query.sql_with_params()
+        return query(*rows.query.sql_with_params())
     except EmptyResultSet:
         return []
-    send_held()
-    with connection.cursor() as cursor:
-        # Django's wrapper stays, to log the query and translate errors. Its own cursor has text.
-        cursor.cursor = psycopg.Cursor(connection.connection)
-        cursor.cursor.format = psycopg.pq.Format.BINARY
-        cursor.execute(*statement)
+
+
+def query(statement: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """The rows as the driver gives them: JSON is decoded by PostgreSQL's, and text in SQLite's."""
+    with in_binary(), connection.cursor() as cursor:
+        cursor.execute(statement, params)
         return cursor.fetchall()
+
+
+@contextmanager
+def in_binary() -> Iterator[None]:
+    """Inside, values go to and from PostgreSQL in binary. Django spells them out in the text of the
+    statement, which for a large one takes twice as long as storing it."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    send_held()
+    with connection.execute_wrapper(_with_binary_cursor):
+        yield
+
+
+def _with_binary_cursor(
+    execute: Callable[..., Any], statement: str, params: Any, many: bool, context: dict[str, Any]
+) -> Any:
+    # Django's wrapper stays, to log the query and translate errors.
+    context["cursor"].cursor = cursor = psycopg.Cursor(connection.connection)
+    cursor.format = psycopg.pq.Format.BINARY
+    return execute(statement, params, many, context)
 
 
 @cache
@@ -100,18 +122,12 @@ def instance_from(model: type[M], row: Iterator[Any], deferred: tuple[str, ...] 
     """Takes the values of `columns_of(model, deferred)` from the row."""
     fields, values = _fields_of(model, deferred), []
     for field, value in zip(fields, row, strict=False):
-        if isinstance(field, models.JSONField) and value is not None:
+        if isinstance(field, models.JSONField) and isinstance(value, str):
             value = orjson.loads(value)
         elif isinstance(value, datetime) and not value.tzinfo:
             value = value.replace(tzinfo=UTC)
         values.append(value)
     return model.from_db(connection.alias, [field.attname for field in fields], values)
-
-
-def query(statement: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
-        cursor.execute(statement, params)
-        return cursor.fetchall()
 
 
 def rows_by_key(

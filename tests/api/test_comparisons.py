@@ -116,6 +116,11 @@ def test_changes_that_leave_its_runs_as_they_were_do_not_outdate_it(api):
         assert again(api, made)["outdated"] == excluded
 
 
+def test_making_one_takes_few_queries(api, made, django_assert_max_num_queries):
+    with django_assert_max_num_queries(14):
+        assert api.compare(by=["pti"])["cells"] == made["cells"]
+
+
 def test_reading_one_takes_two_queries_however_often_runs_came(
     api, made, django_assert_max_num_queries
 ):
