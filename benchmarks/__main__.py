@@ -84,9 +84,10 @@ def lab_mode(folder: Path, total_runs: int) -> None:
         _large_comparison(lab, gauge, worker)
         _export(lab, gauge)
         report.row("The floor, from its slowest to its fastest", gauge.range())
-        grid, chart, _ = browser.first_sight(site.url + lab.permalink())
+        grid, chart, interactive, _ = browser.first_sight(site.url + lab.permalink())
         report.latency("Chromium: the grid is readable", grid, None)
         report.latency("Chromium: the first chart shows", chart, None)
+        report.latency("Chromium: that chart is interactive", interactive, None)
 
 
 def embedded_mode(folder: Path) -> None:

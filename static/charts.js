@@ -179,16 +179,26 @@
     return response.text();
   }
 
+  function nextFrame() {
+    return new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  }
+
   // Plotly does not yield, so charts that are due together would all show only when the last is done.
   function nextTurn() {
     const turn = lastTurn;
-    lastTurn = turn.then(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))));
+    lastTurn = turn.then(nextFrame);
     return turn;
   }
 
   async function draw(element) {
     try {
-      const [figure] = await Promise.all([figureOf(element), loadPlotly()]);
+      const figure = await figureOf(element);
+      if (!window.Plotly) {
+        const sketch = window.sketchOf?.(themed(figure), element.clientWidth);
+        if (sketch) element.replaceChildren(sketch);
+        await nextFrame();
+      }
+      await loadPlotly();
       figures.set(element, figure);
       await nextTurn();
       if (!element.isConnected) return;

@@ -61,6 +61,30 @@ def test_the_switch_shows_each_step_with_its_own_evidence_and_goes_back(open_pag
     expect(worse).to_have_count(3)
 
 
+@pytest.mark.slow
+def test_the_main_chart_shows_before_plotly_has_come(open_page, lab):
+    levels = {("off", 1): 100, ("off", 8): 100, ("<b>$", 1): 90, ("<b>$", 8): 70}
+    runs = design(
+        lambda run: levels[run["pti"], run["threads"]], 0, pti=["off", "<b>$"], threads=[1, 8]
+    )
+    lab.upload(table(runs))
+    made = lab.api("~/comparisons/", {"by": ["pti"], "baseline": {"pti": "off"}})
+    page, held = open_page("viewer"), []
+    page.route("**/plotly.min.js*", lambda route: held.append(route))
+    page.goto(made["url"], wait_until="domcontentloaded")
+    chart = page.locator("[data-chart*=change]:visible")
+    chart.scroll_into_view_if_needed()
+
+    expect(chart.locator(".sketch text").first).to_have_text("pti=<b>$")
+    line = chart.locator(".sketch > path").last.evaluate("path => path.getBBox().y")
+    tick = chart.get_by_text("-10%").get_attribute("y")
+    assert line == pytest.approx(float(tick), abs=5)
+
+    held[0].continue_()
+    expect(chart).to_have_attribute("data-state", "drawn", timeout=30_000)
+    expect(chart.locator(".sketch")).to_have_count(0)
+
+
 def test_one_variant_shows_its_curve_where_there_is_nothing_to_choose(open_page, lab):
     peaks = {4: 400, 16: 900, 64: 800}
     lab.upload(table(design(lambda run: peaks[run["threads"]], 0, db=["mysql"], threads=peaks)))
