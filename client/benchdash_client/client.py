@@ -55,7 +55,7 @@ class Client:
             self._path("runs/"),
             {**query, "newest_first": int(newest_first)},
             limit=limit,
-            count=lambda: self._get("dimensions/", "run_count", {**query, "limit": 1})["run_count"],
+            count=lambda: self._get("dimensions/", "run_count", query)["run_count"],
         )
         # Many runs have the same dimensions, and one copy of them is enough.
         shared: dict[tuple[Any, ...], dict[str, str]] = {}
@@ -123,8 +123,7 @@ class Client:
 
     def metrics(self, *filters: str, **exact: Any) -> pd.DataFrame:
         """A row for each metric, with its unit and which way is better."""
-        query = {"filter": filters_of(filters, exact), "limit": 1}
-        reply = self._get("dimensions/", "metrics", query)
+        reply = self._get("dimensions/", "metrics", {"filter": filters_of(filters, exact)})
         kinds = {"name": "text", "unit": "text", "direction": "text", "run_count": "int64"}
         return frames.table(reply["metrics"], kinds)
 

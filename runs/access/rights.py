@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from django.core.exceptions import ObjectDoesNotExist
 from django.db.models import Model, Q, QuerySet
 
-from runs.models import Comparison, Membership, Project, Role, Run, Scope, Token, Upload, User
+from runs.models import Comparison, Membership, Project, Role, Run, Scope, Token, Upload, User, sql
 from runs.problems import Forbidden, Gone, NotAuthenticated, NotFound, Renamed
 
 _NAME = re.compile(r"[A-Za-z0-9._-]{1,64}")
@@ -121,10 +121,10 @@ def project_named(slug: str) -> Project | None:
     """By its name or a former one, whoever asks."""
     if not _NAME.fullmatch(slug):
         return None
-    try:
-        return Project.objects.get(slug=slug)
-    except Project.DoesNotExist:
-        return Project.objects.filter(former_names__slug=slug).first()
+    named = f"SELECT {sql.columns_of(Project)} FROM runs_project WHERE slug = %s"
+    if rows := sql.query(named, [slug]):
+        return sql.instance_from(Project, iter(rows[0]))
+    return Project.objects.filter(former_names__slug=slug).first()
 
 
 def run_for(visitor: Visitor, public_id: str, right: Right = Right.READ) -> Run:

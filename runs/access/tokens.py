@@ -4,7 +4,6 @@ import hashlib
 import secrets
 from datetime import timedelta
 
-from django.db import connection
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -59,15 +58,14 @@ def token_for(secret: str) -> Token:
 
 def _with_digest(digest: str) -> Token | None:
     """`select_related("project")` would take a seventh of an upload's time to write its query."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT {sql.columns_of(Token)}, {sql.columns_of(Project)} FROM runs_token "
-            "LEFT JOIN runs_project ON runs_project.id = project_id WHERE digest = %s",
-            [digest],
-        )
-        if not (row := cursor.fetchone()):
-            return None
-    values = iter(row)
+    rows = sql.query(
+        f"SELECT {sql.columns_of(Token)}, {sql.columns_of(Project)} FROM runs_token "
+        "LEFT JOIN runs_project ON runs_project.id = project_id WHERE digest = %s",
+        [digest],
+    )
+    if not rows:
+        return None
+    values = iter(rows[0])
     token = sql.instance_from(Token, values)
     if token.project_id:
         token.project = sql.instance_from(Project, values)

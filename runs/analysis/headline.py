@@ -162,8 +162,8 @@ def _of_series(document: Document, noun: str) -> Iterator[str]:
         return
     most = f"Measured {noun} changes most at {key} {level(steps[0]['variant'])} ({_size(steps[0])})"
     for end in dict.fromkeys((_ending(document), "")):
-        for count in range(len(steps), 0, -1):
-            others = wording.listing(level(one["variant"]) for one in steps[1:count])
+        for named in range(len(steps), 0, -1):
+            others = wording.listing(level(one["variant"]) for one in steps[1:named])
             yield f"{most}{others and f', next at {others}'}{end}"
     yield f"The largest step measured is {_size(steps[0])}"
 
