@@ -81,6 +81,8 @@ class HistorySeries(TypedDict):
     #: A move at the last point, which the next will confirm or clear.
     suspected: ChangePoint | None
     drifts: list[SeriesDrift]
+    #: If it has stopped coming while other series go on: a sentence that says since when.
+    stopped: str | None
 
 
 class History(TypedDict):

@@ -110,7 +110,7 @@ class Findings:
         ]
 
     def series(self) -> list[HistorySeries]:
-        """Those that changed come first."""
+        """Those that changed come first, then those that stopped."""
         timeline, runs = self._timeline, self._sides.runs
         ids = self._table.public_ids(timeline.first_run)
         columns = (timeline.at, counts(runs.n), runs.mean.tolist(), figures(runs.cv), ids)
@@ -126,6 +126,7 @@ class Findings:
                 "change_points": [],
                 "suspected": None,
                 "drifts": [],
+                "stopped": self._stopped(cell),
             }
             for cell, values in enumerate(timeline.series.values)
         ]
@@ -138,8 +139,18 @@ class Findings:
             found[slope.cell]["drifts"].append(self._drift(slope))
         return sorted(
             found,
-            key=lambda one: (not one["change_points"], not one["suspected"], not one["drifts"]),
-        )
+            key=lambda one: (
+                not one["change_points"], not one["suspected"], not one["drifts"],
+                not one["stopped"],
+            ),
+        )  # fmt: skip
+
+    def _stopped(self, cell: int) -> str | None:
+        timeline = self._timeline
+        if not (missed := int(timeline.missed_builds[cell])):
+            return None
+        last = build_title(self._spec.over, timeline.at[timeline.points_of(cell)[-1]])
+        return f"No result since {last}. The {missed:,} later builds lack this series."
 
     def shared(self) -> list[SharedChange]:
         """Newest first."""

@@ -26,6 +26,8 @@ class Timeline:
     first_run: Indices
     at: list[str]
     build: Indices
+    #: By point: its build in order, where a series' second point does not count as another.
+    whole_build: Indices
 
     @cached_property
     def series_of_point(self) -> Indices:
@@ -38,6 +40,17 @@ class Timeline:
 
     def points_of(self, series: int) -> range:
         return range(int(self.starts[series]), int(self.starts[series + 1]))
+
+    @cached_property
+    def missed_builds(self) -> Indices:
+        """By series: how many builds follow its last point, if it has stopped coming, or else 0.
+        The newest build may be unfinished, and some series take turns, so it takes two builds,
+        and more than the series ever skipped."""
+        build, firsts = self.whole_build, self.starts[:-1]
+        skipped = np.diff(build, prepend=0) - 1
+        skipped[firsts] = 1
+        missed = build.max() - build[self.starts[1:] - 1]
+        return np.where(missed > np.maximum.reduceat(skipped, firsts), missed, 0)
 
 
 def timeline_of(table: RunTable, builds: Builds, started: Floats, spec: HistorySpec) -> Timeline:
@@ -74,7 +87,8 @@ def timeline_of(table: RunTable, builds: Builds, started: Floats, spec: HistoryS
     else:
         at = [builds.names[place] for place in build[first_run].tolist()]
     column = combine(build[first_run], ordinal)[0]
-    return Timeline(split, per, series, np.argsort(order)[point], first_run, at, column)
+    whole = np.unique(build[first_run], return_inverse=True)[1]
+    return Timeline(split, per, series, np.argsort(order)[point], first_run, at, column, whole)
 
 
 def _days(started: Floats) -> Indices:
