@@ -204,8 +204,9 @@ def _single_run(audit: Audit) -> AuditWarning | None:
 def _provisional(audit: Audit) -> AuditWarning | None:
     if not (cells := audit.cells(lambda result: result.test.is_provisional)):
         return None
+    once = "is a single build" if audit.layout.spec.last else "was measured once"
     message = (
-        f"In {audit.share(cells)}, a side was measured once, so the verdict is provisional: "
+        f"In {audit.share(cells)}, a side {once}, so the verdict is provisional: "
         f"{PROVISIONAL_NOTE}. Measure again before you act on it."
     )
     return {"code": "provisional", "message": message, "cells": cells}

@@ -66,16 +66,16 @@ def changed_over(builds: Sequence[Build], previous: str, last: str) -> list[Chan
     return sorted(changed, key=lambda one: (one[3], one[0]))
 
 
-def missing_cells(builds: Sequence[Build], cells: int) -> tuple[int, str]:
-    """How many cells that every build used to measure the last few lack, and from which on."""
+def missing_cells(builds: Sequence[Build], cells: int) -> tuple[list[int], str]:
+    """The cells that every build used to measure and the last few lack, and from which on."""
     builds = builds[-LEVEL_POINTS - FEWEST_POINTS :]
     if len(builds) < FEWEST_POINTS + 2:
-        return 0, ""
+        return [], ""
     grids = [grid_of(builds, metric, range(cells)) for metric in builds[-1]["points"]]
     has: Mask = np.logical_or.reduce(np.isfinite(grids))
     for gap in range(len(builds) - FEWEST_POINTS, 1, -1):
         used_to = has[:, -gap - FEWEST_POINTS : -gap].all(axis=1)
         if (used_to & ~has[:, -gap:].any(axis=1)).any():
             is_gone = has[:, :-gap].any(axis=1) & ~has[:, -2:].any(axis=1)
-            return int(is_gone.sum()), builds[-gap]["name"]
-    return 0, ""
+            return np.flatnonzero(is_gone).tolist(), builds[-gap]["name"]
+    return [], ""

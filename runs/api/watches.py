@@ -60,6 +60,9 @@ class AlertSerializer(alerts.TriageSerializer):
     previous = serializers.CharField()
     direction = serializers.CharField(help_text="worse or better.")
     state = serializers.CharField(help_text="suspected, confirmed, cleared or recovered.")
+    back_at = serializers.CharField(
+        allow_null=True, help_text="Once recovered: the first build at which the level was back."
+    )
     withdrawn = serializers.BooleanField(help_text="Cleared by a change to the runs.")
     cells = MovedCellSerializer(many=True)
     changed = serializers.DictField(child=_texts(), help_text="What rarely changes comes first.")
@@ -102,6 +105,7 @@ def _alert(alert: Alert, site: str) -> dict[str, Any]:
         "watch": alert.watch.name,
         "headline": messages.headline(alert),
         **{name: getattr(alert, name) for name in plain},
+        "back_at": back[0] if (back := alert.detail["back_at"]) else None,
         "withdrawn": alert.is_withdrawn,
         "cells": cells,
         "changed": {key: [before, after] for key, before, after, _ in alert.detail["changed"]},

@@ -56,7 +56,11 @@ def health_sentence(watch: Watch) -> str:
     if health == "failing" and not summary["failed_runs"]:
         since = build_title(summary["over"], summary["missing_since"])
         cells = wording.count(summary["missing_cells"], "cell has", "cells have")
-        return f"{cells} had no result from {since} on."
+        names = summary.get("missing_names", [])
+        if names and (more := summary["missing_cells"] - len(names)):
+            names = [*names, f"and {more:,} more"]
+        named = f": {'; '.join(names)}" if names else ""
+        return f"{cells} had no result from {since} on{named}."
     if health == "failing":
         return f"{wording.count(summary['failed_runs'], 'run')} failed in {newest}."
     if health == "overdue":

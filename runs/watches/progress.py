@@ -36,6 +36,7 @@ from runs.watches.reading import Reading, Seen, read_all, read_new
 #: Up to this many builds, all are read each time, and the defaults are chosen again.
 _BUILDS_FOR_DEFAULTS = 12
 _REMEMBERED_NAMES = 1000
+_NAMED_CELLS = 4
 _MOST_POINTS = 20_000_000
 #: The next build is overdue after this many times the longest of the last few intervals.
 _PATIENCE, _INTERVALS, _LEAST_PATIENCE = 1.5, 10, timedelta(hours=1)
@@ -56,8 +57,9 @@ class Summary(TypedDict, total=False):
     #: builds in a row that have such runs.
     failed_runs: int
     failing_since: str
-    #: Cells that have stopped coming, and the first build without them.
+    #: Cells that have stopped coming, the first few by name, and the first build without them.
     missing_cells: int
+    missing_names: list[str]
     missing_since: str
     newest_run: int
 
@@ -253,7 +255,10 @@ def _judge(
         "unfinished_build": builds.names[-1] if finished < count else "",
         "failed_runs": failed,
         "failing_since": failing_since,
-        "missing_cells": missing,
+        "missing_cells": len(missing),
+        "missing_names": [
+            wording.place_name(tracker.cells[line])[:200] for line in missing[:_NAMED_CELLS]
+        ],
         "missing_since": missing_since,
         "newest_run": int(ids[runs_of[-1]].max()),
     }

@@ -2827,6 +2827,10 @@ components:
         state:
           type: string
           description: suspected, confirmed, cleared or recovered.
+        back_at:
+          type: string
+          nullable: true
+          description: 'Once recovered: the first build at which the level was back.'
         withdrawn:
           type: boolean
           description: Cleared by a change to the runs.
@@ -2849,6 +2853,7 @@ components:
           format: date-time
       required:
       - at
+      - back_at
       - cells
       - changed
       - comparison
@@ -4391,12 +4396,16 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/SeriesDrift'
+        stopped:
+          type: string
+          nullable: true
       required:
       - change_points
       - drifts
       - name
       - points
       - series
+      - stopped
       - suspected
     Host:
       type: object

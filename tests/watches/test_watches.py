@@ -82,13 +82,21 @@ def test_a_loss_is_suspected_confirmed_and_recovered_with_two_messages(api, over
     [later] = send(api, build(16, **lost))
     assert (later["id"], later["state"], told()) == (alert["id"], "confirmed", ["confirmed"])
     assert later["comparison"] == alert["comparison"]
-    cells = grid_of(api, later)["cells"]
+    grid = grid_of(api, later)
+    [caveat] = [one["message"] for one in grid["warnings"] if one["code"] == "provisional"]
+    assert "a side is a single build" in caveat
+    cells = grid["cells"]
     assert [cell["verdict"] == "worse" for cell in cells] == [False, True, True, False]
     assert Message.objects.get().link == alert["url"]
 
     send(api, build(17))
     assert brief(send(api, build(18))) == [(at, "worse", "recovered")]
     assert told() == ["confirmed", "recovered"]
+    back = str(build(17)[0][over]).replace("+00:00", "Z")
+    assert (later["back_at"], accepted(api.get(f"alerts/{alert['id']}/"))["back_at"]) == (
+        None,
+        back,
+    )
     assert b"Open alerts" not in signed_in("viewer", api.project).get("/p/lab/").content
 
 
@@ -227,10 +235,16 @@ def test_a_watch_says_once_that_cells_have_stopped_coming(api):
     watch(api, over="build", quiet_s=0)
     assert health(build(15, threads=(1, 2)))[0] == "ok"
     for number in (16, 17):
-        missing = "2 cells have had no result from build 15 on."
+        missing = "2 cells have had no result from build 15 on: 4 threads; 8 threads."
         assert health(build(number, threads=(1, 2))) == ("failing", missing)
     assert health(build(18))[0] == "ok"
     assert told() == ["failing"]
+
+
+def test_a_watch_names_the_first_missing_cells_and_counts_the_rest(api):
+    runs = nightlies(range(8), threads=range(1, 8)) + nightlies([8, 9, 10], threads=(1,))
+    api.upload(json.dumps(runs))
+    assert watch(api, over="build")["message"].endswith("; 5 threads; and 2 more.")
 
 
 def test_a_mistyped_filter_is_named_until_a_run_passes_it(api):
