@@ -143,7 +143,8 @@ class KeyColumn:
         if np.count_nonzero(among) <= _FEW:
             return np.flatnonzero(among)
         half = len(value) // 2
-        found = [np.flatnonzero(among & self.containing(p)) for p in (value[:half], value[half:])]
+        parts = (value, value[:half], value[half:])
+        found = [np.flatnonzero(among & self.containing(part)) for part in parts]
         alike = np.concatenate(sorted(found, key=len))
         return np.unique(alike[:_FEW]) if len(alike) else np.flatnonzero(among)[-3:]
 

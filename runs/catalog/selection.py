@@ -173,6 +173,9 @@ class Selection:
         is_used[codes] = True
         is_used[MISSING] = False
         alike = column.texts(column.resembling(mistyped, is_used))
+        begun = [one for one in alike if one.casefold().startswith(mistyped.casefold())]
+        if len(begun) == 1:
+            return f"Did you mean '{begun[0]}'?"
         has_more = len(alike) < np.count_nonzero(is_used)
         return did_you_mean(mistyped, alike, has_more=bool(has_more)) if alike else ""
 
