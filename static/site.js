@@ -4,6 +4,7 @@
 //   data-confirm       a form that asks this question before it is sent
 //   data-submit        a control, or a whole form, that is sent as soon as it changes
 //   data-latest        of the requests made inside it, only the last one's answer is shown
+//   data-pick          a search box in which Enter picks the data-match of the list after it
 //   class="no-js"      shown only where scripts are off; class="needs-js" is the reverse
 "use strict";
 
@@ -102,6 +103,32 @@
   document.addEventListener("change", (event) => {
     if (isSearch(event.target)) event.stopPropagation();
   }, true);
+
+  // Enter may come before the list has caught up with what was typed.
+  let entered = null;
+  function pickMatch() {
+    const list = entered?.parentElement?.nextElementSibling;
+    if (!list || list.querySelector("[data-searched]")?.dataset.searched !== entered.value.trim()) return;
+    entered = null;
+    list.querySelector("[data-match]:not(:checked, [aria-current])")?.click();
+  }
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing || !event.target.matches("[data-pick]")) return;
+    event.preventDefault();
+    entered = event.target.value.trim() ? event.target : null;
+    pickMatch();
+    entered?.dispatchEvent(new Event("input"));
+  });
+  document.addEventListener("input", () => (entered = null));
+  document.addEventListener("htmx:afterSettle", pickMatch);
+
+  // An awaited result leaves the form alone while it holds text that has not been sent.
+  document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+    const field = document.activeElement;
+    if (!detail.requestConfig.elt.matches(".progress") || detail.xhr.status >= 400) return;
+    if (!field.matches("#question input:not([type])") || field.value === field.defaultValue) return;
+    Object.assign(detail, { target: document.getElementById("result"), selectOverride: "#result" });
+  });
 
   // htmx drops the reply to a failed request. A refusal says where it is to be shown.
   document.addEventListener("htmx:beforeSwap", ({ detail }) => {

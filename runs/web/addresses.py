@@ -91,7 +91,7 @@ def cursor_of(request: HttpRequest) -> int | None:
 def with_query(address: str, query: Iterable[tuple[str, str]]) -> str:
     """The signs of filters stay legible, since people read and edit these addresses."""
     encoded = "&".join(map(_encoded, query))
-    return f"{address}?{encoded}" if encoded else address
+    return f"{address}{'&' if '?' in address else '?'}{encoded}" if encoded else address
 
 
 @lru_cache(maxsize=2048)

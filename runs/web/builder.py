@@ -22,7 +22,7 @@ from runs.models.snapshot import snapshot
 from runs.problems import Refusal
 from runs.rate_limits import admit_comparison
 from runs.reports.view import Links, View, builder_query
-from runs.web import question_form
+from runs.web import default_baseline, question_form
 from runs.web.addresses import builder_url, filters_of, with_query
 from runs.web.comparison import shown
 from runs.web.overview import questions_for
@@ -45,10 +45,13 @@ def builder(request: HttpRequest, project: str) -> HttpResponse:
     found = project_for(visitor, project)
     rights, is_form = rights_of(visitor, found), question_form.is_from_form(request.GET)
     spec = _spec(request)
+    if defaults := default_baseline.defaults_in(request.GET, spec):
+        spec = default_baseline.with_defaults(found, spec, defaults)
+    carried = default_baseline.query_of(defaults)
     page = f"{builder_url(found)}?{builder_query(spec)}".rstrip("?")
     has_no_metric = question_form.has_no_metric(request.GET)
     if is_form and "HX-Request" not in request.headers and not has_no_metric:
-        return redirect(view.address(page))
+        return redirect(with_query(view.address(page), carried))
     context: dict[str, Any] = {"project": found, "may_edit": Right.EDIT in rights}
     status, answered = 200, spec
     try:
@@ -66,8 +69,11 @@ def builder(request: HttpRequest, project: str) -> HttpResponse:
             context |= shown(
                 preview, view, Links(page, preview.get_absolute_url()), rights
             ) | _snippets(request, found, spec)
-            context["poll_url"] = f"{view.address(page)}&preview={preview.public_id}"
+            context["poll_url"] = with_query(
+                view.address(page), [*carried, ("preview", preview.public_id)]
+            )
             answered = context.get("answered", spec)
+            context["baseline_notice"] = default_baseline.change_notice(defaults, answered)
         else:
             context["questions"] = questions_for(found, spec.filter)
             if not context["questions"] and (alone := _one_variant(found, spec)):
@@ -87,6 +93,9 @@ def builder(request: HttpRequest, project: str) -> HttpResponse:
                 "chosen. Include it under “Only”, or choose another baseline."
             )
     context |= _form(found, spec, answered, view, request.GET)
+    context["baseline_fields"] = default_baseline.hidden_fields(
+        spec, defaults, context["baselines"]
+    )
     response = render(request, "builder/compare.html", context, status=status)
     return push_url(response, view.address(page)) if is_form else response
 

@@ -2,7 +2,7 @@
 
 A form arrives with one control just changed, so the others may no longer fit it: a baseline of
 the dimension compared before, or a row that has become a column. Those are dropped. A baseline
-that the filters leave out is kept, since another in its place would change every sign.
+that was chosen is kept even if the filters leave it out, since another would change every sign.
 """
 
 from collections import defaultdict

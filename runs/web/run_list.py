@@ -19,7 +19,7 @@ from runs.web.addresses import ListAddress, with_query
 from runs.web.frame import in_snapshot
 from runs.web.run_table import STARTED, RunRow, in_reading_order, run_table, varies
 from runs.web.snippets import python_call, snippets_for
-from runs.web.value_lists import MOST_VALUES, chosen_in, note_on, offered, offered_facet
+from runs.web.value_lists import MOST_VALUES, chosen_in, note_on, offered, offered_facet, only_match
 
 _FEW_VALUES = 6
 _OPEN_FACETS = 12
@@ -79,11 +79,12 @@ def _choices(facet: Facet, chosen: Filter | None, address: ListAddress) -> Facet
         [one for one in values if one != value] if value in values else [*values, value]
         for value, _ in shown
     )
-    items = []
+    items, match = [], only_match(facet, search)
     for (value, count), url in zip(shown, address.narrowed_urls(key, toggled, chosen), strict=True):
         current = ' aria-current="true"' if value in values else ""
+        matched = " data-match" if value == match else ""
         items.append(
-            f'<li><a href="{escape(url)}" rel="nofollow"{current}>'
+            f'<li><a href="{escape(url)}" rel="nofollow"{current}{matched}>'
             f"{escape(value or NO_VALUE)} <span>{count:,}</span></a></li>"
         )
     return FacetChoices(

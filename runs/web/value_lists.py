@@ -39,6 +39,8 @@ class ValueList:
     value_count: int
     search: str
     note: str
+    #: The option that Enter in the search box picks.
+    match: str | None
 
     @classmethod
     def of(cls, control: str, facet: Facet, chosen: Sequence[str], search: str) -> "ValueList":
@@ -55,7 +57,9 @@ class ValueList:
             )
             for value, runs in (counts | {one: counts.get(one, 0) for one in chosen}).items()
         ]
-        return cls(control, facet.key, options, facet.value_count, search, note_on(facet, search))
+        note, match = note_on(facet, search), only_match(facet, search)
+        match = match and f"{facet.key}={match}"
+        return cls(control, facet.key, options, facet.value_count, search, note, match)
 
     @property
     def is_long(self) -> bool:
@@ -96,6 +100,12 @@ def note_on(facet: Facet, search: str) -> str:
     if found >= MOST_VALUES and facet.more:
         return "These are the best matches. Type more to narrow them."
     return f"{count(found, 'value matches', 'values match')}." if found else "No value matches."
+
+
+def only_match(facet: Facet, search: str) -> str | None:
+    """The value that equals what is searched for, or else the only one that contains it."""
+    found = [value for value, _ in facet.values if search and search.casefold() in value.casefold()]
+    return search if search in found else found[0] if len(found) == 1 else None
 
 
 def chosen_in(selection: Selection) -> dict[str, Filter]:

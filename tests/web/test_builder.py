@@ -99,8 +99,8 @@ def test_no_control_changes_what_another_holds(builder):
     builder.locator("#pick-filters > summary").click()
     builder.locator("#values-pti > summary").click()
     builder.locator("[name=pick][value='pti=on']").check()
-    settled(builder, "by=pti&baseline=pti=off&filter=pti=on")
-    expect(result).to_contain_text("The baseline, pti=off, has no run")
+    settled(builder, "by=pti&filter=pti=on")
+    expect(result).to_contain_text("changed to pti=on, because the filters leave out pti=off")
     builder.locator("[name=pick][value='pti=off']").check()
     settled(builder, "by=pti&baseline=pti=off&filter=pti=off,on")
     expect(builder.locator(f"{CELLS} b").first).to_contain_text("-")
@@ -125,6 +125,29 @@ def test_no_control_changes_what_another_holds(builder):
     builder.get_by_role("link", name="Make baseline: pti=on").click()
     expect(builder.get_by_label("Baseline", exact=True)).to_have_value("pti=on")
     expect(builder.get_by_label("Title")).to_have_value("What PTI costs")
+
+
+def test_a_chosen_baseline_stays_when_the_filters_leave_it_out(builder):
+    settled(builder, "by=pti")
+    builder.get_by_label("Baseline", exact=True).select_option("pti=on")
+    settled(builder, "by=pti&baseline=pti=on")
+    builder.locator("[name=pick][value='pti=off']").dispatch_event("click")
+    expect(builder.locator("#result")).to_contain_text("The baseline, pti=on, has no run")
+
+
+def test_an_awaited_result_keeps_what_is_being_typed(builder):
+    settled(builder, "by=pti")
+    builder.locator("#pick-method > summary").click()
+    builder.locator("#last").fill("8")
+    builder.locator("#result").evaluate(
+        """result => {
+            result.innerHTML = '<p class="progress" hx-get="?by=pti" hx-trigger="load"></p>';
+            htmx.process(result);
+        }"""
+    )
+    expect(builder.locator(CELLS)).to_have_count(8)
+    expect(builder.locator("#last")).to_have_value("8")
+    expect(builder.locator("#question")).to_have_count(1)
 
 
 def test_the_method_s_controls_give_way_to_a_test_that_does_not_take_them(builder):

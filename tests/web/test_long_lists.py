@@ -41,7 +41,8 @@ def test_no_page_sends_or_sorts_every_value(api):
         f"runs/?expand=commit&search={commit(5)[9:16].upper()}": commit(5),
         "compare/?by=commit": "variants of commit, and this page compares up to 1,000",
         f"compare/?by=commit&baseline={slip}": f"Did you mean &#x27;{commit(5)}",
-        f"compare/?by=commit&baseline={commit(5)[:7]}": commit(5),
+        f"compare/?by=commit&baseline={commit(5)[:7]}": f"Did you mean &#x27;{commit(5)}",
+        "compare/?by=host&baseline=hos=db0": "not compared. Did you mean &#x27;host=db0",
         f"values/?key=commit&search.pick.commit={commit(5)[:7]}": "1 value matches.",
         "values/?key=experiment&search.pick.experiment=job-55&pick=experiment=job-1": "job-559",
         "hosts/": "db1",
@@ -74,6 +75,42 @@ def test_the_api_lists_every_value_unless_it_is_asked_for_fewer(api):
     assert listed(api, search="6b", limit=1)["commit"] == ([commit(12)], 59)
     assert "Did you mean 'commit'?" in refused(api.get("~/dimensions/", key="comit"))["message"]
     assert "limit must be" in refused(api.get("~/dimensions/", limit=0))["message"]
+
+
+def test_enter_picks_the_match_and_a_default_baseline_gives_way_with_a_notice(open_page, lab):
+    lab.upload("tag,qps\n" + "".join(f"t{n},{1000 + n}\n" for n in range(45)))
+    page = open_page("viewer")
+    box, result = page.get_by_label("Search tag"), page.locator("#result")
+
+    def enter(text):
+        box.fill(text)
+        box.press("Enter")
+
+    page.goto(f"{lab.url}compare/?by=tag")
+    expect(page.locator("#headline")).to_be_visible()
+    page.locator("#pick-filters > summary").click()
+    page.locator("#values-tag > summary").click()
+    enter("41")
+    settled(page, "by=tag&filter=tag=t41")
+    enter("t42")
+    page.wait_for_url(lambda url: "t41" in url and "t42" in url and "baseline" not in url)
+    expect(result).to_contain_text("changed to tag=t41, because the filters leave out tag=t0.")
+    expect(page.locator("#headline")).to_contain_text("t42")
+    expect(box).to_be_focused()
+    enter("t4")
+    page.wait_for_url(lambda url: "baseline" in url and "t41" in url.partition("filter")[0])
+    expect(page.get_by_label("Baseline", exact=True)).to_have_value("tag=t41")
+    expect(result).not_to_contain_text("baseline changed")
+
+    page.goto(f"{lab.url}compare/?by=tag&filter=tag=t7,t8&default_baseline=tag=t0")
+    expect(result).to_contain_text("changed to tag=t7, because the filters leave out tag=t0.")
+
+    page.goto(f"{lab.url}runs/")
+    enter("3")
+    expect(page.locator("#facet-tag [role=status]")).to_contain_text("values match")
+    expect(box).to_be_focused()
+    enter("41")
+    expect(page.get_by_role("heading", level=1)).to_have_text("1 run")
 
 
 def test_long_lists_are_searched_with_the_keyboard(open_page, lab):
