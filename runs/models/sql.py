@@ -223,12 +223,11 @@ def time_adapter() -> Callable[[datetime | None], Any]:
     return connection.ops.adapt_datetimefield_value
 
 
-def db_times(times: Iterable[datetime | None]) -> list[str | None]:
-    """As `time_adapter`, for a whole column: text in UTC, without its zone for SQLite."""
-    text = orjson.dumps([time.astimezone(UTC) if time and time.tzinfo else time for time in times])
-    if connection.vendor == "sqlite":
-        text = text.replace(b"+00:00", b"").replace(b"T", b" ")
-    return orjson.loads(text)
+def db_times(times: list[datetime | None]) -> Sequence[datetime | str | None]:
+    """As `time_adapter`, for a whole column. SQLite keeps text in UTC, without the zone."""
+    if connection.vendor != "sqlite":
+        return times
+    return [time and str(time.astimezone(UTC)).removesuffix("+00:00") for time in times]
 
 
 def db_json(value: Any) -> str:

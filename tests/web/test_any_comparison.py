@@ -39,7 +39,7 @@ PARAMETERS = {
     ),
     "history/": ("metric over split filter per margin limit", "pick"),
     "runs/": ("filter cursor", "column sort expand search"),
-    "values/": ("filter", "key control baseline pick search.pick."),
+    "values/": ("filter pick", "key control baseline search.pick."),
     "runs/edit/": ("filter", ""),
     "hosts/": ("host", ""),
     "import/": ("replaces", ""),
