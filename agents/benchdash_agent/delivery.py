@@ -6,12 +6,14 @@ import shlex
 import time
 from collections import deque
 from contextlib import ExitStack, suppress
+from itertools import islice, takewhile
 from typing import Any, Callable, Mapping
 
+from benchdash_agent.groups import Group
 from benchdash_agent.messages import counted, duration, say, warn
 from benchdash_agent.server import Refused, Server, ServerError, Unavailable, Unreachable
 from benchdash_agent.spool import Entry, Spool, Unreadable
-from benchdash_agent.uploading import PROFILED, Grouped, check_uploads, report, upload, upload_group
+from benchdash_agent.uploading import PROFILED, check_uploads, report, upload
 from benchdash_agent.values import timestamp
 
 #: Between runs, a server that has stopped answering is given up on sooner than by `flush`.
@@ -24,8 +26,6 @@ _LONGEST_RETRY_AFTER_S = 600
 _BACKOFF_PER_SECOND_LOST = 10
 #: Of the entries that have failed alone before, an attempt stops after this many fail again.
 _MOST_REPEATED_FAILURES = 3
-#: Bounds on a request with several results. Its bytes stay under the 1 MB that proxies often allow.
-_GROUP_ENTRIES, _GROUP_BYTES = 100, 600_000
 _TAKES_NO_PROFILES = "This run is for a profile, which needs a server of release 0.2.0 or later."
 
 
@@ -127,61 +127,54 @@ class Uploader:
                 except OSError as error:
                     self._problems[str(error)] = None
                     self._waiting += 1
-            while self._takes_groups and self.sent > sent_before and self._deliver_group(queue):
-                pass
+            if self._takes_groups and self.sent > sent_before:
+                self._deliver_groups(queue)
 
-    def _deliver_group(self, queue: deque[tuple[str, Entry]]) -> bool:
-        """Sends the start of the queue in one request. True if that left none of it there."""
+    def _deliver_groups(self, queue: deque[tuple[str, Entry]]) -> None:
+        """Sends the start of the queue in groups, until one leaves an entry there.
+
+        One request is under way at a time, which keeps the order. Meanwhile the group before it is
+        removed and the one after it is read.
+        """
         with ExitStack() as claims:
-            project, group = self._claim_group(queue, claims)
-            if len(group) < 2:
-                return False
-            try:
-                receipts = upload_group(self.server, project, [one for _, _, one in group])
-            except ServerError as error:
-                # Release 0.1.0 has no such route, and a proxy may refuse its size.
-                self._takes_groups = isinstance(error, Unreachable) or bool(error.retry_after)
-                if self._takes_groups:
-                    self._postpone_all(group[0][0], project, error)
-                return False
-            self._takes_groups, left = any(receipts), []
-            for (entry, record, _), receipt in zip(group, receipts):
-                item = queue.popleft()
-                with suppress(OSError, Unreadable):
-                    if receipt:
-                        self._delivered(entry, record, record["meta"], receipt)
-                        continue
-                left.append(item)
-            queue.extendleft(reversed(left))
-            return not left
+            group = claims.enter_context(self._next_group(queue, 0))
+            request = group.send(self.server) if self._is_worth_sending(group) else None
+            while request:
+                following = claims.enter_context(self._next_group(queue, len(group.members)))
+                request.join()
+                goes_on = all(group.receipts) and self._is_worth_sending(following)
+                request = following.send(self.server) if goes_on else None
+                self._settle(group, queue)
+                group = following
 
-    def _claim_group(
-        self, queue: deque[tuple[str, Entry]], claims: ExitStack
-    ) -> tuple[str, list[tuple[Entry, dict[str, Any], Grouped]]]:
-        """The first entries that are finished, small, for one project and have not failed."""
-        group: list[tuple[Entry, dict[str, Any], Grouped]] = []
-        project, contents, room = "", {b"": b""}, _GROUP_BYTES
-        with suppress(OSError, Unreadable):
-            for failed_at, entry in queue:
-                if failed_at or len(group) == _GROUP_ENTRIES:
-                    break
-                if not claims.enter_context(entry).claim():
-                    break
-                record = entry.read()
-                project = project or self._project_of(record)
-                is_alike = project == self._project_of(record) and record["finished"]
-                if not (is_alike and project) or project in self._skipped_projects:
-                    break
-                parts = entry.read_parts(_GROUP_BYTES)
-                # Results of one machine have equal snapshots, which are held and sent once.
-                room -= sum(len(one) for one in set(parts.values()) if one not in contents)
-                room -= len(str(record))
-                if "file" not in parts or room < 0:
-                    break
-                parts = {name: contents.setdefault(one, one) for name, one in parts.items()}
-                grouped = Grouped(record["meta"], parts, record["filename"], record["query"])
-                group.append((entry, record, grouped))
-        return project, group
+    def _next_group(self, queue: deque[tuple[str, Entry]], start: int) -> Group:
+        unfailed = takewhile(lambda item: not item[0], islice(queue, start, None))
+        return Group((entry for _, entry in unfailed), self._project_of)
+
+    def _is_worth_sending(self, group: Group) -> bool:
+        return len(group.members) > 1 and group.project not in self._skipped_projects
+
+    def _settle(self, group: Group, queue: deque[tuple[str, Entry]]) -> None:
+        """Takes the members that are stored out of the queue, which begins with them all."""
+        error = group.error
+        if error and (isinstance(error, Unreachable) or error.retry_after):
+            self._postpone_all(group.members[0][0], group.project, error)
+        elif not any(group.receipts):
+            # Release 0.1.0 has no such route, and a proxy may refuse the request's size.
+            self._takes_groups = False
+        items = [queue.popleft() for _ in group.members]
+        left = []
+        with group:
+            for item, (entry, record), receipt in zip(items, group.members, group.receipts):
+                if not receipt:
+                    left.append(item)
+                    continue
+                try:
+                    self._delivered(entry, record, record["meta"], receipt)
+                except OSError as problem:
+                    self._problems[str(problem)] = None
+                    self._waiting += 1
+        queue.extendleft(reversed(left))
 
     def _project_of(self, record: Mapping[str, Any]) -> str:
         config = self.server.config

@@ -1,13 +1,12 @@
-"""Uploads, alone or in a group: their requests, and the server's replies."""
+"""One upload: its multipart request, and the server's reply."""
 
 from __future__ import annotations
 
-import base64
 import json
 import os
 import re
 from pathlib import Path
-from typing import Any, Iterator, Mapping, NamedTuple, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 from urllib.parse import urlencode
 
 from benchdash_agent.messages import counted, say, warn
@@ -22,8 +21,7 @@ PROFILED = ("profiled", "1")
 _LONGEST_TARGET = 8176
 _CHECK_TIMEOUT_S = 10
 _LISTED_FILES = 5
-_RECEIPT = {"run_count": int, "duplicate_count": int, "warnings": [dict]}
-_STORED = {**_RECEIPT, "id": str, "files": [dict]}
+RECEIPT = {"run_count": int, "duplicate_count": int, "warnings": [dict]}
 
 
 def upload(
@@ -47,39 +45,6 @@ def upload(
             if error.status not in (414, 431) or len(in_body[1]) == len(query):
                 raise
     return _post(server, project, parts, filename, *in_body)
-
-
-class Grouped(NamedTuple):
-    """The arguments of `upload`, for an upload that is small enough to hold in memory."""
-
-    meta: Mapping[str, Any]
-    parts: Mapping[str, bytes]
-    filename: str
-    query: Query
-
-
-def upload_group(
-    server: Server, project: str, uploads: Sequence[Grouped]
-) -> list[dict[str, Any] | None]:
-    """The receipt of each upload that is now stored, and None for any other."""
-    places: dict[bytes, int] = {}
-    listed = []
-    for meta, parts, filename, query in uploads:
-        named = {"meta": json.dumps(meta).encode(), **parts}
-        listed.append(
-            {
-                "query": _encoded(query),
-                "name": _plain(filename).encode("utf-8", "replace").decode(),
-                "parts": {name: places.setdefault(one, len(places)) for name, one in named.items()},
-            }
-        )
-    contents = [base64.b64encode(content).decode() for content in places]
-    path = server.project_path("uploads/several", project)
-    reply = server.post(path, {"uploads": listed, "contents": contents}, {"results": [dict]})
-    if len(reply["results"]) != len(uploads):
-        raise server.unexpected_reply()
-    receipts = [result.get("receipt") for result in reply["results"]]
-    return [one if has_shape(one, _STORED) and one["id"] else None for one in receipts]
 
 
 def check_uploads(server: Server, project: str) -> None:
@@ -131,7 +96,7 @@ def _post(
     form.add("meta", "meta.json", json.dumps(meta).encode())
     for name, content in parts.items():
         form.add(name, filename if name == "file" else name, content)
-    reply = server.request("POST", _path(server, project, query), form, form.headers(), _RECEIPT)
+    reply = server.request("POST", _path(server, project, query), form, form.headers(), RECEIPT)
     is_dry_run = any(key == "dry_run" for key, _ in query)
     is_stored = has_shape(reply, {"id": str}) and reply["id"]
     if not (is_stored or is_dry_run) or not has_shape(reply.get("files", []), [dict]):
@@ -140,11 +105,11 @@ def _post(
 
 
 def _path(server: Server, project: str, query: Query) -> str:
-    encoded = _encoded(query)
+    encoded = encoded_query(query)
     return server.project_path("uploads", project) + (encoded and f"?{encoded}")
 
 
-def _encoded(query: Query) -> str:
+def encoded_query(query: Query) -> str:
     return urlencode([(key, value) for key, value in query], errors="replace")
 
 
@@ -169,8 +134,8 @@ class Form:
     def add(self, name: str, filename: str, content: bytes | Path) -> None:
         head = (
             f"--{self._boundary}\r\n"
-            f'Content-Disposition: form-data; name="{_plain(name)}"; '
-            f'filename="{_plain(filename)}"\r\n'
+            f'Content-Disposition: form-data; name="{plain_name(name)}"; '
+            f'filename="{plain_name(filename)}"\r\n'
             "Content-Type: application/octet-stream\r\n\r\n"
         )
         self._pieces += [head.encode("utf-8", "replace"), content, b"\r\n"]
@@ -196,5 +161,5 @@ class Form:
         return [*self._pieces, f"--{self._boundary}--\r\n".encode()]
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r'[\x00-\x1f"\\]', "_", name)
