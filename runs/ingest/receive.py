@@ -223,18 +223,17 @@ def store_if_new(ingestions: Sequence[Ingestion]) -> list[Receipt]:
     bucket_keys = [key for one in ingestions for key in one.bucket_keys.values()]
     upload_keys, run_keys = [one.key for one in ingestions], [draft.key for draft in drafts]
     blob_keys = list({key for one in ingestions for key in one.read.part_keys.values()})
+    receipts = [one.outcome(MatchResult(new=one.drafts)) for one in ingestions]
+    received = list(map(Ingestion.original, ingestions, receipts))
     ledger, revision = Ledger(project), project.revision
     try:
         ledger.buckets_for(bucket_keys)
-        with transaction.atomic(), writes.combined():
+        with writes.in_turn(), transaction.atomic(), writes.combined():
             ledger.share(is_import=len(ingestions) > 1)
             # The unique index finds a run that came in another upload, which is rare.
             stored = sql.stored_keys({Upload: upload_keys, Alias: run_keys, Blob: blob_keys})
             if not stored.issubset(blob_keys):
                 return []
-            matches = [MatchResult(new=one.drafts) for one in ingestions]
-            receipts = list(map(Ingestion.outcome, ingestions, matches))
-            received = list(map(Ingestion.original, ingestions, receipts))
             originals.store(received, stored)
             rows.insert(ledger, [one.upload.pk for one in received], drafts, bucket_keys)
             ledger.close()

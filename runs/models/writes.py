@@ -1,5 +1,8 @@
 """Writes that need not be waited for: sent with the next statement, or made after the reply."""
 
+import fcntl
+import tempfile
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,6 +15,9 @@ from runs.outages import is_contention
 
 _Held = list[tuple[str, Sequence[Any]]]
 _held: ContextVar[_Held | None] = ContextVar("held", default=None)
+_threads_turn = threading.Lock()
+#: Processes forked after this share it.
+_processes_turn = tempfile.TemporaryFile()  # noqa: SIM115
 _later = ThreadPoolExecutor(1)
 
 
@@ -61,6 +67,21 @@ def _after_held(
     while context["cursor"].nextset():
         pass
     return result
+
+
+@contextmanager
+def in_turn() -> Iterator[None]:
+    """Around a short transaction that many threads make. SQLite's own writers poll for their turn
+    with pauses, in which the database stands idle. These are woken when it comes."""
+    if connection.vendor != "sqlite" or not _threads_turn.acquire(timeout=1):
+        yield
+        return
+    try:
+        fcntl.lockf(_processes_turn, fcntl.LOCK_EX)
+        yield
+    finally:
+        fcntl.lockf(_processes_turn, fcntl.LOCK_UN)
+        _threads_turn.release()
 
 
 def without_waiting(update: Callable[[], object]) -> None:

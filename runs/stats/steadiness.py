@@ -1,6 +1,9 @@
 """Whether a run's throughput held steady, judged from its interval reports."""
 
 from collections.abc import Sequence
+from math import isfinite
+from operator import sub
+from statistics import median
 
 import numpy as np
 
@@ -25,35 +28,30 @@ def steadiness(seconds: Sequence[float], values: Sequence[float | None]) -> int:
     report may cover a fraction of an interval. A run that climbs and then levels off has warmed
     up; one is trending only if its last third still moves the way that it began.
     """
-    series = np.array(values, dtype=float)[: len(seconds)]
-    series = series[np.isfinite(series)]
-    if len(series) < MIN_INTERVALS or (largest := series.max()) <= 0:
+    # Plain lists, since every upload pays for this and numpy takes longer over a short series.
+    series = [one for one in values[: len(seconds)] if one is not None and isfinite(one)]
+    if len(series) < MIN_INTERVALS or (largest := max(series)) <= 0:
         return 0
-    series = np.maximum(series, 0) / largest
-    usual = _median(series[series > 0])
-    busy = np.flatnonzero(series >= STALL_SHARE * usual)
+    series = [one / largest if one > 0 else 0.0 for one in series]
+    usual = median(filter(None, series))
+    least = STALL_SHARE * usual
+    busy = [place for place, one in enumerate(series) if one >= least]
     start, end = busy[0], busy[-1] + 1
     stopped_early = len(series) - end > max(2, len(series) // 4)
     flags = STALLED if len(busy) < end - start or stopped_early else 0
     return flags | (TRENDING if _is_trending(series[start:end], usual) else 0)
 
 
-def _is_trending(series: np.ndarray, usual: float) -> bool:
+def _is_trending(series: list[float], usual: float) -> bool:
     if len(series) < MIN_TREND_INTERVALS:
         return False
     third = len(series) // 3
-    first, middle, last = map(_median, (series[:third], series[third:-third], series[-third:]))
-    step = _median(np.abs(np.diff(series)))
+    first, middle, last = map(median, (series[:third], series[third:-third], series[-third:]))
+    step = median(map(abs, map(sub, series[1:], series)))
     late_change = last - middle
     if abs(late_change) <= max(TREND_SHARE * usual, TREND_STEPS * step):
         return False
     return (last - first) * late_change > 0 and abs(last - first) > TREND_SHARE * usual
-
-
-def _median(values: np.ndarray) -> float:
-    # np.median costs ten times as much on arrays this short, and every upload pays for it.
-    ordered = np.sort(values)
-    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 def mean_after(
