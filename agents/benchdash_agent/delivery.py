@@ -6,7 +6,7 @@ import shlex
 import time
 from collections import deque
 from contextlib import ExitStack, suppress
-from itertools import islice, takewhile
+from itertools import takewhile
 from typing import Any, Callable, Mapping
 
 from benchdash_agent.groups import Group
@@ -26,6 +26,8 @@ _LONGEST_RETRY_AFTER_S = 600
 _BACKOFF_PER_SECOND_LOST = 10
 #: Of the entries that have failed alone before, an attempt stops after this many fail again.
 _MOST_REPEATED_FAILURES = 3
+#: Enough to keep two of the server's processes busy while the agent reads and removes entries.
+_GROUPS_AT_ONCE = 3
 _TAKES_NO_PROFILES = "This run is for a profile, which needs a server of release 0.2.0 or later."
 
 
@@ -131,50 +133,47 @@ class Uploader:
                 self._deliver_groups(queue)
 
     def _deliver_groups(self, queue: deque[tuple[str, Entry]]) -> None:
-        """Sends the start of the queue in groups, until one leaves an entry there.
-
-        One request is under way at a time, which keeps the order. Meanwhile the group before it is
-        removed and the one after it is read.
-        """
+        """Sends the start of the queue in groups, until one leaves an entry there."""
+        under_way: deque[Group] = deque()
+        left: list[Entry] = []
         with ExitStack() as claims:
-            group = claims.enter_context(self._next_group(queue, 0))
-            request = group.send(self.server) if self._is_worth_sending(group) else None
-            while request:
-                following = claims.enter_context(self._next_group(queue, len(group.members)))
-                request.join()
-                goes_on = all(group.receipts) and self._is_worth_sending(following)
-                request = following.send(self.server) if goes_on else None
-                self._settle(group, queue)
-                group = following
+            while True:
+                unfailed = (entry for _, entry in takewhile(lambda item: not item[0], queue))
+                group = claims.enter_context(Group(unfailed, self._project_of))
+                # Runs that tell their start may overtake each other. Anything else keeps its order.
+                may_overlap = all(one.has_start_times for one in (group, *under_way))
+                while len(under_way) >= (_GROUPS_AT_ONCE if may_overlap else 1):
+                    left += self._settle(under_way.popleft())
+                if left or len(group.members) < 2 or group.project in self._skipped_projects:
+                    break
+                for _ in group.members:
+                    queue.popleft()
+                group.send(self.server)
+                under_way.append(group)
+            for group in under_way:
+                left += self._settle(group)
+        queue.extendleft(("", entry) for entry in reversed(left))
 
-    def _next_group(self, queue: deque[tuple[str, Entry]], start: int) -> Group:
-        unfailed = takewhile(lambda item: not item[0], islice(queue, start, None))
-        return Group((entry for _, entry in unfailed), self._project_of)
-
-    def _is_worth_sending(self, group: Group) -> bool:
-        return len(group.members) > 1 and group.project not in self._skipped_projects
-
-    def _settle(self, group: Group, queue: deque[tuple[str, Entry]]) -> None:
-        """Takes the members that are stored out of the queue, which begins with them all."""
-        error = group.error
+    def _settle(self, group: Group) -> list[Entry]:
+        """Waits for the reply, and returns the members that are not stored."""
+        receipts, error = group.reply()
         if error and (isinstance(error, Unreachable) or error.retry_after):
             self._postpone_all(group.members[0][0], group.project, error)
-        elif not any(group.receipts):
+        elif not any(receipts):
             # Release 0.1.0 has no such route, and a proxy may refuse the request's size.
             self._takes_groups = False
-        items = [queue.popleft() for _ in group.members]
         left = []
         with group:
-            for item, (entry, record), receipt in zip(items, group.members, group.receipts):
+            for (entry, record), receipt in zip(group.members, receipts):
                 if not receipt:
-                    left.append(item)
+                    left.append(entry)
                     continue
                 try:
                     self._delivered(entry, record, record["meta"], receipt)
                 except OSError as problem:
                     self._problems[str(problem)] = None
                     self._waiting += 1
-        queue.extendleft(reversed(left))
+        return left
 
     def _project_of(self, record: Mapping[str, Any]) -> str:
         config = self.server.config

@@ -30,9 +30,8 @@ class Group(ExitStack):
         super().__init__()
         self.project = ""
         self.members: list[tuple[Entry, dict[str, Any]]] = []
-        #: Once the reply has come: each member's receipt if it is stored, and else None.
-        self.receipts: list[dict[str, Any] | None] = []
-        self.error: ServerError | None = None
+        self._results: list[dict[str, Any]] = []
+        self._error: ServerError | None = None
         self._uploads: list[dict[str, Any]] = []
         # Results of one machine have equal snapshots, which are sent once.
         self._places: dict[bytes, int] = {}
@@ -68,22 +67,26 @@ class Group(ExitStack):
         self.members.append((entry, record))
         return True
 
-    def send(self, server: Server) -> threading.Thread:
-        """Returns at once. `receipts` or `error` is set when the thread has ended."""
-        self.receipts = [None] * len(self.members)
-        thread = threading.Thread(target=self._post, args=(server,), daemon=True)
-        thread.start()
-        return thread
+    @property
+    def has_start_times(self) -> bool:
+        return all(record["meta"].get("started_at") for _, record in self.members)
+
+    def send(self, server: Server) -> None:
+        """Returns at once."""
+        self._request = threading.Thread(target=self._post, args=(server,), daemon=True)
+        self._request.start()
+
+    def reply(self) -> tuple[list[dict[str, Any] | None], ServerError | None]:
+        """Each member's receipt if it is stored and else None, and why the request failed."""
+        self._request.join()
+        if len(self._results) != len(self.members):
+            return [None] * len(self.members), self._error
+        found = [result.get("receipt") for result in self._results]
+        return [one if has_shape(one, _STORED) and one["id"] else None for one in found], None
 
     def _post(self, server: Server) -> None:
         path = server.project_path("uploads/several", self.project)
         try:
-            results = server.post(path, self._document, {"results": [dict]})["results"]
+            self._results = server.post(path, self._document, {"results": [dict]})["results"]
         except ServerError as error:
-            self.error = error
-            return
-        if len(results) == len(self.members):
-            found = [result.get("receipt") for result in results]
-            self.receipts = [
-                one if has_shape(one, _STORED) and one["id"] else None for one in found
-            ]
+            self._error = error

@@ -1,6 +1,8 @@
 """Several results of the spool in one request."""
 
 import json
+from base64 import b64decode
+from threading import Barrier
 
 import pytest
 
@@ -12,9 +14,9 @@ from tests.support.agent import ACCEPTED, BROKEN_REPLIES, NO_ROUTE, ScriptedServ
 from tests.support.samples import SYSBENCH, meta, snapshot
 
 
-def enqueue(spool, contents, project="lab"):
+def enqueue(spool, contents, project="lab", **sent):
     for content in contents:
-        with spool.create(project, {}, {"file": content}, finished=True):
+        with spool.create(project, sent, {"file": content}, finished=True):
             pass
 
 
@@ -96,3 +98,25 @@ def test_a_pause_that_a_group_is_asked_for_holds_for_all(tmp_path):
         assert not flushed(spool, server)
 
     assert (len(server.requests), len(server.groups), len(spool.entries())) == (1, 1, 3)
+
+
+def test_groups_of_timed_runs_overlap_and_one_that_fails_loses_none(tmp_path):
+    spool, contents = Spool(tmp_path), [b"%d" % number * 250_000 for number in range(7)]
+    enqueue(spool, contents, started_at="2026-01-01T00:00:00Z")
+    all_under_way, taken = Barrier(3), []
+
+    def fails_the_second(path, body):
+        all_under_way.wait(30)
+        files = [one for one in map(b64decode, json.loads(body)["contents"]) if one in contents]
+        if contents[3] in files:
+            return 500, {}, b""
+        taken.extend(files)
+        return takes_all(path, body)
+
+    with ScriptedServer(ACCEPTED, group=fails_the_second) as server:
+        assert flushed(spool, server)
+
+    alone = [body.split(b"\r\n")[-3] for _, body in server.requests]
+    assert [contents.index(one) for one in alone] == [0, 3, 4]
+    assert sorted(map(contents.index, taken)) == [1, 2, 5, 6]
+    assert not spool.entries()
