@@ -12,10 +12,11 @@ unexport PYTHONDONTWRITEBYTECODE
 run: .venv/installed
 	exec $(BIN)/benchdash serve --demo $(ARGS)
 
-# The second pass repeats, on PostgreSQL, the tests that use Django's database.
+# The second pass repeats, on PostgreSQL, the tests that use Django's database. It leaves out
+# the long searches, unless FULL is set.
 test: .venv/installed-dev
 	$(PYTEST) $(ARGS)
-	$(PYTEST) --database=postgresql $(ARGS)
+	$(PYTEST) --database=postgresql $(if $(FULL),,-m "not slow") $(ARGS)
 
 quick: .venv/installed-dev
 	$(PYTEST) --quick $(ARGS)

@@ -34,7 +34,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "both_databases: a test of `demo_site` on PostgreSQL too")
     config.addinivalue_line("markers", "one_database: no different on PostgreSQL, so run once")
-    config.addinivalue_line("markers", "slow: left out of `make quick`")
+    config.addinivalue_line("markers", "slow: not in `make quick`; on PostgreSQL only if FULL")
 
 
 def pytest_collection_modifyitems(config, items):

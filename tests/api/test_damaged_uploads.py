@@ -35,6 +35,7 @@ def runs_after(response, api):
     return api.runs()
 
 
+@pytest.mark.one_database
 @pytest.mark.parametrize("name", LOGS)
 @settings(max_examples=25)
 @given(missing=st.integers(1, 900))

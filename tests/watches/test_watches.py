@@ -128,6 +128,7 @@ def test_a_steady_decline_is_one_drift_however_it_is_read(api):
     assert judge(api) == alerts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
 def test_a_steep_decline_is_one_drift_build_by_build_and_in_a_replay(db, seed):
     from benchmarks.watch_rule import nights
@@ -157,6 +158,7 @@ def test_a_second_loss_and_a_loss_during_a_drift_have_alerts_of_their_own(api):
     assert [at for kind, at in found if kind == "step"] == ["50", "18", "15"] and len(found) == 4
 
 
+@pytest.mark.slow
 def test_a_small_loss_in_many_cells_is_one_alert_that_recovers(db):
     from benchmarks.watch_rule import nights
     from benchmarks.watches import Lab
@@ -326,6 +328,7 @@ def test_28_kernels_give_the_known_steps(api):
 
 
 @needs_shared
+@pytest.mark.slow
 @pytest.mark.parametrize("repetitions", ["1", "2", "3", "123"])
 def test_history_and_alerts_tell_one_story_of_the_28_kernels(api, repetitions):
     with (CORPUS / "series" / "postgresql-28-kernels.csv").open() as file:
