@@ -60,6 +60,8 @@ def csv_lines(selection: Selection, site: str) -> Iterator[bytes]:
 
 def _number_fields(figures: list[float | None]) -> str:
     """Each after a comma. orjson writes a float several times as fast as `repr` does."""
+    if figures and None not in figures:
+        return "," + orjson.dumps(figures).decode()[1:-1]
     return b",".join([b"", *[b"" if n is None else orjson.dumps(n) for n in figures]]).decode()
 
 
