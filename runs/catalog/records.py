@@ -13,9 +13,9 @@ from runs.catalog.index import Group, groups_of
 from runs.dimensions import conflicts
 from runs.hostfacts import read_snapshot
 from runs.jsontext import load_json
-from runs.models import Blob, Project, Run, RunDetail, Upload
+from runs.models import Blob, Project, Run, RunDetail
 from runs.models.run import run_url, unpack_detail, unpack_values
-from runs.models.sql import Among
+from runs.models.sql import Among, query
 from runs.problems import Notice, Refusal
 
 #: What `records_from` takes, in this order.
@@ -73,8 +73,8 @@ def records_from(project: Project, rows: Sequence[Sequence[Any]]) -> list[RunRec
     if not rows:
         return []
     groups = groups_of(project, (row[3] for row in rows))
-    found = Upload.objects.filter(Among(F("id"), list({row[4] for row in rows})))
-    uploads = dict(found.values_list("id", "public_id"))
+    upload_pks = ",".join({f"{row[4]:d}" for row in rows})
+    uploads = dict(query(f"SELECT id, public_id FROM runs_upload WHERE id IN ({upload_pks})", []))
     records = []
     for row in rows:
         pk, position, key, bucket, upload, started_at, experiment, batch, repetition = row[:9]
