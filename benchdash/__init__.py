@@ -3,4 +3,4 @@
 # Every process must load the app, since `runs` declares its tasks with `shared_task`.
 from benchdash.celery import app as celery_app  # noqa: F401
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"

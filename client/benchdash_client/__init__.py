@@ -6,4 +6,4 @@ from benchdash_client.errors import BenchdashError, BenchdashWarning
 from benchdash_client.uploading import Receipt
 
 __all__ = ["BenchdashError", "BenchdashWarning", "Client", "Comparison", "Receipt"]
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"

@@ -1,7 +1,7 @@
 openapi: 3.0.3
 info:
   title: benchdash
-  version: 0.2.0.dev0
+  version: 0.2.0
   description: |-
     Send a token as `Authorization: Bearer TOKEN`: a project's, from its settings, or a personal one, from the account page. A public project can be read without one. If you are signed in, "Try it out" acts as you. The examples change nothing as they stand, and each one's *Schema* lists the fields to add.
 
