@@ -81,7 +81,7 @@ class Group(ExitStack):
         self._request.join()
         if len(self._results) != len(self.members):
             return [None] * len(self.members), self._error
-        found = [result.get("receipt") for result in self._results]
+        found = [result.get("receipt", {}) for result in self._results]
         return [one if has_shape(one, _STORED) and one["id"] else None for one in found], None
 
     def _post(self, server: Server) -> None:
