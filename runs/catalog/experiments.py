@@ -5,19 +5,24 @@ make new buckets every night. Counting by SQL instead would read every selected 
 """
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from django.db.models import Count, F, Max
 from numpy.typing import NDArray
 
+from runs.catalog.appending import appended
 from runs.catalog.columns import KeyColumn
 from runs.models import Project, Run
-from runs.models.sql import Among
+from runs.models.sql import Among, query
 
 #: With more changed buckets than this, it is quicker to read the whole project.
 _MOST_LISTED_BUCKETS = 20_000
+_HAS_RUNS_AT = (
+    "SELECT 1 FROM runs_project WHERE EXISTS (SELECT 1 FROM runs_run WHERE project_id = %s) "
+    "AND id = %s AND revision = %s"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,13 +30,16 @@ class _Counts:
     revision: int
     #: The catalogue's bucket ids, to which the places in `rows` refer.
     bucket_ids: NDArray[np.int64]
-    #: Four rows: a bucket's place, an experiment's number, its runs there, and the newest one's id.
-    rows: NDArray[np.int64]
+    #: Four arrays: a bucket's place, an experiment's number, its runs there, the newest one's id.
+    rows: Sequence[NDArray[np.int64]]
+    #: False for a row whose bucket has been counted again. Removing each at once would copy all.
+    is_current: NDArray[np.bool_]
     #: Its codes are the experiments' numbers.
     names: KeyColumn
 
 
-_EMPTY = _Counts(0, np.empty(0, np.int64), np.empty((4, 0), np.int64), KeyColumn("experiment"))
+_NONE = np.empty(0, np.int64)
+_EMPTY = _Counts(0, _NONE, [_NONE] * 4, np.empty(0, bool), KeyColumn("experiment"))
 
 
 class Experiments:
@@ -60,11 +68,11 @@ class Experiments:
                 counted = self._updated(project, buckets, revision)
                 # Not kept if the runs that were counted are of another revision, as they may be
                 # outside a snapshot, or if pg_restore has not yet filled their table.
-                if Run.objects.filter(project=project, project__revision=revision).exists():
+                if query(_HAS_RUNS_AT, [project.pk, project.pk, revision]):
                     self._counts = counted
         names = counted.names.values
-        selected = np.flatnonzero(passes[counted.rows[0]])
-        numbers, counts, run_ids = (row[selected] for row in counted.rows[1:])
+        selected = np.flatnonzero(passes.take(counted.rows[0]) & counted.is_current)
+        numbers, counts, run_ids = (row.take(selected) for row in counted.rows[1:])
         totals = np.bincount(numbers, counts, len(names))
         newest = np.zeros(len(names), np.int64)
         np.maximum.at(newest, numbers, run_ids)
@@ -93,7 +101,10 @@ class Experiments:
 
         kept = old.rows
         if not np.array_equal(old.bucket_ids, ids[: len(old.bucket_ids)]):
-            kept = np.vstack([np.searchsorted(ids, old.bucket_ids)[kept[0]], kept[1:]])
-        if (is_stale := is_changed[kept[0]]).any():
-            kept = kept.compress(~is_stale, axis=1)
-        return _Counts(revision, ids, np.hstack([kept, new]), names)
+            kept = [np.searchsorted(ids, old.bucket_ids)[kept[0]], *kept[1:]]
+        is_current = old.is_current & ~is_changed.take(kept[0])
+        if np.count_nonzero(is_current) < 0.9 * len(is_current):
+            kept, is_current = [row[is_current] for row in kept], is_current[is_current]
+        rows = [appended(row, added) for row, added in zip(kept, new, strict=True)]
+        is_current = np.append(is_current, np.ones(len(new[0]), bool))
+        return _Counts(revision, ids, rows, is_current, names)

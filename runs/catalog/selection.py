@@ -1,7 +1,7 @@
 """The runs that a list of filters selects, and how many have each value of each dimension."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,7 @@ class Selection:
     passes: NDArray[np.bool_]
     #: The filters on a run's own row, which buckets cannot answer.
     row_condition: Q
+    _taken: dict[str, Integers] = field(default_factory=dict, init=False, repr=False)
 
     def queryset(self) -> QuerySet[Run]:
         """The runs, in no order. Each is in one of `groups`."""
@@ -75,7 +76,7 @@ class Selection:
 
     def at_most(self) -> int:
         """An upper bound on `count` that needs no query."""
-        return int(self.catalog.buckets["count"].sum(where=self.passes))
+        return self._at_most
 
     def count_beyond(self, narrower: "Selection") -> int:
         """How many of these runs a selection with further filters by dimension leaves out."""
@@ -100,10 +101,8 @@ class Selection:
         table = self.catalog.side(key)[0]
         if key not in table.keys:
             return None
-        column, (used, weights) = (
-            table.column(key),
-            self._set_counts[dimensions.is_environment(key)],
-        )
+        column, is_environment = table.column(key), dimensions.is_environment(key)
+        used, weights = self._environment_counts if is_environment else self._case_counts
         totals = np.bincount(column.codes[used], weights, len(column.values))
         is_listed = totals > 0
         is_listed[MISSING] = False
@@ -194,10 +193,15 @@ class Selection:
         return np.flatnonzero(self.passes & self.catalog.occupied)
 
     @cached_property
+    def _at_most(self) -> int:
+        counts = self.catalog.buckets["count"]
+        return int(counts.sum() if self.passes.all() else counts.take(self.candidates).sum())
+
+    @cached_property
     def _bucket_counts(self) -> tuple[NDArray[np.intp], Integers]:
         """The places of the buckets with selected runs, and how many each has."""
         if not self.row_condition:
-            return self.candidates, self.catalog.buckets["count"][self.candidates]
+            return self.candidates, self.catalog.buckets["count"].take(self.candidates)
         if len(self.candidates) > _MOST_LISTED_BUCKETS:
             found = Run.objects.filter(self.row_condition, project=self.project)
         else:
@@ -211,16 +215,20 @@ class Selection:
         return places[wanted], counts[wanted]
 
     @cached_property
-    def _set_counts(self) -> list[tuple[Indices | slice, Floats]]:
-        """For the cases and for the environments: the sets with selected runs, and how many."""
-        found: list[tuple[Indices | slice, Floats]] = []
-        for name in ("case", "environment"):
-            per_set = self._runs_by(name)
-            is_used = per_set > 0
-            is_dense = 2 * np.count_nonzero(is_used) > len(per_set)
-            used = slice(len(per_set)) if is_dense else np.flatnonzero(is_used)
-            found.append((used, per_set[used]))
-        return found
+    def _case_counts(self) -> tuple[Indices | slice, Floats]:
+        return self._set_counts("case")
+
+    @cached_property
+    def _environment_counts(self) -> tuple[Indices | slice, Floats]:
+        return self._set_counts("environment")
+
+    def _set_counts(self, name: str) -> tuple[Indices | slice, Floats]:
+        """The sets with selected runs, and how many each has."""
+        per_set = self._runs_by(name)
+        is_used = per_set > 0
+        is_dense = 2 * np.count_nonzero(is_used) > len(per_set)
+        used = slice(len(per_set)) if is_dense else np.flatnonzero(is_used)
+        return used, per_set[used]
 
     @cached_property
     def _weights(self) -> Floats:
@@ -229,8 +237,11 @@ class Selection:
     def _selected(self, name: str) -> Integers:
         """One of the catalogue's arrays, for the buckets with selected runs."""
         column = self.catalog.buckets[name]
-        is_whole = not self.row_condition and len(self.places) == len(column)
-        return column if is_whole else column.take(self.places)
+        if not self.row_condition and len(self.places) == len(column):
+            return column
+        if name not in self._taken:
+            self._taken[name] = column.take(self.places)
+        return self._taken[name]
 
     def _runs_by(self, name: str, at_least: int = 0) -> Floats:
         return np.bincount(self._selected(name), self._weights, at_least).astype(float, copy=False)

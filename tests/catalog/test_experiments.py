@@ -42,3 +42,14 @@ def test_a_selection_made_before_an_upload_still_counts_its_own_buckets(api):
 
     assert counted(select(Project.objects.get())) == [("second", 1), ("first", 1)]
     assert counted(earlier) == [("first", 1)]
+
+
+def test_one_bucket_of_many_is_counted_once_however_often_it_grows(api):
+    api.upload("workload,qps\n" + "".join(f"w{n},1\n" for n in range(40)), "experiment=first")
+    selections = []
+    for runs in range(1, 9):
+        api.upload(f"workload,qps\nw0,{runs + 1}\n", "experiment=second")
+        selections.append(select(Project.objects.get()))
+        assert counted(selections[-1]) == [("second", runs), ("first", 40)]
+
+    assert [counted(one)[0][1] for one in selections] == list(range(1, 9))
