@@ -149,7 +149,9 @@ def main() -> None:
     parts = ["lab", "embedded", "readers", "memory", "agent"]
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
-    parser.add_argument("--runs", type=int, default=1_000_000, help="in the large project")
+    parser.add_argument(
+        "--runs", type=int, help="in the large project: a million, or 100,800 with --against"
+    )
     parser.add_argument(
         "--against", metavar="COMMIT", help="measure lab and embedded in turns with this commit"
     )
@@ -166,9 +168,10 @@ def main() -> None:
                     embedded=part == "embedded",
                     turns=options.turns,
                     names=options.work or alternating.WORK,
+                    runs=options.runs or 100_800,
                 )
             elif part == "lab":
-                lab_mode(Path(folder), options.runs)
+                lab_mode(Path(folder), options.runs or 1_000_000)
             elif part == "embedded":
                 embedded_mode(Path(folder))
             elif part == "readers":

@@ -3,6 +3,7 @@
 A machine's speed drifts within a run, so each figure is the median ratio of neighbouring turns.
 """
 
+import math
 import statistics
 import subprocess
 import sys
@@ -19,8 +20,6 @@ from tests.support.shared import ROOT
 from tests.support.site import Site
 
 _BROAD = ("db=mariadb", "threads>=8")
-#: Stored before any work but the import is measured: 100,800 runs.
-_STUDIES = 70
 
 
 @dataclass(frozen=True)
@@ -94,8 +93,9 @@ _NEEDS_NO_RUNS = {"import", "upload", "flush", "overhead"}
 
 
 def compare_with(
-    commit: str, folder: Path, *, embedded: bool, turns: int, names: Collection[str]
+    commit: str, folder: Path, *, embedded: bool, turns: int, names: Collection[str], runs: int
 ) -> None:
+    """At least so many `runs` are stored before any work that reads them."""
     earlier = _check_out(commit, folder / "earlier")
     versions = {"then": (earlier, _install(earlier)), "now": (ROOT, Path(sys.executable))}
     with ExitStack() as stack:
@@ -108,7 +108,7 @@ def compare_with(
                 continue
             if name not in _NEEDS_NO_RUNS:
                 for side in sides:
-                    side.lab.fill_to(_STUDIES)
+                    side.lab.fill_to(math.ceil(runs / data.STUDY_RUNS))
             pairs = [_one_turn(work, sides, turn) for turn in range(min(turns, work.most_turns))]
             then, now = map(statistics.median, zip(*pairs, strict=True))
             ratio = statistics.median(after / before for before, after in pairs)
