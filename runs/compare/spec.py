@@ -337,8 +337,7 @@ def _check_values(filtered: Selection, key: str, baseline: str | None) -> None:
     if baseline is not None and ((code := column.code_of(baseline)) is None or code not in codes):
         named, equals, value = baseline.partition("=")
         # A value may hold "=" itself, so the text is a key only where no value does.
-        used = np.unique(codes[codes != MISSING])
-        if equals and not any("=" in one for one in column.texts(used)):
+        if equals and not column.containing("=").take(codes).any():
             remedy = f"Did you mean {f'{key}={value[:100]}'!r}?"
             message = f"'baseline' names {named[:100]!r}, which is not compared. {remedy}"
             raise Refusal("unknown-baseline", message)
