@@ -5,13 +5,14 @@ import numpy as np
 from runs.analysis import wording
 from runs.analysis.arrangement import Arrangement, Axis, arrange, has_variant
 from runs.analysis.audit import Audit
+from runs.analysis.cells import cells_of, unmatched_of
 from runs.analysis.context import Context
 from runs.analysis.differences import environment, find_differences
 from runs.analysis.document import METHOD_VERSION, Counts, Document, VariantEntry
 from runs.analysis.finding import doubts_of, finding_of, method_of, statements_of
 from runs.analysis.geomeans import geomeans_v1
 from runs.analysis.headline import headline_of
-from runs.analysis.results import cells_of, refuse_too_many_cells, results_for, unmatched_of
+from runs.analysis.results import refuse_too_many_cells, results_for
 from runs.analysis.series import series_of
 from runs.analysis.series_text import is_series, series_finding
 from runs.analysis.spec import Spec

@@ -22,9 +22,9 @@ from runs.api.body import json_body, upload_parts
 from runs.api.runs import PreviewedRunSerializer, run_fields, text_map
 from runs.hostfacts import read_snapshot
 from runs.ingest import Delivery, Receipt, ingest
+from runs.ingest.captures import json_object
 from runs.ingest.delivery import OPTIONS, parse_labels
 from runs.ingest.drafts import Draft
-from runs.ingest.parsing import json_object
 from runs.ingest.undo import undo_upload
 from runs.jsontext import storable
 from runs.models import Project, Upload

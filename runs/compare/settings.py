@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db.models import F
 
 from runs.hostfacts.settings import read_settings
-from runs.ingest.parsing import json_object
+from runs.ingest.captures import json_object
 from runs.models import Part, Run
 from runs.models.sql import Among, rows_by_key
 
