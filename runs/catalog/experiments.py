@@ -19,7 +19,9 @@ from runs.models.sql import Among, query
 
 #: With more changed buckets than this, it is quicker to read the whole project.
 _MOST_LISTED_BUCKETS = 20_000
-_HAS_RUNS_AT = (
+#: Once fewer of the rows than this are current, the others are removed.
+_LEAST_CURRENT_SHARE = 0.9
+_HAS_RUNS_AT_REVISION = (
     "SELECT 1 FROM runs_project WHERE EXISTS (SELECT 1 FROM runs_run WHERE project_id = %s) "
     "AND id = %s AND revision = %s"
 )
@@ -38,8 +40,8 @@ class _Counts:
     names: KeyColumn
 
 
-_NONE = np.empty(0, np.int64)
-_EMPTY = _Counts(0, _NONE, [_NONE] * 4, np.empty(0, bool), KeyColumn("experiment"))
+_NO_INTEGERS = np.empty(0, np.int64)
+_EMPTY = _Counts(0, _NO_INTEGERS, [_NO_INTEGERS] * 4, np.empty(0, bool), KeyColumn("experiment"))
 
 
 class Experiments:
@@ -68,7 +70,7 @@ class Experiments:
                 counted = self._updated(project, buckets, revision)
                 # Not kept if the runs that were counted are of another revision, as they may be
                 # outside a snapshot, or if pg_restore has not yet filled their table.
-                if query(_HAS_RUNS_AT, [project.pk, project.pk, revision]):
+                if query(_HAS_RUNS_AT_REVISION, [project.pk, project.pk, revision]):
                     self._counts = counted
         names = counted.names.values
         selected = np.flatnonzero(passes.take(counted.rows[0]) & counted.is_current)
@@ -103,7 +105,7 @@ class Experiments:
         if not np.array_equal(old.bucket_ids, ids[: len(old.bucket_ids)]):
             kept = [np.searchsorted(ids, old.bucket_ids)[kept[0]], *kept[1:]]
         is_current = old.is_current & ~is_changed.take(kept[0])
-        if np.count_nonzero(is_current) < 0.9 * len(is_current):
+        if np.count_nonzero(is_current) < _LEAST_CURRENT_SHARE * len(is_current):
             kept, is_current = [row[is_current] for row in kept], is_current[is_current]
         rows = [appended(row, added) for row, added in zip(kept, new, strict=True)]
         is_current = np.append(is_current, np.ones(len(new[0]), bool))

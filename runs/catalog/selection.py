@@ -49,7 +49,8 @@ class Selection:
     passes: NDArray[np.bool_]
     #: The filters on a run's own row, which buckets cannot answer.
     row_condition: Q
-    _taken: dict[str, Integers] = field(default_factory=dict, init=False, repr=False)
+    #: What `_selected` has returned, by name.
+    _selected_arrays: dict[str, Integers] = field(default_factory=dict, init=False, repr=False)
 
     def queryset(self) -> QuerySet[Run]:
         """The runs, in no order. Each is in one of `groups`."""
@@ -76,7 +77,9 @@ class Selection:
 
     def at_most(self) -> int:
         """An upper bound on `count` that needs no query."""
-        return self._at_most
+        if self.passes.all():  # Far quicker than listing every bucket as a candidate.
+            return int(self.catalog.buckets["count"].sum())
+        return int(self._candidate_counts.sum())
 
     def count_beyond(self, narrower: "Selection") -> int:
         """How many of these runs a selection with further filters by dimension leaves out."""
@@ -193,15 +196,14 @@ class Selection:
         return np.flatnonzero(self.passes & self.catalog.occupied)
 
     @cached_property
-    def _at_most(self) -> int:
-        counts = self.catalog.buckets["count"]
-        return int(counts.sum() if self.passes.all() else counts.take(self.candidates).sum())
+    def _candidate_counts(self) -> Integers:
+        return self.catalog.buckets["count"].take(self.candidates)
 
     @cached_property
     def _bucket_counts(self) -> tuple[NDArray[np.intp], Integers]:
         """The places of the buckets with selected runs, and how many each has."""
         if not self.row_condition:
-            return self.candidates, self.catalog.buckets["count"].take(self.candidates)
+            return self.candidates, self._candidate_counts
         if len(self.candidates) > _MOST_LISTED_BUCKETS:
             found = Run.objects.filter(self.row_condition, project=self.project)
         else:
@@ -239,9 +241,9 @@ class Selection:
         column = self.catalog.buckets[name]
         if not self.row_condition and len(self.places) == len(column):
             return column
-        if name not in self._taken:
-            self._taken[name] = column.take(self.places)
-        return self._taken[name]
+        if name not in self._selected_arrays:
+            self._selected_arrays[name] = column.take(self.places)
+        return self._selected_arrays[name]
 
     def _runs_by(self, name: str, at_least: int = 0) -> Floats:
         return np.bincount(self._selected(name), self._weights, at_least).astype(float, copy=False)
